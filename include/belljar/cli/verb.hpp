@@ -1,0 +1,67 @@
+#pragma once
+
+#include "belljar/cli/option.hpp"
+#include "belljar/policy/load.hpp"
+#include "belljar/report/report.hpp"
+#include "belljar/sandbox/run.hpp"
+#include "belljar/sys/output_file.hpp"
+
+#include <memory>
+
+namespace belljar::cli {
+
+/// What the common options and the policy came to.
+struct Invocation {
+    policy::Flags flags;
+    bool quiet = false;
+    /// The command, the loaded policy and the common options, ready for sandbox::run.
+    sandbox::Request request;
+    /// The common options as typed, less --report, --keep and --quiet, for commands that replay.
+    std::vector<std::string> replay_flags;
+    report::Report report;
+    /// If a verb sets this, belljar dies by that signal once the report is written.
+    int die_by = 0;
+
+    /// A file for belljar's own output. Refuses a ledger, and a path that cannot be written.
+    Result<sys::OutputFile> open_output(const std::string& path) const;
+};
+
+class Verb {
+public:
+    virtual ~Verb() = default;
+
+    /// Its own options, which store into this object.
+    virtual std::vector<Option> options() { return {}; }
+
+    /// Puts this verb's empty part into the report, before anything can fail.
+    virtual void start_report(report::Report& /*report*/) const {}
+
+    /// Does the work and sets the report's outcome and exit code. An error ends in status 125.
+    virtual Result<> execute(Invocation& invocation) = 0;
+};
+
+enum class TakesCommand { no, optional, yes };
+
+struct VerbEntry {
+    std::string_view name;
+    std::string_view summary;
+    TakesCommand command;
+    std::unique_ptr<Verb> (*make)();
+};
+
+/// Every verb, in the order of --help.
+const std::vector<VerbEntry>& verbs();
+
+/// The options that every verb takes. `report_path` receives --report.
+std::vector<Option> common_options(Invocation& invocation, std::optional<std::string>& report_path);
+
+std::unique_ptr<Verb> make_run();
+std::unique_ptr<Verb> make_each();
+std::unique_ptr<Verb> make_audit();
+std::unique_ptr<Verb> make_why();
+std::unique_ptr<Verb> make_shake();
+std::unique_ptr<Verb> make_explain();
+std::unique_ptr<Verb> make_doctor();
+std::unique_ptr<Verb> make_init();
+
+} // namespace belljar::cli

@@ -1,0 +1,47 @@
+#pragma once
+
+#include "belljar/host/caller.hpp"
+#include "belljar/plan/options.hpp"
+#include "belljar/policy/policy.hpp"
+
+namespace belljar::plan {
+
+struct Variable {
+    std::string value;
+    bool inherited = false; ///< The value is the caller's, so it must never be printed.
+    std::string origin;
+};
+
+using Variables = std::map<std::string, Variable, std::less<>>;
+
+/// The directories that each sandbox gets for itself.
+struct PrivateDirectories {
+    std::string root;
+
+    std::string tmp() const { return root + "/tmp"; }
+    std::string state() const { return root + "/state"; }
+    std::string runtime() const { return root + "/run"; }
+    std::string cache() const { return root + "/cache"; }
+    std::string lib() const { return root + "/lib"; }
+};
+
+struct EnvironmentSite {
+    PrivateDirectories directories;
+    bool terminal = false;      ///< Output goes to a terminal.
+    bool private_cache = false; ///< HOME cannot take writes, so XDG_CACHE_HOME points elsewhere.
+};
+
+/// The command's environment, built from empty. Fails if a required variable is unset.
+Result<Variables> make_environment(const policy::Policy& policy, const host::Caller& caller,
+                                   const Options& options, const EnvironmentSite& site);
+
+/// The names of the caller's variables that are not in `variables`.
+std::vector<std::string> withheld(const host::Caller& caller, const Variables& variables);
+
+/// Whether `name` fits a pattern of `pass` or `audit.ignore`.
+bool name_matches(const std::string& pattern, const std::string& name);
+
+/// $XDG_CACHE_HOME, else ~/.cache; empty if the caller has neither.
+std::string cache_directory(const host::Caller& caller);
+
+} // namespace belljar::plan

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "belljar/sys/fd.hpp"
+#include "belljar/sys/result.hpp"
+
+namespace belljar::sandbox {
+
+/// A private directory on disk with a short path. It is removed with its owner; if the owner is
+/// killed, a later run sweeps it. List it in Options::exchange to share it with a sandbox.
+class Scratch {
+public:
+    /// With `keep`, it is neither removed nor swept.
+    static Result<Scratch> create(bool keep = false);
+
+    /// Removes the directories of this user's runs that were killed.
+    static void sweep();
+
+    Scratch(Scratch&&) noexcept = default;
+    Scratch& operator=(Scratch&&) = delete;
+    ~Scratch();
+
+    const std::string& path() const { return path_; }
+
+    /// Has it removed after all, though it was made with `keep`.
+    void discard() { keep_ = false; }
+
+private:
+    Scratch(std::string path, sys::Fd lock, bool keep)
+        : path_(std::move(path)), lock_(std::move(lock)), keep_(keep) {}
+
+    std::string path_;
+    sys::Fd lock_;
+    bool keep_;
+};
+
+} // namespace belljar::sandbox

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace belljar::sys {
+
+struct Process {
+    pid_t pid = 0;
+    pid_t parent = 0;
+    std::uint64_t started = 0; ///< Clock ticks since boot. With `pid` it names one process for good.
+    std::string name;
+};
+
+std::optional<Process> find_process(pid_t pid);
+
+/// The value of one line of /proc/PID/status, such as "Tgid".
+std::string process_status(pid_t pid, std::string_view field);
+
+/// Every process beneath `root`, parents first.
+std::vector<Process> descendants(pid_t root);
+
+} // namespace belljar::sys

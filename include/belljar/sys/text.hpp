@@ -1,0 +1,40 @@
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace belljar::sys {
+
+inline void append(std::string& text, std::string_view part) { text += part; }
+inline void append(std::string& text, char part) { text += part; }
+template <std::integral Number> void append(std::string& text, Number part) {
+    text += std::to_string(part);
+}
+
+/// Strings, characters and integers, one after the other.
+template <class... Parts> std::string cat(const Parts&... parts) {
+    std::string text;
+    (append(text, parts), ...);
+    return text;
+}
+
+/// "1 test", "2 tests".
+std::string counted(std::uint64_t count, std::string_view noun);
+
+/// The parts between separators, empty ones too. They point into `text`.
+std::vector<std::string_view> split(std::string_view text, char separator);
+std::string join(const std::vector<std::string>& parts, std::string_view separator);
+std::string_view trim(std::string_view text);
+
+/// A decimal number that fills the whole text.
+std::optional<std::uint64_t> parse_number(std::string_view text);
+
+/// The choice that `word` is most likely a slip for, if any is near.
+std::optional<std::string> closest(std::string_view word,
+                                   const std::vector<std::string_view>& choices);
+
+} // namespace belljar::sys

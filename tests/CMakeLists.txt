@@ -1,0 +1,48 @@
+find_package(GTest REQUIRED)
+
+# Unit tests: one program for each folder of unit/.
+file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/*)
+add_custom_target(unit_tests)
+foreach(folder IN LISTS folders)
+  cmake_path(GET folder FILENAME name)
+  file(GLOB sources CONFIGURE_DEPENDS "${folder}/*.cpp")
+  if(sources)
+    add_executable(unit_${name} ${sources})
+    target_compile_options(unit_${name} PRIVATE -O0)
+    target_compile_definitions(unit_${name} PRIVATE BELLJAR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+    target_link_libraries(unit_${name} PRIVATE belljar_core GTest::gmock GTest::gtest_main)
+    add_dependencies(unit_tests unit_${name})
+    add_test(NAME unit.${name} COMMAND unit_${name})
+    set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 300)
+  endif()
+endforeach()
+
+# Small programs for the end-to-end tests: one for each file. Those named *_gtest use GoogleTest.
+find_library(SECCOMP_LIBRARY seccomp REQUIRED)
+file(GLOB programs CONFIGURE_DEPENDS programs/*.c programs/*.cpp)
+foreach(source IN LISTS programs)
+  cmake_path(GET source STEM name)
+  add_executable(${name} "${source}")
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY programs)
+  target_compile_options(${name} PRIVATE -O0)
+  target_link_libraries(${name} PRIVATE -Wl,--as-needed "${SECCOMP_LIBRARY}" pthread)
+  if(name MATCHES "_gtest$")
+    target_link_libraries(${name} PRIVATE GTest::gtest_main)
+  endif()
+endforeach()
+
+# End-to-end tests: one entry for each module. The system's Python is the one that the
+# distribution's pytest belongs to, and that every user can run.
+find_program(BELLJAR_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH)
+find_program(BELLJAR_PYTHON python3 REQUIRED)
+file(GLOB modules CONFIGURE_DEPENDS e2e/test_*.py)
+foreach(module IN LISTS modules)
+  string(REGEX REPLACE ".*/test_(.*)\\.py" "\\1" name "${module}")
+  add_test(NAME e2e.${name} COMMAND "${BELLJAR_PYTHON}" -B -m pytest -q "${module}")
+  set_tests_properties(e2e.${name} PROPERTIES
+    LABELS e2e TIMEOUT 1200 ENVIRONMENT "BELLJAR_BUILD=${PROJECT_BINARY_DIR}")
+endforeach()
+
+if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt")
+  add_subdirectory(fuzz)
+endif()
