@@ -16,6 +16,7 @@ struct Caller {
     std::string directory; ///< The working directory, with no links in it.
     std::string home;      ///< $HOME, else the account's; absolute. Empty if there is neither.
     std::string user;
+    bool user_inherited = false; ///< The account is not in /etc/passwd, so `user` is $USER.
     uid_t uid = 0;
 
     /// Null if the variable is not set.

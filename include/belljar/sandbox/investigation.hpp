@@ -5,9 +5,9 @@
 namespace belljar::sandbox {
 
 struct Investigation {
-    bool in_place = false;          ///< --in-place was given.
+    bool in_place = false;           ///< --in-place was given.
     bool hands_over_secrets = false; ///< The command will get the caller's whole environment.
-    bool host_network = false;      ///< --network host was given.
+    bool host_network = false;       ///< --network host was given.
 };
 
 /// Makes `request` safe to investigate with: a throwaway view of the project, and a private network

@@ -28,7 +28,7 @@ struct Outcome {
     int status = 0; ///< The command's own; 128 + n for a signal.
     double seconds = 0;
     plan::Backend backend = plan::Backend::none;
-    bool watched = false; ///< Blocked writes were seen and are in `blocked`.
+    bool watched = false;  ///< Blocked writes were seen and are in `blocked`.
     bool observed = false; ///< The request's observers were called.
 
     std::vector<watch::Attempt> blocked;

@@ -7,7 +7,7 @@ namespace belljar::sys {
 /// A file that is written whole or not at all. Pipes and devices are written directly.
 class OutputFile {
 public:
-    /// Fails now if the file could not be written later. Leaves nothing on disk.
+    /// Fails now if the file, an absolute path, could not be written later. Leaves nothing on disk.
     static Result<OutputFile> prepare(const std::string& path);
 
     Result<> write(std::string_view content) const;

@@ -9,6 +9,9 @@ namespace belljar::sys {
 /// `path` if it is absolute, else `path` under `base`.
 std::string join_path(std::string_view base, std::string_view path);
 
+/// Takes the first name off `path`, passing over slashes and ".". Empty when none is left.
+std::string_view next_component(std::string_view& path);
+
 /// An absolute path without ".", "..", or doubled and trailing slashes.
 std::string normal_path(std::string_view path);
 

@@ -12,7 +12,8 @@ namespace belljar::sys {
 struct Process {
     pid_t pid = 0;
     pid_t parent = 0;
-    std::uint64_t started = 0; ///< Clock ticks since boot. With `pid` it names one process for good.
+    std::uint64_t started =
+        0; ///< Clock ticks since boot. With `pid` it names one process for good.
     std::string name;
 };
 

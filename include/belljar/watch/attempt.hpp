@@ -26,7 +26,8 @@ struct Observers {
     std::function<void(const std::string& path, std::string_view operation,
                        const std::function<std::optional<std::string>()>& test)>
         write;
-    /// An IP socket is being bound to this port, which is not 0. Returns an errno, or 0 to allow it.
+    /// An IP socket is being bound to this port, which is not 0. Returns an errno, or 0 to allow
+    /// it.
     std::function<int(std::uint16_t port)> bind;
 };
 
