@@ -1,0 +1,160 @@
+#!/bin/sh
+# Takes a fresh Debian or Ubuntu machine to a built, tested or installed belljar.
+set -eu
+
+root=$(cd "$(dirname "$0")/.." && pwd)
+
+usage() {
+    cat <<'END'
+usage: packaging/bootstrap.sh VERB
+
+  demo              run the example project without belljar, then with it
+  test              build, with warnings as errors, and run every test
+  sanitize          run the unit tests under ASan and UBSan
+  lint [ARG...]     run packaging/lint.sh
+  install [PREFIX]  build and install; PREFIX is /usr/local by default
+  deb               build a Debian package in build-deb/ and check it with lintian
+
+Each verb first installs the packages that it lacks, as root or through sudo.
+END
+}
+
+die() {
+    printf 'bootstrap.sh: %s\n' "$*" >&2
+    exit 2
+}
+
+as_root() {
+    if [ "$(id -u)" = 0 ]; then
+        "$@"
+    elif command -v sudo >/dev/null; then
+        sudo "$@"
+    else
+        die "there is no sudo here; run this as root: $*"
+    fi
+}
+
+# The distribution's Python, such as python3.11, whether or not it is installed.
+system_python() {
+    apt-cache depends python3 2>/dev/null | sed -n 's/^ *Depends: \(python3\.[0-9]*\)$/\1/p' | head -n 1
+}
+
+# The lines of packages.txt under [build] and under each heading that names the group $1.
+wanted_packages() {
+    awk -v group="$1" '
+        /^\[/ { wanted = $0 ~ "[[ ](build|" group ")[] ]"; next }
+        wanted && NF && !/^#/' "$root/packaging/packages.txt" |
+        sed "s/@PYTHON@/$(system_python)/"
+}
+
+missing_packages() {
+    wanted_packages "$1" | while read -r package program; do
+        if [ -n "$program" ] && command -v "$program" >/dev/null; then
+            continue
+        fi
+        dpkg-query -W -f '${db:Status-Status}\n' "$package" 2>/dev/null | grep -qx installed ||
+            echo "$package"
+    done
+}
+
+apt_get() {
+    as_root env DEBIAN_FRONTEND=noninteractive \
+        apt-get -q -y -o Acquire::Retries=3 -o DPkg::Lock::Timeout=300 "$@"
+}
+
+install_packages() {
+    command -v apt-get >/dev/null ||
+        die "this needs Debian or Ubuntu; elsewhere, see packaging/packages.txt and use cmake"
+    [ -n "$(missing_packages "$1")" ] || return 0
+    # One broken source of someone else's fails the update, though the rest may well be enough.
+    apt_get update || echo 'bootstrap.sh: going on with the package lists that there are' >&2
+    # shellcheck disable=SC2046 # One word for each package.
+    apt_get install --no-install-recommends $(missing_packages "$1")
+}
+
+# configure DIRECTORY CMAKE_OPTION...
+configure() {
+    directory=$1
+    shift
+    # Unlike -G, the variable gives way to the generator of a directory that exists.
+    CMAKE_GENERATOR=Ninja cmake -S "$root" -B "$root/$directory" "$@"
+}
+
+# build DIRECTORY [TARGET]
+build() {
+    cmake --build "$root/$1" --parallel "$(nproc)" --target "${2:-all}"
+}
+
+# run_tests DIRECTORY CTEST_OPTION...
+run_tests() {
+    directory=$1
+    shift
+    ctest --test-dir "$root/$directory" -j2 --output-on-failure --no-tests=error "$@"
+}
+
+build_release() {
+    configure build-release -DBUILD_TESTING=OFF
+    build build-release
+}
+
+verb_demo() {
+    install_packages demo
+    build_release
+    "$root/packaging/demo.sh" "$root/build-release/belljar"
+}
+
+verb_test() {
+    install_packages test
+    configure build -DBUILD_TESTING=ON -DBELLJAR_WERROR=ON
+    build build
+    run_tests build
+}
+
+verb_sanitize() {
+    install_packages test
+    configure build-sanitize -DCMAKE_BUILD_TYPE=None -DBELLJAR_SANITIZE=address,undefined
+    build build-sanitize unit_tests
+    run_tests build-sanitize -L unit
+}
+
+verb_lint() {
+    install_packages lint
+    "$root/packaging/lint.sh" "$@"
+}
+
+verb_install() {
+    prefix=${1:-/usr/local}
+    install_packages install
+    build_release
+    if mkdir -p -- "$prefix" 2>/dev/null && [ -w "$prefix" ]; then
+        cmake --install "$root/build-release" --prefix "$prefix"
+    else
+        as_root cmake --install "$root/build-release" --prefix "$prefix"
+    fi
+}
+
+# dpkg-buildpackage wants debian/ at the top and writes beside the source, so it gets a copy.
+verb_deb() {
+    install_packages deb
+    copy=$root/build-deb/belljar
+    rm -rf "$root/build-deb"
+    mkdir -p "$copy"
+    tar -C "$root" --anchored --exclude='./build*' --exclude=./.git -c . | tar -C "$copy" -x
+    cp -R "$root/packaging/debian" "$copy"
+    (cd "$copy" && dpkg-buildpackage --build=binary --no-sign)
+    lintian --fail-on error "$root"/build-deb/*.changes
+    ls "$root"/build-deb/*.deb
+}
+
+case ${1-}:$# in
+demo:1 | test:1 | sanitize:1 | deb:1 | install:[12] | lint:*)
+    verb=$1
+    shift
+    "verb_$verb" "$@"
+    ;;
+-h:1 | --help:1) usage ;;
+*)
+    usage >&2
+    exit 2
+    ;;
+esac

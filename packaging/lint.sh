@@ -1,0 +1,104 @@
+#!/bin/bash
+# Runs the linters. Each one runs even if an earlier one finds something.
+set -euo pipefail
+
+all_linters=(clang-format shellcheck flake8 mypy mandoc clang-tidy)
+root=$(cd "$(dirname "$0")/.." && pwd)
+
+usage() {
+    echo "usage: packaging/lint.sh [LINTER...] [FILE...]"
+    echo "By default, every linter on every file. The linters: ${all_linters[*]}"
+}
+
+is_shell_script() {
+    [[ $1 == *.sh || $1 == *.bash ]] || head -n 1 "$1" | grep -qaE '^#!.*[/ ](ba)?sh$'
+}
+
+# takes LINTER FILE
+takes() {
+    case $1:$2 in
+    clang-format:*.[ch] | clang-format:*.[ch]pp) ;;
+    clang-tidy:*.c | clang-tidy:*.cpp) ;;
+    shellcheck:*) is_shell_script "$2" ;;
+    flake8:*.py) ;;
+    mypy:tests/*) false ;;
+    mypy:*.py) ;;
+    mandoc:man/*.[1-8]) ;;
+    *) false ;;
+    esac
+}
+
+run_clang_tidy() {
+    local database=build
+    if ! grep -qs /tests/ build/compile_commands.json; then
+        database=build-lint
+    fi
+    # Configuring again brings in the files that are new since the last build.
+    cmake -S . -B "$database" >/dev/null || return
+    printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p "$database" --quiet 2>&1 |
+        sed '/^[0-9]* warnings\? generated\.$/d'
+}
+
+# Which manuals this machine has installed says nothing about ours.
+run_mandoc() {
+    local found
+    found=$(mandoc -Tlint -Wstyle "$@" 2>&1 | grep -vE 'referenced manual not found|mandoc\.db')
+    [[ -z $found ]] || {
+        echo "$found"
+        return 1
+    }
+}
+
+# run LINTER FILE...
+# The Python linters are the distribution's, whichever Python comes first on PATH.
+run() {
+    local linter=$1
+    shift
+    case $linter in
+    clang-format) clang-format --dry-run --Werror "$@" ;;
+    clang-tidy) run_clang_tidy "$@" ;;
+    shellcheck) shellcheck "$@" ;;
+    flake8) /usr/bin/python3 -m flake8 "$@" ;;
+    mypy) /usr/bin/python3 -m mypy --strict "$@" ;;
+    mandoc) run_mandoc "$@" ;;
+    esac
+}
+
+linters=()
+files=()
+for word in "$@"; do
+    if [[ " ${all_linters[*]} " == *" $word "* ]]; then
+        linters+=("$word")
+    elif [[ -f $word ]]; then
+        files+=("$(realpath --relative-to="$root" -- "$word")")
+    else
+        echo "lint.sh: $word is neither a linter nor a file" >&2
+        usage >&2
+        exit 2
+    fi
+done
+
+cd "$root"
+((${#linters[@]})) || linters=("${all_linters[@]}")
+if ((${#files[@]} == 0)); then
+    listed=$(git ls-files --cached --others --exclude-standard)
+    mapfile -t files <<<"$listed"
+fi
+
+failed=()
+for linter in "${linters[@]}"; do
+    chosen=()
+    for file in "${files[@]}"; do
+        if [[ -f $file ]] && takes "$linter" "$file"; then
+            chosen+=("$file")
+        fi
+    done
+    if ((${#chosen[@]})); then
+        echo "$linter: ${#chosen[@]} to check"
+        run "$linter" "${chosen[@]}" || failed+=("$linter")
+    fi
+done
+if ((${#failed[@]})); then
+    echo "lint.sh: failed: ${failed[*]}" >&2
+    exit 1
+fi
