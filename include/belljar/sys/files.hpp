@@ -21,6 +21,9 @@ Result<> write_all(int fd, std::string_view data);
 /// An anonymous file in memory, closed on exec.
 Result<Fd> memory_file(const char* name);
 
+/// An O_PATH descriptor for what `path` names, a link itself too. A link on the way gives ELOOP.
+Fd open_without_links(int directory, const char* path);
+
 std::optional<std::string> read_link(const std::string& path, int directory = AT_FDCWD);
 
 /// The names in a directory, without "." and "..". Empty if it cannot be read.

@@ -1,0 +1,107 @@
+#include "belljar/sys/escape.hpp"
+
+#include "belljar/sys/text.hpp"
+
+#include <algorithm>
+
+namespace belljar::sys {
+namespace {
+
+unsigned byte_at(std::string_view text, std::size_t index) {
+    return static_cast<unsigned char>(text[index]);
+}
+
+/// C0 and C1 controls, and the marks that reorder the text around them.
+bool is_control(std::string_view character) {
+    const auto from_to = [&](std::string_view first, std::string_view last) {
+        return character >= first && character <= last;
+    };
+    return character < " " || from_to("\x7f", "\xc2\x9f") ||
+           from_to("\xe2\x80\xa8", "\xe2\x80\xae") || from_to("\xe2\x81\xa6", "\xe2\x81\xa9");
+}
+
+std::string spell_out(std::string_view text, bool controls_too) {
+    constexpr std::string_view digits = "0123456789abcdef";
+    std::string result;
+    result.reserve(text.size());
+    while (!text.empty()) {
+        const std::size_t length = utf8_length(text);
+        if (length == 0 || (controls_too && is_control(text.substr(0, length)))) {
+            result += cat("\\x", digits[byte_at(text, 0) >> 4], digits[byte_at(text, 0) & 15]);
+            text.remove_prefix(1);
+        } else {
+            result += text.substr(0, length);
+            text.remove_prefix(length);
+        }
+    }
+    return result;
+}
+
+bool needs_no_quotes(char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           std::string_view("_-+=/.,:@%").find(c) != std::string_view::npos;
+}
+
+} // namespace
+
+std::size_t utf8_length(std::string_view text) {
+    if (text.empty()) {
+        return 0;
+    }
+    const unsigned first = byte_at(text, 0);
+    if (first < 0x80) {
+        return 1;
+    }
+    const std::size_t length = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
+    if (first < 0xc2 || first > 0xf4 || text.size() < length) {
+        return 0;
+    }
+    // The second byte's range rules out overlong forms, surrogates and what lies past U+10FFFF.
+    const unsigned least = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
+    const unsigned most = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
+    if (byte_at(text, 1) < least || byte_at(text, 1) > most) {
+        return 0;
+    }
+    for (std::size_t i = 2; i < length; ++i) {
+        if ((byte_at(text, i) & 0xc0) != 0x80) {
+            return 0;
+        }
+    }
+    return length;
+}
+
+std::string valid_utf8(std::string_view text) { return spell_out(text, false); }
+
+std::string printable(std::string_view text) { return spell_out(text, true); }
+
+std::string shell_quote(std::string_view word) {
+    if (!word.empty() && std::all_of(word.begin(), word.end(), needs_no_quotes)) {
+        return std::string(word);
+    }
+    const bool plain = printable(word) == word;
+    std::string quoted = plain ? "'" : "$'";
+    while (!word.empty()) {
+        const std::string_view character = word.substr(0, std::max<size_t>(utf8_length(word), 1));
+        word.remove_prefix(character.size());
+        if (character == "'") {
+            quoted += plain ? "'\\''" : "\\'";
+        } else if (character == "\\" && !plain) {
+            quoted += "\\\\";
+        } else if (printable(character) == character) {
+            quoted += character;
+        } else {
+            for (const unsigned char byte : character) {
+                quoted += cat('\\', byte >> 6, (byte >> 3) & 7, byte & 7);
+            }
+        }
+    }
+    return quoted + "'";
+}
+
+std::string shell_join(const std::vector<std::string>& words) {
+    std::vector<std::string> quoted(words.size());
+    std::transform(words.begin(), words.end(), quoted.begin(), shell_quote);
+    return join(quoted, " ");
+}
+
+} // namespace belljar::sys

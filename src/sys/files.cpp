@@ -1,0 +1,105 @@
+#include "belljar/sys/files.hpp"
+
+#include "belljar/sys/text.hpp"
+
+#include <dirent.h>
+#include <linux/openat2.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <array>
+#include <climits>
+
+namespace belljar::sys {
+namespace {
+
+/// Whether a failed call is worth repeating. An inherited descriptor may be non-blocking.
+bool can_retry(int fd, short event) {
+    pollfd ready{fd, event, 0};
+    return errno == EINTR || (errno == EAGAIN && (::poll(&ready, 1, -1) >= 0 || errno == EINTR));
+}
+
+Result<std::string> read_named(int fd, std::size_t limit, std::string_view name) {
+    std::string content;
+    std::array<char, 8192> buffer;
+    for (ssize_t size = 0; (size = ::read(fd, buffer.data(), buffer.size())) != 0;) {
+        if (size > 0) {
+            content.append(buffer.data(), size);
+        } else if (!can_retry(fd, POLLIN)) {
+            return fail_errno(cat("cannot read ", name));
+        }
+        if (content.size() > limit) {
+            return fail(cat(name, " is larger than the limit of ", limit, " bytes"));
+        }
+    }
+    return content;
+}
+
+} // namespace
+
+Result<std::string> read_all(int fd, std::size_t limit) {
+    return read_named(fd, limit, "the input");
+}
+
+Result<std::string> read_file(const std::string& path, std::size_t limit) {
+    const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NOCTTY));
+    if (!file) {
+        const int error = errno;
+        return fail_errno("cannot read " + path, error);
+    }
+    return read_named(file.get(), limit, path);
+}
+
+Result<> write_all(int fd, std::string_view data) {
+    while (!data.empty()) {
+        const ssize_t size = ::write(fd, data.data(), data.size());
+        if (size >= 0) {
+            data.remove_prefix(size);
+        } else if (!can_retry(fd, POLLOUT)) {
+            return fail_errno("cannot write");
+        }
+    }
+    return {};
+}
+
+Result<Fd> memory_file(const char* name) {
+    Fd file(::memfd_create(name, MFD_CLOEXEC));
+    if (!file) {
+        return fail_errno("cannot make a file in memory");
+    }
+    return file;
+}
+
+Fd open_without_links(int directory, const char* path) {
+    open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+    return Fd(static_cast<int>(::syscall(SYS_openat2, directory, path, &how, sizeof how)));
+}
+
+std::optional<std::string> read_link(const std::string& path, int directory) {
+    std::array<char, PATH_MAX> buffer;
+    const ssize_t size = ::readlinkat(directory, path.c_str(), buffer.data(), buffer.size());
+    if (size < 0) {
+        return std::nullopt;
+    }
+    return std::string(buffer.data(), size);
+}
+
+std::vector<std::string> list_directory(const std::string& path, int directory) {
+    std::vector<std::string> names;
+    const Fd listed(::openat(directory, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    alignas(dirent64) std::array<char, 8192> buffer;
+    for (ssize_t size = 0; (size = ::getdents64(listed.get(), buffer.data(), buffer.size())) > 0;) {
+        for (ssize_t at = 0; at < size;) {
+            const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
+            const std::string_view name = entry->d_name;
+            if (name != "." && name != "..") {
+                names.emplace_back(name);
+            }
+            at += entry->d_reclen;
+        }
+    }
+    return names;
+}
+
+} // namespace belljar::sys
