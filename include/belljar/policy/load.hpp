@@ -26,4 +26,7 @@ struct Flags {
 /// An error names the file and line, or the flag, and the likely fix.
 Result<Policy> load(const host::Caller& caller, const Flags& flags);
 
+/// The profiles of the file that load() would use; none if it cannot be read.
+std::vector<std::string> profile_names(const host::Caller& caller, const Flags& flags);
+
 } // namespace belljar::policy

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "belljar/policy/policy.hpp"
+
+namespace belljar::policy {
+
+/// `text` as a TOML string, quotes included. Bytes that are not UTF-8, which TOML cannot hold,
+/// become `?`, the wildcard that matches them.
+std::string toml_quote(std::string_view text);
+
+struct DraftEntry {
+    std::string text;
+    std::string comment; ///< Shown beside it. Any text is safe here.
+    bool active = false; ///< False: written as a comment, for the user to decide on.
+};
+
+/// What `belljar init` writes. A list with no entries shows a commented example.
+struct Draft {
+    std::vector<std::string> notes;   ///< Comment lines for the top of the file.
+    std::vector<std::string> presets; ///< Those that were detected.
+    std::vector<DraftEntry> pass;
+    std::vector<DraftEntry> protect;
+    std::vector<DraftEntry> private_;
+    std::vector<DraftEntry> write;
+    std::vector<DraftEntry> audit_ignore;
+};
+
+/// The commented text of a policy file.
+std::string render_draft(const Draft& draft);
+
+/// Where a new policy file for this project goes. Fails if the project has one already.
+Result<std::string> new_policy_path(const Policy& policy);
+
+/// Makes the file whole or not at all, and never in place of anything.
+Result<> create_policy_file(const std::string& path, std::string_view text);
+
+} // namespace belljar::policy

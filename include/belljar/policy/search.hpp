@@ -1,0 +1,30 @@
+#pragma once
+
+#include "belljar/policy/load.hpp"
+
+namespace belljar::policy {
+
+inline constexpr std::string_view policy_file_name = "belljar.toml";
+
+struct PolicyFile {
+    std::string path;      ///< Absolute.
+    std::string name;      ///< As messages show it.
+    std::string directory; ///< With no links in it. Empty for a pipe, which is in none.
+    std::string text;
+};
+
+/// The nearest directory with a .git, from `directory` upwards; empty if there is none.
+std::string find_git_top(const std::string& directory);
+
+/// The file that the flags name or the search finds, if there is one.
+Result<std::optional<PolicyFile>> find_policy_file(const host::Caller& caller, const Flags& flags,
+                                                   const std::string& git_top);
+
+/// The user's own list of ledgers, if there is one.
+Result<std::optional<PolicyFile>> find_protect_list(const host::Caller& caller);
+
+/// A policy with no rules yet, that says where the project is.
+Result<Policy> locate_project(const host::Caller& caller, const Flags& flags,
+                              const std::string& git_top, const std::optional<PolicyFile>& file);
+
+} // namespace belljar::policy

@@ -1,0 +1,5 @@
+file(GLOB presets CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/policies/*.toml")
+foreach(preset IN LISTS presets)
+  cmake_path(GET preset STEM name)
+  belljar_embed("policies/${name}" "${preset}")
+endforeach()

@@ -1,0 +1,90 @@
+#include "belljar/policy/presets.hpp"
+
+#include "belljar/policy/entries.hpp"
+#include "belljar/policy/rules.hpp"
+#include "belljar/sys/embedded.hpp"
+#include "belljar/sys/fd.hpp"
+#include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <fcntl.h>
+
+#include <algorithm>
+#include <array>
+
+namespace belljar::policy {
+namespace {
+
+constexpr std::string_view folder = "policies/";
+
+/// Names are looked up one by one, since listing a directory takes longer the more it holds.
+struct Toolchain {
+    std::string_view preset;
+    std::array<const char*, 10> signs;
+};
+
+constexpr Toolchain toolchains[] = {
+    {"python",
+     {"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "conftest.py",
+      "tests/conftest.py", "requirements.txt", "Pipfile", ".python-version"}},
+    {"node", {"package.json"}},
+    {"go", {"go.mod", "go.work"}},
+    {"rust", {"Cargo.toml"}},
+    {"jvm", {"pom.xml", "build.gradle", "build.gradle.kts", "gradlew"}},
+    {"cpp", {"CMakeLists.txt", "CMakeCache.txt", "meson.build", "configure.ac", "Makefile"}},
+};
+
+bool is_used_in(const Toolchain& toolchain, const sys::Fd& directory) {
+    return std::ranges::any_of(toolchain.signs, [&](const char* sign) {
+        return sign != nullptr && ::faccessat(directory.get(), sign, F_OK, AT_EACCESS) == 0;
+    });
+}
+
+} // namespace
+
+std::vector<std::string> preset_names() {
+    std::vector<std::string> names;
+    for (const auto& file : sys::embedded_files()) {
+        if (file.name.starts_with(folder)) {
+            names.emplace_back(file.name.substr(folder.size()));
+        }
+    }
+    return names;
+}
+
+Result<> add_preset_name(std::vector<std::string>& names, std::string_view name) {
+    const auto known = preset_names();
+    return pick("preset", name, {known.begin(), known.end()}).map([&](std::size_t index) {
+        names.push_back(known[index]);
+    });
+}
+
+std::vector<std::string> detect_presets(const std::string& project, const std::string& directory) {
+    std::vector<sys::Fd> places;
+    for (std::string place = sys::is_within(directory, project) ? directory : project;;
+         place = std::string(sys::parent_path(place))) {
+        places.emplace_back(::open(place.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+        if (place == project) {
+            break;
+        }
+    }
+    std::vector<std::string> found;
+    for (const Toolchain& toolchain : toolchains) {
+        if (std::ranges::any_of(places,
+                                [&](auto& place) { return is_used_in(toolchain, place); })) {
+            found.emplace_back(toolchain.preset);
+        }
+    }
+    return found;
+}
+
+Result<Policy> read_preset(const std::string& name, const std::string& project) {
+    auto text = read_policy(
+        {sys::embedded(sys::cat(folder, name)), "preset " + name, Layer::preset, project});
+    if (!text) {
+        return failure(text);
+    }
+    return std::move(text->rules.policy);
+}
+
+} // namespace belljar::policy

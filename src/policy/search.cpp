@@ -1,0 +1,198 @@
+#include "belljar/policy/search.hpp"
+
+#include "belljar/policy/document.hpp"
+#include "belljar/sys/files.hpp"
+#include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <sys/stat.h>
+
+#include <climits>
+#include <cstdlib>
+
+namespace belljar::policy {
+namespace {
+
+using Found = Result<std::optional<PolicyFile>>;
+
+/// Empty if it is not a directory.
+std::string real_directory(const std::string& path) {
+    char real[PATH_MAX];
+    return ::realpath((path + "/").c_str(), real) != nullptr ? real : "";
+}
+
+bool is_absent(int error) { return error == ENOENT || error == ENOTDIR; }
+
+enum class Pipes { no, yes };
+
+/// Reads `file.text`, and returns what kind of file it came from. Never waits for a FIFO's writer.
+Result<struct stat> read_text(PolicyFile& file, Pipes pipes) {
+    const sys::Fd fd(::open(file.path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
+    struct stat status {};
+    if (!fd || ::fstat(fd.get(), &status) != 0) {
+        return fail_errno(sys::cat("cannot read the policy ", file.name));
+    }
+    const bool pipe = S_ISFIFO(status.st_mode) && pipes == Pipes::yes;
+    if (S_ISDIR(status.st_mode)) {
+        return fail(sys::cat("the policy ", file.name, " is a directory, not a file."));
+    }
+    if (!pipe && !S_ISREG(status.st_mode)) {
+        return fail(sys::cat("the policy ", file.name, " is a pipe or a device, not a file."));
+    }
+    if (pipe) {
+        ::fcntl(fd.get(), F_SETFL, 0);
+    }
+    auto text = sys::read_all(fd.get(), max_policy_bytes);
+    if (!text) {
+        return fail(sys::cat("cannot read the policy ", file.name, " (the limit is ",
+                             max_policy_bytes >> 20, " MiB): ", text.error().message));
+    }
+    if (pipe && text->empty()) {
+        return fail(sys::cat("the policy ", file.name, " is a pipe that nothing was written to."));
+    }
+    file.text = std::move(*text);
+    return status;
+}
+
+/// Anyone can leave a file in a shared directory above ours, and a policy grants writes.
+Result<> check_trust(const host::Caller& caller, const PolicyFile& file,
+                     const struct stat& status) {
+    struct stat directory {};
+    const bool trusted = status.st_uid == caller.uid || status.st_uid == 0 ||
+                         (caller.uid == 0 && ::stat(file.directory.c_str(), &directory) == 0 &&
+                          directory.st_uid == status.st_uid);
+    if (!trusted) {
+        return fail(sys::cat(file.path, " belongs to another user (uid ", status.st_uid,
+                             ").\nIf you trust it, name it with --policy; otherwise use "
+                             "--no-policy."));
+    }
+    if (S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH) != 0) {
+        return fail(sys::cat(file.path, " is writable by all.\nRun chmod o-w on it, or name it "
+                                        "with --policy if you trust it."));
+    }
+    return {};
+}
+
+Found read_found(const host::Caller& caller, PolicyFile file, const struct stat& entry) {
+    auto read =
+        check_trust(caller, file, entry)
+            .and_then([&] { return read_text(file, Pipes::no); })
+            .and_then([&](const auto& target) { return check_trust(caller, file, target); });
+    return read ? Found(std::move(file)) : failure(read);
+}
+
+Found search(const host::Caller& caller, const std::string& git_top) {
+    for (std::string directory = caller.directory;;
+         directory = std::string(sys::parent_path(directory))) {
+        const std::string path = sys::join_path(directory, policy_file_name);
+        struct stat entry {};
+        if (::lstat(path.c_str(), &entry) == 0) {
+            return read_found(caller, {path, std::string(policy_file_name), directory}, entry);
+        }
+        if (!is_absent(errno)) {
+            return fail_errno(sys::cat("cannot look for ", path));
+        }
+        if (directory == git_top || directory == "/") {
+            return std::nullopt;
+        }
+    }
+}
+
+Found read_named(const host::Caller& caller, const std::string& name) {
+    if (name.empty()) {
+        return fail("--policy: the file's name is empty. To use none, say --no-policy.");
+    }
+    PolicyFile file{sys::join_path(caller.directory, name), name};
+    const auto status = read_text(file, Pipes::yes);
+    if (!status) {
+        return failure(status);
+    }
+    // /dev/stdin and /dev/fd/N may lead to a regular file, but are not where the project is.
+    const std::string directory = real_directory(file.path.substr(0, file.path.rfind('/')));
+    if (S_ISREG(status->st_mode) && directory != "/dev" && !sys::is_within(directory, "/proc")) {
+        file.directory = directory;
+        file.path = sys::join_path(directory, file.path.substr(file.path.rfind('/') + 1));
+    }
+    return file;
+}
+
+/// The first --write that names a directory, or nothing.
+std::string first_writable(const host::Caller& caller, const Flags& flags) {
+    for (const std::string& text : flags.write) {
+        const bool in_home = text == "~" || text.starts_with("~/");
+        std::string directory = real_directory(in_home ? caller.home + text.substr(1)
+                                                       : sys::join_path(caller.directory, text));
+        if (!text.empty() && !directory.empty()) {
+            return directory;
+        }
+    }
+    return "";
+}
+
+} // namespace
+
+std::string find_git_top(const std::string& directory) {
+    for (std::string place = directory;; place = std::string(sys::parent_path(place))) {
+        struct stat entry {};
+        if (::lstat(sys::join_path(place, ".git").c_str(), &entry) == 0) {
+            return place;
+        }
+        if (place == "/") {
+            return "";
+        }
+    }
+}
+
+Found find_policy_file(const host::Caller& caller, const Flags& flags, const std::string& git_top) {
+    if (flags.file && flags.no_policy) {
+        return fail("--policy and --no-policy contradict each other. Give only one.");
+    }
+    if (flags.no_policy) {
+        return std::nullopt;
+    }
+    return flags.file ? read_named(caller, *flags.file) : search(caller, git_top);
+}
+
+Found find_protect_list(const host::Caller& caller) {
+    if (caller.home.empty()) {
+        return std::nullopt;
+    }
+    const std::string directory = sys::join_path(caller.home, ".config/belljar");
+    PolicyFile file{directory + "/policy.toml", "~/.config/belljar/policy.toml", directory};
+    struct stat entry {};
+    // A HOME that cannot even be entered is another user's, left over by su or a container.
+    if (::lstat(file.path.c_str(), &entry) != 0 &&
+        (is_absent(errno) || ::access(caller.home.c_str(), X_OK) != 0)) {
+        return std::nullopt;
+    }
+    const auto read = read_text(file, Pipes::no);
+    return read ? Found(std::move(file)) : failure(read);
+}
+
+Result<Policy> locate_project(const host::Caller& caller, const Flags& flags,
+                              const std::string& git_top, const std::optional<PolicyFile>& file) {
+    const std::string home = caller.home.empty() ? "" : real_directory(caller.home);
+    const auto holds_home = [&](const std::string& directory) {
+        return directory == "/" || (!home.empty() && sys::is_within(home, directory));
+    };
+    Policy policy{.file = file ? file->path : "",
+                  .project = git_top.empty() ? caller.directory : git_top,
+                  .git_top = git_top};
+    // A policy that is merely kept in HOME must not open all of HOME to a project beneath it.
+    if (file && !file->directory.empty() &&
+        (file->directory == policy.project || !holds_home(file->directory))) {
+        policy.project = file->directory;
+        policy.project_inferred = false;
+    } else if (holds_home(policy.project)) {
+        const std::string inferred = std::exchange(policy.project, first_writable(caller, flags));
+        if (policy.project.empty()) {
+            return fail(sys::cat("the project would be ", inferred,
+                                 ", which would make all of HOME writable.\nRun belljar in a "
+                                 "project's directory, put a belljar.toml in one, or name an "
+                                 "existing directory that may be written with --write DIR."));
+        }
+    }
+    return policy;
+}
+
+} // namespace belljar::policy
