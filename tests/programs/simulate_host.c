@@ -1,14 +1,21 @@
 // simulate_host HOST COMMAND...: runs the command as if on a host that lacks some kernel features.
+// Hosts combine when one simulate_host runs another.
 //
-//   docker    no namespaces and no mounts, as under Docker's default seccomp profile
-//   ubuntu    namespaces can be made but nothing can be mounted, as on Ubuntu 24.04
-//   nothing   as docker, on a kernel without Landlock
+//   docker       no namespaces and no mounts, as under Docker's default seccomp profile
+//   ubuntu       namespaces can be made but nothing can be mounted, as on Ubuntu 24.04
+//   no-landlock  a kernel without Landlock
+//   nothing      docker and no-landlock together
+//   listener     someone else holds the process tree's one seccomp listener, as on WSL2
+//   no-CALL      that one system call is refused
 #define _GNU_SOURCE
 #include <errno.h>
+#include <poll.h>
 #include <sched.h>
 #include <seccomp.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 static int refuse(scmp_filter_ctx filter, const char* call, int error) {
@@ -36,22 +43,51 @@ static int refuse_namespaces(scmp_filter_ctx filter) {
     return failed;
 }
 
+// The listener serves a call that nothing here makes. A process of its own holds it open, and
+// ends with the command.
+static int keep_listener(scmp_filter_ctx filter) {
+    const int command = (int)syscall(SYS_pidfd_open, getpid(), 0);
+    const pid_t parent = fork();
+    if (parent == 0 && fork() == 0) {
+        close_range(0, STDERR_FILENO, 0);
+        poll(&(struct pollfd){.fd = command, .events = POLLIN}, 1, -1);
+    }
+    if (parent == 0) {
+        _exit(0);
+    }
+    return command < 0 || parent < 0 || waitpid(parent, NULL, 0) < 0 ||
+           close(seccomp_notify_fd(filter)) < 0;
+}
+
+static int add_rules(scmp_filter_ctx filter, const char* host) {
+    if (strcmp(host, "ubuntu") == 0) {
+        return refuse_mounts(filter);
+    }
+    if (strcmp(host, "docker") == 0) {
+        return refuse_mounts(filter) | refuse_namespaces(filter);
+    }
+    if (strcmp(host, "no-landlock") == 0) {
+        return refuse(filter, "landlock_create_ruleset", ENOSYS);
+    }
+    if (strcmp(host, "nothing") == 0) {
+        return add_rules(filter, "docker") | add_rules(filter, "no-landlock");
+    }
+    if (strcmp(host, "listener") == 0) {
+        return seccomp_rule_add(filter, SCMP_ACT_NOTIFY, SCMP_SYS(vhangup), 0);
+    }
+    return strncmp(host, "no-", 3) != 0 || refuse(filter, host + 3, EPERM);
+}
+
 int main(int argc, char** argv) {
     if (argc < 3) {
-        fputs("usage: simulate_host docker|ubuntu|nothing COMMAND...\n", stderr);
+        fputs("usage: simulate_host HOST COMMAND...\n", stderr);
         return 99;
     }
     scmp_filter_ctx filter = seccomp_init(SCMP_ACT_ALLOW);
-    int failed = seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW);
-    failed |= refuse_mounts(filter);
-    if (strcmp(argv[1], "ubuntu") != 0) {
-        failed |= refuse_namespaces(filter);
-    }
-    if (strcmp(argv[1], "nothing") == 0) {
-        failed |= refuse(filter, "landlock_create_ruleset", ENOSYS);
-    }
-    if (failed || seccomp_load(filter) != 0) {
-        fputs("simulate_host: cannot load the filter\n", stderr);
+    if (seccomp_attr_set(filter, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ALLOW) != 0 ||
+        add_rules(filter, argv[1]) != 0 || seccomp_load(filter) != 0 ||
+        (strcmp(argv[1], "listener") == 0 && keep_listener(filter) != 0)) {
+        fprintf(stderr, "simulate_host: cannot simulate %s\n", argv[1]);
         return 99;
     }
     execvp(argv[2], argv + 2);
