@@ -31,7 +31,7 @@ Node convert(toml::node& source, std::string_view key) {
         node.type = Node::Type::list;
         node.children.reserve(list->size());
         for (auto& value : *list) {
-            node.children.push_back(convert(value, key.substr(0, 0)));
+            node.children.push_back(convert(value, ""));
         }
     } else if (auto* string = source.as_string()) {
         node.type = Node::Type::string;

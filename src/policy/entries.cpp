@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <climits>
 #include <span>
+#include <utility>
 
 namespace belljar::policy {
 namespace {
@@ -105,26 +106,29 @@ Complaint variable_slip(std::string_view path) {
     return std::nullopt;
 }
 
-/// The placeholder that `word` is, or is meant to be.
-std::optional<std::string> intended_placeholder(std::string_view word) {
-    std::string lower(word.substr(0, 32));
-    for (char& letter : lower) {
+/// Whether taking one letter out of `longer` gives `shorter`.
+bool one_letter_more(std::string_view longer, std::string_view shorter) {
+    const auto [extra, rest] = std::ranges::mismatch(longer, shorter);
+    return longer.size() == shorter.size() + 1 && std::equal(rest, shorter.end(), extra + 1);
+}
+
+/// The placeholder that `word` is, or is meant to be. This is stricter than sys::closest, since
+/// {host}, {time} and {stage} belong to other programs' templates.
+std::optional<std::string_view> intended_placeholder(std::string_view word) {
+    std::string stem(word.substr(0, 32));
+    for (char& letter : stem) {
         letter = is_upper(letter) ? static_cast<char>(letter - 'A' + 'a') : letter;
     }
+    for (const std::string_view suffix : {"dir", "root", "_"}) {
+        stem.resize(stem.size() - (stem.ends_with(suffix) ? suffix.size() : 0));
+    }
     for (const auto placeholder : placeholders) {
-        if (lower.starts_with(placeholder)) {
-            const std::string rest = lower.substr(placeholder.size());
-            if (rest.empty() || rest.ends_with("dir") || rest.ends_with("root")) {
-                return std::string(placeholder);
-            }
+        if (std::ranges::is_permutation(stem, placeholder) || one_letter_more(stem, placeholder) ||
+            one_letter_more(placeholder, stem)) {
+            return placeholder;
         }
     }
-    if (lower.starts_with("temp") && (lower.size() == 4 || lower.ends_with("dir"))) {
-        return "tmp";
-    }
-    // Templates use short words such as {name} and {date}, which are only two letters off.
-    auto near = sys::closest(lower, {std::begin(placeholders), std::end(placeholders)});
-    return near && near->front() == lower.front() ? near : std::nullopt;
+    return std::nullopt;
 }
 
 Complaint brace_slip(std::string_view path) {
