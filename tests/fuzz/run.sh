@@ -12,7 +12,7 @@ shift
 (($#)) || set -- policy patterns
 
 cd "$(dirname "$0")/../.."
-build=build-fuzz
+build='build-fuzz'
 cmake -S . -B $build -G Ninja -DBELLJAR_FUZZ=ON -DCMAKE_BUILD_TYPE=None \
     -DCMAKE_C_COMPILER=clang -DCMAKE_CXX_COMPILER=clang++ >/dev/null
 
