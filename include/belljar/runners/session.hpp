@@ -49,6 +49,7 @@ public:
     /// `output` is the file that took the command's stdout, read from its start without moving its
     /// offset. Only GoogleTest needs it; with several workers it must have been open to append.
     std::vector<Ran> results(int output) const;
+    std::vector<Ran> results(std::string_view output) const;
 
 private:
     Session(Runner runner, sandbox::Scratch exchange)

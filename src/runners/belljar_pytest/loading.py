@@ -1,0 +1,90 @@
+"""Starts the parts of the plugin that belljar asked for. src/runners/pytest.cpp is the other side.
+
+BELLJAR_PYTEST asks for per-test directories and ledger checks. It holds, between tabs, {tmp},
+{state}, and NAME=VALUE for each variable that points into them. BELLJAR_PYTEST_SESSION names the
+directory through which a verb steers the run.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from typing import Any, Generator, Sequence
+
+import pytest
+
+from .directories import Directories
+from .ledger import Ledger, supervised
+
+ARCHIVE = os.path.dirname(os.path.dirname(__file__))
+
+
+def take_entry(name: str, entry: str, separator: str) -> dict[str, str]:
+    """Takes `entry` out of a variable that lists things. Returns what undoes that."""
+    value = os.environ.get(name, "")
+    entries = value.split(separator)
+    if entry not in entries:
+        return {}
+    entries.remove(entry)
+    if entries:
+        os.environ[name] = separator.join(entries)
+    else:
+        del os.environ[name]
+    return {name: value}
+
+
+class Traces:
+    """Hides what loaded the plugin from the suite, and so from any pytest that a test starts."""
+
+    def __init__(self) -> None:
+        self.variables = {name: os.environ.pop(name)
+                          for name in ("BELLJAR_PYTEST", "BELLJAR_PYTEST_SESSION")
+                          if name in os.environ}
+        self.variables.update(take_entry("PYTHONPATH", ARCHIVE, os.pathsep))
+        self.variables.update(take_entry("PYTEST_PLUGINS", __package__, ","))
+        self.search_path = list(sys.path)
+        sys.path[:] = [entry for entry in sys.path if entry != ARCHIVE]
+
+    def restore(self) -> None:
+        """For a program that calls pytest.main() again."""
+        os.environ.update(self.variables)
+        if ARCHIVE not in sys.path:
+            sys.path.append(ARCHIVE)
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
+        # Workers get the sys.path of the time when xdist was imported. If a conftest.py did that,
+        # it lacks the archive.
+        frozen = getattr(sys.modules.get("xdist.plugin"), "_sys_path", [])
+        if ARCHIVE not in frozen:
+            frozen.append(ARCHIVE)
+        for spec in specs:
+            if spec.popen:
+                spec.env.update({name: value for name, value in self.variables.items()
+                                 if name != "PYTHONPATH"})
+
+
+def start(config: pytest.Config) -> None:
+    traces = Traces()
+    config.add_cleanup(traces.restore)
+    parts: list[object] = [traces]
+    share_directories = False
+    if exchange := traces.variables.get("BELLJAR_PYTEST_SESSION"):
+        from . import session
+        schedule = session.Schedule(exchange)
+        share_directories = schedule.share_directories
+        parts += session.parts(schedule, traces.variables, traces.search_path)
+    if settings := traces.variables.get("BELLJAR_PYTEST"):
+        tmp, state, *variables = settings.split("\t")
+        if not share_directories:
+            parts.append(Directories(tmp, state, variables))
+        if supervised():
+            parts.append(Ledger())
+    for part in parts:
+        config.pluginmanager.register(part, f"belljar-{type(part).__name__.lower()}")
+
+
+@pytest.hookimpl(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
+    start(early_config)
+    yield
