@@ -125,6 +125,12 @@ std::string schedule_records(const Schedule* schedule) {
 
 } // namespace
 
+bool pytest::is_named_in(const std::vector<std::string>& command) {
+    return std::ranges::any_of(command, [](const std::string& word) {
+        return is_pytest_script(word) || word == "-mpytest";
+    });
+}
+
 Runner pytest::recognise(const sandbox::Request& request) {
     const std::vector<std::string>& command = request.command;
     if (command.empty()) {

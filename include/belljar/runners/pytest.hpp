@@ -10,6 +10,9 @@ namespace belljar::runners::pytest {
 /// Runner::pytest, Runner::pytest_wrapper or Runner::other. Cheap enough for every start.
 Runner recognise(const sandbox::Request& request);
 
+/// Whether pytest is among the words, as in `uv run pytest` or `python -m pytest`.
+bool is_named_in(const std::vector<std::string>& command);
+
 /// Has the plugin follow `schedule`, or with null only list the tests, and log to `exchange`.
 Result<> steer(sandbox::Request& request, const std::string& exchange, const Schedule* schedule);
 
