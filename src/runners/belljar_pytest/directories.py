@@ -9,11 +9,11 @@ from __future__ import annotations
 import re
 import tempfile
 from contextlib import suppress
-from typing import Any, Generator
+from typing import Any
 
 import pytest
 
-from .system import real
+from .common import Wrapper, hook, real
 
 # What is found by a path that its maker kept, never by name: pytest's, tempfile's, and our own.
 UNNAMED = re.compile(r"pytest-of-.*|(tmp|pymp-)[a-z0-9_]{8}(\..*)?|\.t\d+")
@@ -96,7 +96,7 @@ class Directories:
         self.wide_depth = max(self.wide_depth - 1, 0)
         self.point_variables()
 
-    @pytest.hookimpl(tryfirst=True)
+    @hook(tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> None:
         self.tmp.renew()
         self.state.renew()
@@ -106,14 +106,14 @@ class Directories:
         self.wide_depth = 0
         self.point_variables()
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_teardown(self) -> Generator[None, Any, None]:
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_teardown(self) -> Wrapper:
         yield
         self.in_test = False
         self.point_variables()
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Generator[None, Any, None]:
+    @hook(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:
         if request.scope == "function":
             yield
             return

@@ -6,11 +6,10 @@ The calls are those of include/belljar/watch/protocol.hpp.
 from __future__ import annotations
 
 import os
-from typing import Any, Generator
 
 import pytest
 
-from .system import encode, real
+from .common import Wrapper, encode, hook, real
 
 DOOR = b"/dev/null/belljar"
 LONGEST_NAME = 4096
@@ -72,14 +71,14 @@ class Ledger:
     def __init__(self) -> None:
         announce(COLLECTION)
 
-    @pytest.hookimpl(tryfirst=True)
+    @hook(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         # The outermost name wins, so xdist's controller must leave the naming to its workers.
         if session.config.pluginmanager.has_plugin("dsession"):
             announce("")
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_make_collect_report(self, collector: pytest.Collector) -> Generator[None, Any, None]:
+    @hook(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
         is_file = isinstance(collector, pytest.File)
         if is_file:
             announce(f"(collection of {collector.nodeid})")
@@ -87,22 +86,22 @@ class Ledger:
         if is_file:
             announce(COLLECTION)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, Any, None]:
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         announce(item.nodeid)
         fetch_writes()  # Those are not this test's. belljar reports them when the run ends.
         yield
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_makereport(self) -> Generator[None, Any, None]:
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(self) -> Wrapper:
         report = (yield).get_result()
         # A write by a fixture waits for the call's report, so that the test still runs.
         if report.when != "setup" or not report.passed:
             if writes := fetch_writes():
                 fail(report, writes)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_sessionfinish(self, session: pytest.Session) -> Generator[None, Any, None]:
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_sessionfinish(self, session: pytest.Session) -> Wrapper:
         if not session.config.pluginmanager.has_plugin("dsession"):
             announce(AFTERWARDS)
         yield

@@ -9,9 +9,11 @@ from __future__ import annotations
 import os
 import shlex
 from pathlib import Path
-from typing import Any, Callable, Generator, Iterable
+from typing import Callable, Iterable
 
 import pytest
+
+from .common import Wrapper, hook
 
 SETTINGS_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml",
                   "tox.ini", "setup.cfg", "setup.py")
@@ -23,7 +25,7 @@ class Word(str):
 
 def options_among(config: pytest.Config, arguments: Iterable[str]) -> list[str]:
     """`arguments`, less those that say where the tests are."""
-    words = []
+    words: list[str] = []
     for argument in arguments:
         from_file = argument.startswith("@") and os.path.isfile(argument[1:])
         words += map(Word, Path(argument[1:]).read_text().splitlines() if from_file else [argument])
@@ -53,8 +55,8 @@ class Listing:
     def __init__(self, log: Callable[..., None]) -> None:
         self.log = log
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
         config.option.collectonly = True
         config.option.verbose = -2  # A line for each file, so that an error is easy to find.
         yield

@@ -9,10 +9,11 @@ from __future__ import annotations
 
 import os
 import sys
-from typing import Any, Generator, Sequence
+from typing import Any, Sequence
 
 import pytest
 
+from .common import Wrapper, hook
 from .directories import Directories
 from .ledger import Ledger, supervised
 
@@ -51,7 +52,7 @@ class Traces:
         if ARCHIVE not in sys.path:
             sys.path.append(ARCHIVE)
 
-    @pytest.hookimpl(optionalhook=True)
+    @hook(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
         # Workers get the sys.path of the time when xdist was imported. If a conftest.py did that,
         # it lacks the archive.
@@ -84,7 +85,7 @@ def start(config: pytest.Config) -> None:
         config.pluginmanager.register(part, f"belljar-{type(part).__name__.lower()}")
 
 
-@pytest.hookimpl(hookwrapper=True, tryfirst=True)
-def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, None]:
+@hook(hookwrapper=True, tryfirst=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Wrapper:
     start(early_config)
     yield

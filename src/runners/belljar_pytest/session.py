@@ -12,11 +12,10 @@ from __future__ import annotations
 import hashlib
 import os
 from pathlib import Path
-from typing import Any, Generator
 
 import pytest
 
-from .system import encode, real
+from .common import Wrapper, encode, hook, real
 
 
 def records(path: Path) -> list[bytes]:
@@ -63,14 +62,14 @@ class Steering:
     def __init__(self, schedule: Schedule) -> None:
         self.schedule = schedule
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
         if hasattr(config.option, "numprocesses"):
             vars(config.option).update(numprocesses=0, dist="no", distload=False, tx=[])
         yield
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_collection_finish(self, session: pytest.Session) -> Generator[None, Any, None]:
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_collection_finish(self, session: pytest.Session) -> Wrapper:
         # Later than pytest_collection_modifyitems, so no other plugin reorders them again.
         session.items[:] = self.schedule.arrange(session.items)
         yield

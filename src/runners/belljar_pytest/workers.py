@@ -13,12 +13,11 @@ import subprocess
 import sys
 import tempfile
 from contextlib import suppress
-from typing import Any, Generator
 
 import pytest
 
+from .common import Wrapper, hook, real
 from .ledger import announce
-from .system import real
 
 SEAT = "BELLJAR_PYTEST_WORKER"
 
@@ -29,18 +28,18 @@ class Worker:
         self.count = count
         os.set_inheritable(self.baton, False)
 
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_cmdline_main(self, config: pytest.Config) -> Generator[None, Any, None]:
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
         if config.option.basetemp:  # pytest empties it at first use.
             os.makedirs(config.option.basetemp, exist_ok=True)
             config.option.basetemp = os.path.join(config.option.basetemp, f"worker{self.index}")
         yield
 
-    @pytest.hookimpl(tryfirst=True)
+    @hook(tryfirst=True)
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         session.items[:] = session.items[self.index::self.count]
 
-    @pytest.hookimpl(tryfirst=True)
+    @hook(tryfirst=True)
     def pytest_runtest_protocol(self) -> None:
         with suppress(OSError):
             real.write(self.baton, b".")
@@ -86,7 +85,7 @@ class Conductor:
         self.program = f"import sys; sys.path[:] = {search_path!r}; import pytest; " \
                        "sys.exit(pytest.main())"
 
-    @pytest.hookimpl(tryfirst=True)
+    @hook(tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> int:
         announce("")  # The outermost name wins, and the workers know better.
         command = [sys.executable, "-c", self.program, *map(str, config.invocation_params.args)]

@@ -1,7 +1,13 @@
-"""The system calls that the plugin makes while tests run."""
+"""What the parts of the plugin have in common."""
 
 import os
 from types import SimpleNamespace
+from typing import Any, Callable, Generator, TypeVar
+
+import pytest
+
+Hook = TypeVar("Hook", bound=Callable[..., Any])
+Wrapper = Generator[None, Any, None]
 
 # Tests replace os's functions, and pyfakefs replaces them in every module's globals too.
 real = SimpleNamespace(**{
@@ -9,6 +15,12 @@ real = SimpleNamespace(**{
     for name in ("close", "environ", "getpid", "listdir", "mkdir", "open", "read", "setxattr",
                  "symlink", "write")
 })
+
+
+def hook(**options: Any) -> Callable[[Hook], Hook]:
+    """pytest.hookimpl, with the types that older versions of pluggy do not give it."""
+    marker: Callable[[Hook], Hook] = pytest.hookimpl(**options)
+    return marker
 
 
 def encode(text: str) -> bytes:
