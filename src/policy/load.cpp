@@ -137,10 +137,11 @@ Result<Policy> own_rules(const host::Caller& caller) {
 }
 
 /// Adds each of the named presets once.
-Result<> add_presets(Policy& policy, const std::vector<std::string>& names) {
+Result<> add_presets(Policy& policy, const std::vector<std::string>& names,
+                     const host::Caller& caller) {
     for (const std::string& name : names) {
         if (std::ranges::find(policy.presets, name) == policy.presets.end()) {
-            auto preset = read_preset(name, policy.project);
+            auto preset = read_preset(name, policy.project, caller);
             if (!preset) {
                 return failure(preset);
             }
@@ -180,7 +181,7 @@ Result<Policy> load(const host::Caller& caller, const Flags& flags) {
     merge(rules, std::move(declared->policy));
     merge(rules, std::move(*own));
     merge(rules, std::move(*from_flags));
-    if (auto added = add_presets(*policy, std::exchange(rules.presets, {})); !added) {
+    if (auto added = add_presets(*policy, std::exchange(rules.presets, {}), caller); !added) {
         return failure(added);
     }
     merge(*policy, std::move(rules));

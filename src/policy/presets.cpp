@@ -40,6 +40,23 @@ bool is_used_in(const Toolchain& toolchain, const sys::Fd& directory) {
     });
 }
 
+/// The cpp preset pins ccache's default places. With CCACHE_DIR, or an old-style ~/.ccache, ccache
+/// keeps its cache and its settings there instead, and finds them unaided.
+void follow_ccache(Policy& preset, const host::Caller& caller) {
+    const bool chosen = caller.variable("CCACHE_DIR") != nullptr;
+    const bool old_style = !chosen && !caller.home.empty() &&
+                           ::access(sys::join_path(caller.home, ".ccache/").c_str(), F_OK) == 0;
+    if (!chosen && !old_style) {
+        return;
+    }
+    std::erase_if(preset.set, [](const Setting& each) { return each.name.starts_with("CCACHE_"); });
+    for (PathRule& rule : preset.paths) {
+        if (old_style && rule.text == "{cache}/ccache/") {
+            rule.text = "~/.ccache/";
+        }
+    }
+}
+
 } // namespace
 
 std::vector<std::string> preset_names() {
@@ -78,11 +95,15 @@ std::vector<std::string> detect_presets(const std::string& project, const std::s
     return found;
 }
 
-Result<Policy> read_preset(const std::string& name, const std::string& project) {
+Result<Policy> read_preset(const std::string& name, const std::string& project,
+                           const host::Caller& caller) {
     auto text = read_policy(
         {sys::embedded(sys::cat(folder, name)), "preset " + name, Layer::preset, project});
     if (!text) {
         return failure(text);
+    }
+    if (name == "cpp") {
+        follow_ccache(text->rules.policy, caller);
     }
     return std::move(text->rules.policy);
 }

@@ -7,6 +7,7 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <climits>
 #include <cstdlib>
 
@@ -116,17 +117,11 @@ Found read_named(const host::Caller& caller, const std::string& name) {
     return file;
 }
 
-/// The first --write that names a directory, or nothing.
-std::string first_writable(const host::Caller& caller, const Flags& flags) {
-    for (const std::string& text : flags.write) {
-        const bool in_home = text == "~" || text.starts_with("~/");
-        std::string directory = real_directory(in_home ? caller.home + text.substr(1)
-                                                       : sys::join_path(caller.directory, text));
-        if (!text.empty() && !directory.empty()) {
-            return directory;
-        }
-    }
-    return "";
+/// Whether a --write flag names the working directory.
+bool writes_here(const host::Caller& caller, const Flags& flags) {
+    return std::ranges::any_of(flags.write, [&](const std::string& text) {
+        return real_directory(sys::join_path(caller.directory, text)) == caller.directory;
+    });
 }
 
 } // namespace
@@ -178,18 +173,22 @@ Result<Policy> locate_project(const host::Caller& caller, const Flags& flags,
     Policy policy{.file = file ? file->path : "",
                   .project = git_top.empty() ? caller.directory : git_top,
                   .git_top = git_top};
-    // A policy that is merely kept in HOME must not open all of HOME to a project beneath it.
+    // A policy that is merely kept in HOME leaves a project beneath HOME its own directory.
     if (file && !file->directory.empty() &&
         (file->directory == policy.project || !holds_home(file->directory))) {
         policy.project = file->directory;
         policy.project_inferred = false;
     } else if (holds_home(policy.project)) {
-        const std::string inferred = std::exchange(policy.project, first_writable(caller, flags));
-        if (policy.project.empty()) {
-            return fail(sys::cat("the project would be ", inferred,
-                                 ", which would make all of HOME writable.\nRun belljar in a "
-                                 "project's directory, put a belljar.toml in one, or name an "
-                                 "existing directory that may be written with --write DIR."));
+        // The plan opens such a project only where a rule says so, which leaves nothing otherwise.
+        if (!file && flags.write.empty()) {
+            return fail(
+                sys::cat("the project would be ", policy.project,
+                         ", which holds all of HOME.\nRun belljar in a project's directory, "
+                         "or say what may be written with --write DIR or with paths.write "
+                         "in a belljar.toml."));
+        }
+        if (writes_here(caller, flags)) {
+            policy.project = caller.directory;
         }
     }
     return policy;

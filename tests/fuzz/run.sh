@@ -20,6 +20,6 @@ for name; do
     cmake --build $build --target "fuzz_$name"
     mkdir -p "$build/corpus/$name"
     "$build/tests/fuzz/fuzz_$name" -max_total_time="$seconds" -max_len=2048 -timeout=25 \
-        -dict=tests/fuzz/words.dict -artifact_prefix="$build/" -verbosity=0 -print_final_stats=1 \
-        "$build/corpus/$name" policies
+        -dict=tests/fuzz/words.dict -artifact_prefix="$build/" -verbosity=0 -print_funcs=0 \
+        -print_final_stats=1 "$build/corpus/$name" policies
 done

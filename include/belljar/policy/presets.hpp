@@ -1,5 +1,6 @@
 #pragma once
 
+#include "belljar/host/caller.hpp"
 #include "belljar/policy/policy.hpp"
 
 namespace belljar::policy {
@@ -14,6 +15,7 @@ Result<> add_preset_name(std::vector<std::string>& names, std::string_view name)
 std::vector<std::string> detect_presets(const std::string& project, const std::string& directory);
 
 /// The rules of a preset that exists.
-Result<Policy> read_preset(const std::string& name, const std::string& project);
+Result<Policy> read_preset(const std::string& name, const std::string& project,
+                           const host::Caller& caller);
 
 } // namespace belljar::policy

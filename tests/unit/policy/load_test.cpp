@@ -116,14 +116,14 @@ TEST_F(Load, HomeOrAboveIsNeverInferred) {
     for (const char* place : {"..", "../notes"}) {
         enter(place);
         EXPECT_THAT(error(), HasSubstr("--write DIR")) << place;
-        EXPECT_THAT(error({.write = {"absent"}}), HasSubstr("existing directory"));
-        EXPECT_EQ(loaded({.write = {"absent", "~/project"}}).project, project);
+        EXPECT_EQ(loaded({.write = {"out/"}}).project, caller.home);
+        EXPECT_EQ(loaded({.write = {"out/", "."}}).project, caller.directory);
     }
     caller.directory = "/";
     EXPECT_THAT(error({.no_policy = true}), HasSubstr("--write DIR"));
 }
 
-TEST_F(Load, APolicyKeptInHomeOpensHomeOnlyFromThere) {
+TEST_F(Load, APolicyKeptInHomeLeavesAProjectItsOwnDirectory) {
     const std::string kept = write("../belljar.toml", "paths.protect = ['x']");
     EXPECT_EQ(loaded({.file = kept}).project, project);
     EXPECT_EQ(loaded({.file = kept}).paths.at(0).base, caller.home);

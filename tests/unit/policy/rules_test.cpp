@@ -145,6 +145,7 @@ TEST(Rules, SlipsAreRefusedWithTheirLineAndTheFix) {
         {"[paths]\nprotect = [\"state\\new\"]", "with /"},
         {"[paths]\nprotect = [\"state\\logs\"]", "with /"},
         {"[paths]\nprotect = [\"a\\u0000b\"]", "NUL"},
+        {"[paths]\nprotect = \"\"\"a\\\n Ơ\"\"\"", "on one line"},
         {"[paths]\nprotect = [' ']", "empty"},
         {"[paths]\nprotect = ['" + repeated("a/", 3000) + "']", "longer than"},
         {"[paths]\nhome = 'readonly'", "Did you mean \"read-only\"?"},
@@ -235,7 +236,7 @@ TEST(Presets, AllLoadAndNoneOpensProgramsOrSettings) {
                 testing::UnorderedElementsAre("python", "node", "go", "rust", "jvm", "cpp", "ci",
                                               "proxy", "make", "git-write"));
     for (const std::string& name : preset_names()) {
-        const auto preset = read_preset(name, "/project");
+        const auto preset = read_preset(name, "/project", {});
         ASSERT_TRUE(preset) << preset.error().message;
         for (const PathRule& rule : preset->paths) {
             for (const std::string_view kept :
