@@ -1,0 +1,71 @@
+#include "divert.h"
+
+#include "text.h"
+
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+static bool protect(void* start, size_t size, int access) {
+    size_t offset = (uintptr_t)start % getauxval(AT_PAGESZ);
+    return mprotect((char*)start - offset, offset + size, access) == 0;
+}
+
+static ElfW(Xword) dynamic_value(const struct link_map* program, ElfW(Sxword) tag) {
+    for (const ElfW(Dyn)* entry = program->l_ld; entry->d_tag != DT_NULL; entry++) {
+        if (entry->d_tag == tag) {
+            return entry->d_un.d_val;
+        }
+    }
+    return 0;
+}
+
+/// On some processors the loader has made the dynamic section's addresses absolute, on others not.
+static void* address_in(const struct link_map* program, ElfW(Addr) address) {
+    ElfW(Addr) absolute = address < program->l_addr ? program->l_addr + address : address;
+    return (char*)program->l_ld + (absolute - (ElfW(Addr))program->l_ld);
+}
+
+bool divert_import(const char* name, void* replacement) {
+    static const ElfW(Sxword) tables[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
+    const struct link_map* program = _r_debug.r_map;
+    if (sizeof(void*) != 8 || !dynamic_value(program, DT_RELA)) {
+        return false;
+    }
+    const ElfW(Sym)* symbols = address_in(program, dynamic_value(program, DT_SYMTAB));
+    const char* names = address_in(program, dynamic_value(program, DT_STRTAB));
+    for (size_t table = 0; table < COUNT(tables); table++) {
+        const Elf64_Rela* entries = address_in(program, dynamic_value(program, tables[table][0]));
+        size_t count = dynamic_value(program, tables[table][1]) / sizeof *entries;
+        for (size_t i = 0; i < count; i++) {
+            if (equal(names + symbols[ELF64_R_SYM(entries[i].r_info)].st_name, name)) {
+                void** slot = address_in(program, entries[i].r_offset);
+                if (!protect(slot, sizeof *slot, PROT_READ | PROT_WRITE)) {
+                    return false;
+                }
+                *slot = replacement;
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool divert_function(void* function, void* replacement) {
+#ifdef __x86_64__
+    // endbr64; jmp *0(%rip)
+    static const char jump[] = "\xf3\x0f\x1e\xfa\xff\x25\0\0\0\0";
+    const size_t size = sizeof jump - 1 + sizeof replacement;
+    // It stays executable throughout, so that a refusal leaves the program whole.
+    if (!protect(function, size + 1, PROT_READ | PROT_WRITE | PROT_EXEC)) {
+        return false;
+    }
+    put_bytes(put_bytes(function, jump, sizeof jump - 1), (char*)&replacement, sizeof replacement);
+    protect(function, size + 1, PROT_READ | PROT_EXEC);
+    return true;
+#else
+    (void)function;
+    (void)replacement;
+    return false;
+#endif
+}

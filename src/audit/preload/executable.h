@@ -1,0 +1,27 @@
+// Whether the audit library can follow into a program. Safe between vfork and exec.
+#pragma once
+
+#include <linux/limits.h>
+#include <stdbool.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+struct executable {
+    /// The file, or the interpreter that it names. Empty if there is nothing to execute.
+    char name[NAME_MAX + 1];
+    /// Why its reads cannot be seen, or null.
+    const char* obstacle;
+    /// False if asking for the library would upset it. A program with an obstacle may still take
+    /// the request, and hand it on to its children.
+    bool preload;
+};
+
+/// Looks at `file`, which is sought in the directories of `search` unless it holds a slash or
+/// `search` is null.
+void inspect_executable(const char* file, const char* search, struct executable* found);
+
+#ifdef __cplusplus
+}
+#endif

@@ -1,0 +1,211 @@
+#include "process.h"
+
+#include "carrier.h"
+#include "executable.h"
+#include "text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { MOST_CLEARED = 256 };
+
+static struct {
+    bool tried;
+    struct shared_log* log;
+    char program[64];
+    log_id program_id;
+    log_id test;
+    const char* inherited_start;
+    const char* inherited_end;
+    /// Ids of names; 0 where one was set again.
+    log_id cleared[MOST_CLEARED];
+    size_t cleared_count;
+    size_t cleared_before_test;
+    char private_root[PATH_MAX];
+    struct cargo cargo;
+} self;
+
+static struct shared_log* map_log(const char* path) {
+    long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
+    if (fd < 0) {
+        return NULL;
+    }
+    void* log =
+        mmap(NULL, sizeof(struct shared_log), PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd, 0);
+    syscall(SYS_close, fd);
+    return log == MAP_FAILED ? NULL : log;
+}
+
+static void take_stock(void) {
+    for (char** entry = environ; *entry; entry++) {
+        if (!self.inherited_start || *entry < self.inherited_start) {
+            self.inherited_start = *entry;
+        }
+        if (*entry >= self.inherited_end) {
+            self.inherited_end = *entry + length(*entry) + 1;
+        }
+    }
+    const char* name = program_invocation_short_name;
+    size_t size = length(name) < sizeof self.program ? length(name) : sizeof self.program - 1;
+    put_bytes(self.program, name, size);
+
+    // The library is ROOT/lib/NAME.
+    put(self.private_root, self.cargo.library);
+    for (int up = 0; up < 2; up++) {
+        ptrdiff_t start = base_name(self.private_root) - self.private_root;
+        self.private_root[start ? start - 1 : 0] = 0;
+    }
+
+    self.test = self.cargo.test;
+    const struct log_entry* cleared = log_entry_at(self.log, self.cargo.cleared);
+    if (cleared && cleared->size <= sizeof self.cleared) {
+        for (; self.cleared_count < cleared->size / sizeof(log_id); self.cleared_count++) {
+            self.cleared[self.cleared_count] = ((const log_id*)(cleared + 1))[self.cleared_count];
+        }
+    }
+}
+
+struct shared_log* audit_log(void) {
+    // A sanitizer's start-up can get here before libc has set environ.
+    if (!self.tried && environ) {
+        int error = errno;
+        self.tried = true;
+        self.log = carrier_unload(&self.cargo) ? map_log(self.cargo.log) : NULL;
+        if (self.log) {
+            take_stock();
+        }
+        errno = error;
+    }
+    return self.log;
+}
+
+static log_id add_text(const char* text) {
+    return text ? log_add(self.log, LOG_TEXT, text, length(text)) : 0;
+}
+
+/// The id of a name that the caller or the sandbox has, else 0.
+static log_id known(const char* name) {
+    log_id id = log_find(self.log, LOG_TEXT, name, length(name));
+    return id <= self.log->last_known ? id : 0;
+}
+
+static log_id* cleared_slot(log_id name) {
+    for (size_t i = 0; name && i < self.cleared_count; i++) {
+        if (self.cleared[i] == name) {
+            return &self.cleared[i];
+        }
+    }
+    return NULL;
+}
+
+static void add_event(enum log_type type, log_id subject, uint32_t value,
+                      const struct place* script) {
+    if (!self.program_id) {
+        self.program_id = add_text(self.program);
+    }
+    struct log_event event = {.subject = subject,
+                              .program = self.program_id,
+                              .test = self.test,
+                              .file = script ? add_text(script->file) : 0,
+                              .line = script ? script->line : 0,
+                              .value = value,
+                              .by_script = script != NULL};
+    log_add(self.log, type, &event, sizeof event);
+}
+
+bool is_wanted(const char* name) { return self.log->all_names || known(name); }
+
+void note_read(const char* name, const char* value, const struct place* script) {
+    log_id id = known(name);
+    // If a name that nobody had at the start has a value, the command gave it one.
+    if (!id && !value && self.log->all_names) {
+        id = add_text(name);
+    }
+    if (id && (value || !cleared_slot(id))) {
+        add_event(LOG_READ, id, log_fingerprint(value, self.private_root), script);
+    }
+}
+
+void note_copy(const struct place* script) { add_event(LOG_COPY, 0, 0, script); }
+
+void note_unobserved(const char* program, const char* reason) {
+    struct log_event event = {.subject = add_text(reason),
+                              .program = add_text(program ? program : self.program)};
+    log_add(self.log, LOG_UNOBSERVED, &event, sizeof event);
+}
+
+void note_cleared(const char* name) {
+    log_id id = self.log->all_names ? add_text(name) : known(name);
+    size_t count = self.cleared_count;
+    if (id && !cleared_slot(id) && count < MOST_CLEARED) {
+        self.cleared[count] = id;
+        self.cleared_count = count + 1;
+    }
+}
+
+void note_set(const char* name) {
+    if (self.cleared_count) {
+        log_id* slot = cleared_slot(log_find(self.log, LOG_TEXT, name, length(name)));
+        if (slot) {
+            *slot = 0;
+        }
+    }
+}
+
+void note_test(const char* name, size_t size) {
+    log_id test = size && !self.cargo.test ? log_add(self.log, LOG_TEXT, name, size) : 0;
+    if (self.cargo.test || test == self.test) {
+        return;
+    }
+    if (self.test) {
+        self.cleared_count = self.cleared_before_test;
+    }
+    self.cleared_before_test = self.cleared_count;
+    self.test = test;
+}
+
+bool is_inherited(const char* text) {
+    return text >= self.inherited_start && text < self.inherited_end;
+}
+
+bool is_belljars(const char* path) {
+    const char* rest = after(path, self.private_root);
+    return rest && after(rest, "/lib/");
+}
+
+/// A change of user or of root directory can put the audit's files out of a child's reach.
+static bool can_reach_audit(void) {
+    return syscall(SYS_faccessat, AT_FDCWD, self.cargo.library, R_OK) == 0 &&
+           syscall(SYS_faccessat, AT_FDCWD, self.cargo.log, R_OK | W_OK) == 0;
+}
+
+/// Notes a program whose reads will not be seen. Returns whether to ask for the library.
+static bool admit(const char* file, const char* search) {
+    int error = errno;
+    struct executable found;
+    inspect_executable(file, search, &found);
+    if (found.name[0] && !can_reach_audit()) {
+        found.obstacle = "its user or root directory cannot reach the audit's log";
+        found.preload = false;
+    }
+    if (found.obstacle) {
+        note_unobserved(found.name, found.obstacle);
+    }
+    errno = error;
+    return found.preload;
+}
+
+int launch(const char* file, const char* search, char* const* environment,
+           int (*start)(char* const* environment, void* context), void* context) {
+    // With this variable the loader lists libraries and runs nothing: that is ldd.
+    if (!audit_log() || !file || value_among(environment, "LD_TRACE_LOADED_OBJECTS") ||
+        !admit(file, search)) {
+        return start(environment, context);
+    }
+    size_t size = self.cleared_count * sizeof(log_id);
+    log_id cleared = size ? log_add(self.log, LOG_PRIVATE, self.cleared, size) : 0;
+    return carrier_load(&self.cargo, self.test, cleared, environment, start, context);
+}

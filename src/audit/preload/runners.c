@@ -1,0 +1,85 @@
+// Learns the running test's name from what pytest and GoogleTest make public anyway.
+#include "adapters.h"
+#include "interpose.h"
+#include "process.h"
+#include "text.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+static bool is_gtest;
+
+void runners_saw_read(const char* name) {
+    if (equal(name, "GTEST_ALSO_RUN_DISABLED_TESTS")) {
+        is_gtest = true;
+    }
+}
+
+/// pytest keeps "NAME (PHASE)" in a variable. A test that empties its environment unsets that too.
+void runners_saw_change(const char* name, const char* value) {
+    static bool tearing_down;
+    if (!equal(name, "PYTEST_CURRENT_TEST")) {
+        return;
+    }
+    if (value) {
+        size_t size = length(value);
+        while (size && !after(value + size, " (")) {
+            size--;
+        }
+        tearing_down = equal(value + size, " (teardown)");
+        note_test(value, size);
+    } else if (tearing_down) {
+        note_test("", 0);
+    }
+}
+
+static void name_gtest(const char* name, size_t size) {
+    note_test(name, size);
+    // As belljar/watch/protocol.hpp has it, so that writes get the name too.
+    int error = errno;
+    syscall(SYS_setxattr, "/dev/null/belljar", "test", name, size, 0);
+    errno = error;
+}
+
+/// GoogleTest flushes stdout after the line that starts a test, and the one that ends it.
+static void read_last_line(const FILE* stream) {
+    const char* start = stream->_IO_buf_base;
+    const char* end = stream->_IO_write_ptr;
+    if (end == start) {
+        // A terminal's line has been written already, but is still in the buffer.
+        while (end < stream->_IO_buf_end && *end++ != '\n') {
+        }
+    }
+    if (end == start || *--end != '\n') {
+        return;
+    }
+    const char* from = end;
+    while (from > start && from[-1] != '\n') {
+        from--;
+    }
+    char line[1024];
+    if (!put_within(line, sizeof line, from, (size_t)(end - from))) {
+        return;
+    }
+    static const char run[] = "[ RUN      ] ";
+    const char* name = find(line, run);
+    if (name) {
+        name += length(run);
+        name = after(name, "\033[m") ? after(name, "\033[m") : name;
+        name_gtest(name, length(name));
+    } else if (find(line, "[       OK ] ") || find(line, "[  FAILED  ] ") ||
+               find(line, "[  SKIPPED ] ")) {
+        name_gtest("", 0);
+    }
+}
+
+INTERPOSED int fflush(FILE* stream) {
+    if (is_gtest && stream == stdout) {
+        flockfile(stream);
+        read_last_line(stream);
+        funlockfile(stream);
+    }
+    return NEXT(fflush)(stream);
+}

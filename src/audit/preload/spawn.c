@@ -1,0 +1,217 @@
+// Every way in which libc starts a program, so that the audit follows into it.
+#include "carrier.h"
+#include "interpose.h"
+#include "process.h"
+#include "text.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+typedef int exec_function(const char*, char* const*, char* const*);
+
+static exec_function* next_exec(bool search) { return search ? NEXT(execvpe) : NEXT(execve); }
+
+/// dlsym is not safe in the child of a program with threads.
+__attribute__((constructor)) static void find_exec_early(void) {
+    next_exec(false);
+    next_exec(true);
+}
+
+static const char* search_path(bool search) {
+    if (!search) {
+        return NULL;
+    }
+    const char* path = value_among(environ, "PATH");
+    return path ? path : "/bin:/usr/bin";
+}
+
+struct exec_call {
+    exec_function* function; ///< Null for execveat.
+    const char* file;
+    char* const* argv;
+    int directory;
+    int flags;
+};
+
+static int call_exec(char* const* environment, void* context) {
+    const struct exec_call* call = context;
+    if (call->function) {
+        return call->function(call->file, call->argv, environment);
+    }
+    return (int)syscall(SYS_execveat, call->directory, call->file, call->argv, environment,
+                        call->flags);
+}
+
+static int exec(const char* file, bool search, char* const* argv, char* const* environment) {
+    struct exec_call call = {.function = next_exec(search), .file = file, .argv = argv};
+    return launch(file, search_path(search), environment, call_exec, &call);
+}
+
+INTERPOSED int execve(const char* path, char* const argv[], char* const envp[]) {
+    return exec(path, false, argv, envp);
+}
+
+INTERPOSED int execvpe(const char* file, char* const argv[], char* const envp[]) {
+    return exec(file, true, argv, envp);
+}
+
+INTERPOSED int execv(const char* path, char* const argv[]) {
+    return exec(path, false, argv, environ);
+}
+
+INTERPOSED int execvp(const char* file, char* const argv[]) {
+    return exec(file, true, argv, environ);
+}
+
+static int exec_at(int directory, const char* file, char* const* argv, char* const* environment,
+                   int flags) {
+    struct exec_call call = {.file = file, .argv = argv, .directory = directory, .flags = flags};
+    char path[PATH_MAX];
+    if (directory < 0 || *file == '/' || length(file) > sizeof path - 32) {
+        return launch(file, NULL, environment, call_exec, &call);
+    }
+    char* end = put(path, "/proc/self/fd/");
+    for (int scale = 1000000000; scale; scale /= 10) {
+        if (directory >= scale || scale == 1) {
+            *end++ = (char)('0' + directory / scale % 10);
+        }
+    }
+    put(put(end, *file ? "/" : ""), file);
+    return launch(path, NULL, environment, call_exec, &call);
+}
+
+INTERPOSED int execveat(int fd, const char* path, char* const argv[], char* const envp[],
+                        int flags) {
+    return exec_at(fd, path, argv, envp, flags);
+}
+
+INTERPOSED int fexecve(int fd, char* const argv[], char* const envp[]) {
+    return fd < 0 ? NEXT(fexecve)(fd, argv, envp) : exec_at(fd, "", argv, envp, AT_EMPTY_PATH);
+}
+
+static int exec_list(const char* file, bool search, bool with_environment, const char* first,
+                     va_list rest) {
+    size_t count = 0;
+    va_list counting;
+    va_copy(counting, rest);
+    for (const char* word = first; word; word = va_arg(counting, const char*)) {
+        count++;
+    }
+    va_end(counting);
+    char* argv[count + 1];
+    argv[0] = (char*)first;
+    for (size_t i = 1; i <= count; i++) {
+        argv[i] = va_arg(rest, char*);
+    }
+    return exec(file, search, argv, with_environment ? va_arg(rest, char**) : environ);
+}
+
+#define EXEC_LIST(name, search, with_environment)                                                  \
+    INTERPOSED int name(const char* file, const char* first, ...) {                                \
+        va_list rest;                                                                              \
+        va_start(rest, first);                                                                     \
+        int result = exec_list(file, search, with_environment, first, rest);                       \
+        va_end(rest);                                                                              \
+        return result;                                                                             \
+    }
+
+EXEC_LIST(execl, false, false)
+EXEC_LIST(execle, false, true)
+EXEC_LIST(execlp, true, false)
+
+struct spawn_call {
+    __typeof__(&posix_spawn) function;
+    pid_t* pid;
+    const char* file;
+    const posix_spawn_file_actions_t* actions;
+    const posix_spawnattr_t* attributes;
+    char* const* argv;
+};
+
+static int call_spawn(char* const* environment, void* context) {
+    const struct spawn_call* call = context;
+    return call->function(call->pid, call->file, call->actions, call->attributes, call->argv,
+                          environment);
+}
+
+#define SPAWN(name, search)                                                                        \
+    INTERPOSED int name(pid_t* pid, const char* file, const posix_spawn_file_actions_t* actions,   \
+                        const posix_spawnattr_t* attributes, char* const argv[],                   \
+                        char* const envp[]) {                                                      \
+        struct spawn_call call = {NEXT(name), pid, file, actions, attributes, argv};               \
+        return launch(file, search_path(search), envp, call_spawn, &call);                         \
+    }
+
+SPAWN(posix_spawn, false)
+SPAWN(posix_spawnp, true)
+
+// system and popen start their shell inside libc, with environ. Changing that for the moment would
+// upset other threads, so the shell is told to export the carriers and start itself again.
+
+enum { LONGEST_ARGUMENT = 128 << 10 };
+
+static char* put_quoted(char* to, const char* text) {
+    to = put(to, " '");
+    for (; *text; text++) {
+        to = *text == '\'' ? put(to, "'\\''") : put_bytes(to, text, 1);
+    }
+    return put(to, "'");
+}
+
+struct shell_call {
+    const char* command;
+    char* wrapped; ///< From malloc; null if the command must go as it is.
+};
+
+static int wrap_command(char* const* environment, void* context) {
+    struct shell_call* call = context;
+    if (!value_among(environment, CARRIER_STATE)) {
+        return 0;
+    }
+    size_t room = 4 * length(call->command) + 64;
+    for (char* const* entry = environment; *entry; entry++) {
+        room += is_carrier(*entry) ? 4 * length(*entry) + 3 : 0;
+    }
+    char* text = malloc(room);
+    if (text) {
+        char* end = put(text, "export");
+        for (char* const* entry = environment; *entry; entry++) {
+            end = is_carrier(*entry) ? put_quoted(end, *entry) : end;
+        }
+        put(put_quoted(put(end, "; exec /bin/sh -c"), call->command), " sh");
+    }
+    if (text && length(text) < LONGEST_ARGUMENT) {
+        call->wrapped = text;
+    } else {
+        free(text);
+        note_unobserved("sh", "its command is too long to follow");
+    }
+    return 0;
+}
+
+static char* wrapped(const char* command) {
+    struct shell_call call = {command, NULL};
+    if (command) {
+        launch("/bin/sh", NULL, environ, wrap_command, &call);
+    }
+    return call.wrapped;
+}
+
+INTERPOSED int system(const char* command) {
+    char* text = wrapped(command);
+    int status = NEXT(system)(text ? text : command);
+    free(text);
+    return status;
+}
+
+INTERPOSED FILE* popen(const char* command, const char* mode) {
+    char* text = wrapped(command);
+    FILE* stream = NEXT(popen)(text ? text : command, mode);
+    free(text);
+    return stream;
+}

@@ -1,0 +1,78 @@
+// Picks the adapter for the program that the library finds itself in.
+#include "adapters.h"
+#include "interpose.h"
+#include "process.h"
+#include "text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <linux/limits.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+IF_PRESENT void Perl_sv_free(void);
+IF_PRESENT void JLI_Launch(void);
+IF_PRESENT void JNI_CreateJavaVM(void);
+
+/// Whether `executable` is `name`, perhaps with a version after it.
+static bool is_called(const char* executable, const char* name) {
+    const char* rest = after(executable, name);
+    return rest && (!*rest || *rest == '-' || *rest == '.' || (*rest >= '0' && *rest <= '9'));
+}
+
+static bool awk_may_read(char** argv) {
+    for (; *argv; argv++) {
+        if (after(*argv, "-f") || find(*argv, "ENVIRON")) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/// Whether the program takes the whole environment at its start, and then asks only its own copy.
+static bool reads_a_copy(const char* executable, char** argv) {
+    static const char* const names[] = {
+        "make",   "gmake", "bmake", "zsh",  "ksh",     "mksh",   "lksh", "yash", "posh",
+        "fish",   "csh",   "tcsh",  "sh",   "busybox", "tclsh",  "wish", "php",  "pypy",
+        "dotnet", "beam",  "bun",   "perl", "java",    "expect", "pwsh", "nu",   "bash"};
+    for (size_t i = 0; i < COUNT(names); i++) {
+        if (is_called(executable, names[i])) {
+            return true;
+        }
+    }
+    return Perl_sv_free || JLI_Launch || JNI_CreateJavaVM ||
+           (ends_with(executable, "awk") && awk_may_read(argv));
+}
+
+/// These two walk the environment themselves, and their arguments say what for.
+static void note_printing(const char* executable, char** argv) {
+    bool printenv = equal(executable, "printenv");
+    if ((printenv || equal(executable, "env")) && !argv[1]) {
+        note_copy(NULL);
+    }
+    for (argv++; printenv && *argv; argv++) {
+        if (**argv != '-') {
+            note_read(*argv, value_among(environ, *argv), &(struct place){0});
+        }
+    }
+}
+
+__attribute__((constructor)) static void start(int argc, char** argv) {
+    if (!audit_log() || argc < 1) {
+        return;
+    }
+    int error = errno;
+    char path[PATH_MAX];
+    long size = syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1);
+    path[size < 0 ? 0 : size] = 0;
+    const char* executable = base_name(size > 0 ? path : argv[0]);
+
+    if (!bash_start() && !dash_start(executable, argv) && !python_start(executable) &&
+        !node_start()) {
+        note_printing(executable, argv);
+        if (reads_a_copy(executable, argv)) {
+            note_unobserved(NULL, "it reads its own copy of the environment");
+        }
+    }
+    errno = error;
+}
