@@ -1,4 +1,4 @@
-#include "belljar/cli/verb.hpp"
+#include "belljar/cli/auditing.hpp"
 #include "belljar/policy/draft.hpp"
 #include "belljar/report/messages.hpp"
 #include "belljar/sys/path.hpp"
@@ -9,6 +9,8 @@ namespace {
 
 class Init : public Verb {
 public:
+    std::vector<Option> options() override { return {in_place_option(settings_)}; }
+
     Result<> execute(Invocation& invocation) override {
         const sandbox::Request& request = invocation.request;
         const auto path = policy::new_policy_path(request.policy);
@@ -18,19 +20,35 @@ public:
         if (const auto allowed = invocation.open_output(*path); !allowed) {
             return failure(allowed);
         }
-        const policy::Draft draft{.presets = request.policy.presets};
+        policy::Draft draft{.presets = request.policy.presets};
+        std::string_view next = "List your ledgers under paths.protect. `belljar audit -- CMD` "
+                                "shows what the tests write.";
+        if (!request.command.empty()) {
+            const auto findings = run_audit(invocation, settings_);
+            if (!findings) {
+                return failure(findings);
+            }
+            if (findings->reads.outcome.ending != sandbox::Ending::exited) {
+                report::say("no policy was written, because the command did not run to its end");
+                return {};
+            }
+            draft = audit::draft_policy(*findings, request);
+            next = "What the audit found is in it, for you to decide on.";
+        }
         if (auto made = policy::create_policy_file(*path, policy::render_draft(draft)); !made) {
             return made;
         }
         if (!invocation.quiet) {
-            report::say(sys::cat("wrote ", sys::short_path(*path, request.caller->directory),
-                                 "\nList your ledgers under paths.protect. `belljar audit -- CMD` "
-                                 "shows what the tests write."));
+            report::say(
+                sys::cat("wrote ", sys::short_path(*path, request.caller->directory), '\n', next));
         }
         invocation.report.outcome = "passed";
         invocation.report.exit_code = 0;
         return {};
     }
+
+private:
+    audit::Settings settings_;
 };
 
 } // namespace

@@ -1,0 +1,61 @@
+#include "belljar/audit/audit.hpp"
+#include "belljar/host/disk.hpp"
+#include "belljar/sys/escape.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <algorithm>
+
+namespace belljar::audit {
+namespace {
+
+constexpr std::size_t most_paths = 50;
+
+std::string in_test(const std::optional<std::string>& test) { return test ? " in " + *test : ""; }
+
+void add_variables(const Reads& reads, policy::Draft& draft) {
+    for (const std::string& name : reads.leaks) {
+        const auto read = std::ranges::find(reads.audit.reads, name, &report::Read::name);
+        draft.pass.push_back(
+            {name, sys::cat("would leak in: read by ", read->location.value_or(read->program),
+                            in_test(read->test))});
+        draft.audit_ignore.push_back({name});
+    }
+}
+
+void add_paths(const Findings& findings, const sandbox::Request& request, policy::Draft& draft) {
+    for (const WrittenFile& file : findings.files) {
+        // A file that was there before and that a test adds to is a ledger, as near as can be told.
+        const bool exists = host::real_disk().resolve(file.path).type == host::FileType::regular;
+        const bool ledger = exists && file.appended && file.path.find('$') == std::string::npos;
+        draft.protect.push_back({policy_path(file.path, request),
+                                 (file.appended ? "appended to" : "written") + in_test(file.test),
+                                 ledger});
+    }
+    std::ranges::stable_partition(draft.protect, &policy::DraftEntry::active);
+    if (draft.protect.size() > most_paths) {
+        draft.notes.push_back(sys::cat(draft.protect.size() - most_paths,
+                                       " more paths were written; `belljar audit` reports all."));
+        draft.protect.resize(most_paths);
+    }
+}
+
+} // namespace
+
+policy::Draft draft_policy(const Findings& findings, const sandbox::Request& request) {
+    const sandbox::Outcome& outcome = findings.reads.outcome;
+    policy::Draft draft{
+        .notes = {"Drafted from an audit of: " + sys::shell_join(request.command)},
+        .presets = request.policy.presets,
+    };
+    if (!outcome.passed()) {
+        draft.notes.emplace_back("That command failed, so it may not have shown all that it does.");
+    }
+    for (const std::string& gap : outcome.gaps) {
+        draft.notes.push_back("Gap: " + gap);
+    }
+    add_variables(findings.reads, draft);
+    add_paths(findings, request, draft);
+    return draft;
+}
+
+} // namespace belljar::audit

@@ -1,0 +1,217 @@
+#include "belljar/audit/reads.hpp"
+
+#include "belljar/audit/log.hpp"
+#include "belljar/audit/names.hpp"
+#include "belljar/sys/embedded.hpp"
+#include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
+
+#include "preload/carrier.h"
+#include "preload/executable.h"
+#include "preload/log.h"
+
+#include <algorithm>
+#include <array>
+#include <tuple>
+
+namespace belljar::audit {
+namespace {
+
+/// What libc and everyday tools look up about the terminal, the locale and the login session. Every
+/// interactive shell has some of these, so compiled code may read them; a script's text may not.
+constexpr std::array ambient_names = {
+    "LC_*",     "LANGUAGE", "TERM",  "TERM_PROGRAM*", "COLORTERM", "COLUMNS", "LINES",
+    "*_COLORS", "SHELL",    "PAGER", "EDITOR",        "VISUAL",    "XDG_*"};
+
+/// A shell keeps these up to date itself, whatever it inherits.
+constexpr std::array shell_names = {"PWD", "OLDPWD", "SHLVL", "_"};
+
+bool is_excused(const std::string& name, bool by_script, const policy::Policy& policy) {
+    const auto matches = [&](const std::string& pattern) {
+        return plan::name_matches(pattern, name);
+    };
+    return std::ranges::any_of(policy.audit_ignore, matches, &policy::NameRule::name) ||
+           std::ranges::any_of(shell_names, matches) ||
+           (!by_script && std::ranges::any_of(ambient_names, matches));
+}
+
+std::optional<std::string> if_any(std::string_view text) {
+    return text.empty() ? std::nullopt : std::optional<std::string>(text);
+}
+
+std::optional<std::string> location_of(const Event& event, const std::string& project) {
+    if (event.file.empty()) {
+        return std::nullopt;
+    }
+    std::string file(event.file.substr(event.file.starts_with("./") ? 2 : 0));
+    if (file.starts_with('/')) {
+        file = std::string(sys::short_path(sys::normal_path(file), project));
+    }
+    return sys::cat(file, ':', event.line);
+}
+
+template <class Item, class Key> void sort_unique(std::vector<Item>& items, Key key) {
+    std::ranges::sort(items, {}, key);
+    items.erase(std::ranges::unique(items, {}, key).begin(), items.end());
+}
+
+/// Turns the log's events into the report's lists.
+class Sorter {
+public:
+    /// `granted` is what the policy alone gives the command.
+    Sorter(const sandbox::Request& request, plan::Variables granted, bool all_names, Reads& reads)
+        : request_(request), granted_(std::move(granted)), all_names_(all_names), reads_(reads) {}
+
+    void add(const Event& event) {
+        const std::string program(event.program);
+        const auto location = location_of(event, request_.policy.project);
+        if (event.kind == Event::Kind::copy) {
+            reads_.audit.copies.push_back({program, location, if_any(event.test)});
+        } else if (event.kind == Event::Kind::unobserved) {
+            reads_.audit.unobserved.push_back({program, std::string(event.subject)});
+        } else if (!event.subject.empty() && !gave_own_value(event)) {
+            add_read({std::string(event.subject), state_of(event.subject), program, location,
+                      if_any(event.test)},
+                     event.by_script);
+        }
+    }
+
+    void finish() {
+        sort_unique(reads_.audit.reads, [](const report::Read& read) {
+            return std::tie(read.name, read.program, read.location, read.test);
+        });
+        for (const char* first : {state::set, state::passed, state::withheld}) {
+            std::ranges::stable_partition(
+                reads_.audit.reads, [&](const report::Read& read) { return read.state == first; });
+        }
+        sort_unique(reads_.audit.copies, [](const report::Copy& copy) {
+            return std::tie(copy.program, copy.location, copy.test);
+        });
+        sort_unique(reads_.audit.unobserved, [](const report::Unobserved& process) {
+            return std::tie(process.program, process.reason);
+        });
+    }
+
+private:
+    void add_read(report::Read read, bool by_script) {
+        if (read.state == state::withheld && !is_excused(read.name, by_script, request_.policy)) {
+            reads_.leaks.insert(read.name);
+        }
+        if (all_names_ || read.state != state::unset) {
+            reads_.audit.reads.push_back(std::move(read));
+        }
+    }
+
+    bool gave_own_value(const Event& event) const {
+        const auto started_with = [&](const plan::Variables& variables) {
+            const auto found = variables.find(event.subject);
+            return found != variables.end() &&
+                   event.value == log_fingerprint(found->second.value.c_str(),
+                                                  reads_.outcome.directories.root.c_str());
+        };
+        return event.value != FINGERPRINT_UNSET && !started_with(reads_.outcome.environment) &&
+               !started_with(granted_);
+    }
+
+    const char* state_of(std::string_view name) const {
+        if (const auto found = granted_.find(name); found != granted_.end()) {
+            return found->second.inherited ? state::passed : state::set;
+        }
+        return request_.caller->variable(name) != nullptr ? state::withheld : state::unset;
+    }
+
+    const sandbox::Request& request_;
+    plan::Variables granted_;
+    bool all_names_;
+    Reads& reads_;
+};
+
+/// Every name that can have a value when the command starts, on either backend.
+std::set<std::string> known_names(const host::Caller& caller, const plan::Variables& widest) {
+    std::set<std::string> names;
+    for (const auto& entry : caller.environment) {
+        names.insert(entry.first);
+    }
+    for (const auto& entry : widest) {
+        names.insert(entry.first);
+    }
+    return names;
+}
+
+void attach_library(sandbox::Request& request, const Log& log) {
+    plan::Options& options = request.options;
+    options.library.push_back({CARRIER_LIBRARY, sys::embedded("audit.so")});
+    options.exchange.push_back(log.directory());
+    options.additions.push_back({CARRIER_PRELOAD, "{lib}/" CARRIER_LIBRARY, ':'});
+    options.additions.push_back({CARRIER_ASAN, CARRIER_ASAN_OPTION, ':'});
+    options.additions.push_back({CARRIER_STATE, "0,0," + log.path()});
+}
+
+/// No audited parent starts the first program, so it is looked at here.
+executable inspect_command(const sandbox::Request& request, const plan::Variables& variables) {
+    const auto path = variables.find("PATH");
+    executable found{};
+    inspect_executable(request.command.front().c_str(),
+                       path == variables.end() ? "/bin:/usr/bin" : path->second.value.c_str(),
+                       &found);
+    return found;
+}
+
+Result<plan::Variables> granted_by_policy(const sandbox::Request& request,
+                                          const sandbox::Outcome& outcome) {
+    const auto cache = outcome.environment.find("XDG_CACHE_HOME");
+    const bool private_cache =
+        cache != outcome.environment.end() && cache->second.value == outcome.directories.cache();
+    return plan::make_environment(
+        request.policy, *request.caller, {},
+        {outcome.directories, ::isatty(request.stdio[1]) != 0, private_cache});
+}
+
+} // namespace
+
+Result<Reads> watch_reads(sandbox::Request request, bool all_names) {
+    const auto widest = plan::make_environment(request.policy, *request.caller, request.options,
+                                               {.terminal = true, .private_cache = true});
+    if (!widest) {
+        return failure(widest);
+    }
+    const auto log = Log::create(known_names(*request.caller, *widest), all_names);
+    if (!log) {
+        return failure(log);
+    }
+    const executable first = inspect_command(request, *widest);
+    if (first.preload) {
+        attach_library(request, *log);
+    }
+    auto outcome = sandbox::run(request);
+    if (!outcome) {
+        return failure(outcome);
+    }
+    auto granted = granted_by_policy(request, *outcome);
+    if (!granted) {
+        return failure(granted);
+    }
+
+    Reads reads{.outcome = std::move(*outcome)};
+    if (first.obstacle != nullptr) {
+        reads.audit.unobserved.push_back({first.name, first.obstacle});
+    }
+    Sorter sorter(request, std::move(*granted), all_names, reads);
+    reads.complete = log->read([&](const Event& event) { sorter.add(event); });
+    sorter.finish();
+    return reads;
+}
+
+Result<NamesRead> run_for_names(sandbox::Request request) {
+    auto reads = watch_reads(std::move(request), false);
+    if (!reads) {
+        return failure(reads);
+    }
+    std::set<std::string> names;
+    for (const report::Read& read : reads->audit.reads) {
+        names.insert(read.name);
+    }
+    return NamesRead{std::move(reads->outcome), {names.begin(), names.end()}};
+}
+
+} // namespace belljar::audit

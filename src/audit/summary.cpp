@@ -1,0 +1,197 @@
+#include "belljar/audit/audit.hpp"
+#include "belljar/report/messages.hpp"
+#include "belljar/sys/escape.hpp"
+#include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <algorithm>
+
+namespace belljar::audit {
+namespace {
+
+using Row = std::vector<std::string>;
+using Rows = std::vector<Row>;
+
+constexpr std::size_t most_rows = 30;
+constexpr std::size_t places_for_a_leak = 5;
+
+std::string with_table(std::string_view heading, const Rows& rows) {
+    return sys::cat(heading, '\n', sys::trim(report::table(rows, "")));
+}
+
+std::string with_short_table(std::string_view heading, Rows rows) {
+    const std::size_t more = rows.size() - std::min(rows.size(), most_rows);
+    rows.resize(rows.size() - more);
+    return with_table(heading, rows) +
+           (more == 0 ? "" : sys::cat("\nand ", more, " more, which --report lists"));
+}
+
+/// One row for each run of rows that differ only in their last cell, the test.
+Rows merge_tests(Rows rows) {
+    Rows merged;
+    for (auto first = rows.begin(); first != rows.end();) {
+        const auto end = std::find_if(first, rows.end(), [&](const Row& row) {
+            return !std::equal(row.begin(), row.end() - 1, first->begin());
+        });
+        // What happened outside any test sorts first, and says least.
+        first += first->back().empty() && end - first > 1 ? 1 : 0;
+        if (end - first > 1) {
+            first->back() += sys::cat(" and ", end - first - 1, " more");
+        }
+        merged.push_back(std::move(*first));
+        first = end;
+    }
+    return merged;
+}
+
+/// Leaks come first, with several places each; any other variable gets one row.
+Rows read_rows(const Reads& reads) {
+    Rows all;
+    for (const report::Read& read : reads.audit.reads) {
+        const bool excused = read.state == state::withheld && !reads.leaks.contains(read.name);
+        all.push_back({read.name, excused ? read.state + " (ignored)" : read.state, read.program,
+                       read.location.value_or(""), read.test.value_or("")});
+    }
+    Rows rows;
+    std::map<std::string, std::size_t> places;
+    for (Row& row : merge_tests(std::move(all))) {
+        if (places[row[0]]++ < (reads.leaks.contains(row[0]) ? places_for_a_leak : 1)) {
+            rows.push_back(std::move(row));
+        }
+    }
+    std::ranges::stable_partition(rows,
+                                  [&](const Row& row) { return reads.leaks.contains(row[0]); });
+    return rows;
+}
+
+std::string describe_reads(const Reads& reads) {
+    std::string heading =
+        sys::cat("the command read ", sys::counted(reads.leaks.size(), "withheld variable"),
+                 ", which would have leaked in without belljar");
+    if (reads.leaks.empty()) {
+        const bool blind =
+            !reads.complete || !reads.audit.unobserved.empty() || !reads.audit.copies.empty();
+        heading = blind ? "the audit is partial; no read that it saw would have leaked"
+                        : "the audit saw no read that would have leaked";
+    }
+    Rows rows = read_rows(reads);
+    if (rows.empty()) {
+        return heading;
+    }
+    rows.insert(rows.begin(), {"VARIABLE", "STATE", "PROGRAM", "PLACE", "TEST"});
+    return with_table(heading, rows);
+}
+
+std::string describe_unread(const std::vector<policy::NameRule>& unread) {
+    Rows rows;
+    for (const policy::NameRule& rule : unread) {
+        rows.push_back({rule.name, rule.origin.text});
+    }
+    return with_table("nothing was seen to read these entries of the policy", rows);
+}
+
+std::string toml_list(std::string_view key, const std::set<std::string>& items) {
+    std::vector<std::string> quoted;
+    quoted.reserve(items.size());
+    for (const std::string& item : items) {
+        quoted.push_back(policy::toml_quote(item));
+    }
+    return sys::cat(key, " = [", sys::join(quoted, ", "), ']');
+}
+
+std::string describe_choices(const std::set<std::string>& leaks) {
+    return sys::cat("in belljar.toml, pass those that the tests need, and ignore those that may "
+                    "stay withheld\n[env]\n",
+                    toml_list("pass", leaks), "\n[audit]\n", toml_list("ignore", leaks));
+}
+
+std::string describe_copies(const std::vector<report::Copy>& copies) {
+    Rows rows;
+    for (const report::Copy& copy : copies) {
+        rows.push_back({copy.program, copy.location.value_or(""), copy.test.value_or("")});
+    }
+    return with_short_table("the whole environment was copied here; reads from a copy are not seen",
+                            merge_tests(std::move(rows)));
+}
+
+std::string describe_unobserved(const std::vector<report::Unobserved>& unobserved,
+                                const std::vector<std::string>& command) {
+    Rows rows;
+    for (const report::Unobserved& process : unobserved) {
+        rows.push_back({process.program, process.reason});
+    }
+    return sys::cat(with_short_table("unobserved programs, which may have read anything", rows),
+                    "\nFor any program, this finds the variables that decide the result: "
+                    "belljar why -- ",
+                    sys::shell_join(command));
+}
+
+std::string describe_writes(const Findings& findings, const sandbox::Request& request) {
+    Rows rows;
+    std::set<std::string> appended;
+    for (const WrittenFile& file : findings.files) {
+        const char* area = sys::is_within(file.path, request.policy.project)  ? "project"
+                           : policy_path(file.path, request).starts_with('~') ? "home"
+                                                                              : "elsewhere";
+        rows.push_back({area, policy_path(file.path, request), file.test.value_or("")});
+        if (file.appended && appended.size() < most_rows) {
+            appended.insert(rows.back()[1]);
+        }
+    }
+    std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return row[0]; });
+    std::string text =
+        rows.empty()
+            ? "no file was written outside the private directories and caches"
+            : with_short_table(sys::cat("the command wrote to ", sys::counted(rows.size(), "path")),
+                               rows);
+    std::vector<std::string> folded;
+    for (const auto& [name, count] : findings.folded) {
+        folded.push_back(sys::cat(sys::printable(name), " (", count, ')'));
+    }
+    if (!folded.empty()) {
+        text += "\nFolded away: " + sys::join(folded, ", ");
+    }
+    if (!appended.empty()) {
+        text +=
+            "\nIf what it appended to is a real record, declare it in belljar.toml:\n[paths]\n" +
+            toml_list("protect", appended);
+    }
+    return text;
+}
+
+} // namespace
+
+std::string policy_path(const std::string& path, const sandbox::Request& request) {
+    const std::string& home = request.caller->home;
+    if (path != request.policy.project && sys::is_within(path, request.policy.project)) {
+        const std::string_view inside = sys::short_path(path, request.policy.project);
+        return sys::cat(inside.starts_with('~') || inside.starts_with('{') ? "./" : "", inside);
+    }
+    if (home.size() > 1 && path != home && sys::is_within(path, home)) {
+        return sys::cat("~/", sys::short_path(path, home));
+    }
+    return path;
+}
+
+std::vector<std::string> summarise(const Findings& findings, const sandbox::Request& request) {
+    const Reads& reads = findings.reads;
+    std::vector<std::string> messages{describe_reads(reads)};
+    if (!findings.unread.empty()) {
+        messages.push_back(describe_unread(findings.unread));
+    }
+    if (!reads.leaks.empty()) {
+        messages.push_back(describe_choices(reads.leaks));
+    }
+    if (!reads.audit.copies.empty()) {
+        messages.push_back(describe_copies(reads.audit.copies));
+    }
+    if (!reads.audit.unobserved.empty()) {
+        messages.push_back(describe_unobserved(reads.audit.unobserved, request.command));
+    }
+    if (reads.outcome.observed) {
+        messages.push_back(describe_writes(findings, request));
+    }
+    return messages;
+}
+
+} // namespace belljar::audit

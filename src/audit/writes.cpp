@@ -1,0 +1,104 @@
+#include "belljar/audit/writes.hpp"
+
+#include "belljar/plan/patterns.hpp"
+#include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace belljar::audit {
+namespace {
+
+/// Caches and leavings of tools, wherever they are.
+constexpr std::array cache_names = {"__pycache__",  ".pytest_cache", "pytest-cache-files-*",
+                                    ".mypy_cache",  ".ruff_cache",   ".hypothesis",
+                                    ".tox",         ".nox",          ".venv",
+                                    "*.egg-info",   ".coverage",     ".coverage.*",
+                                    "node_modules", ".npm",          ".nyc_output",
+                                    ".gradle",      ".m2",           ".ccache",
+                                    "CMakeFiles",   "*.o",           "*.gcda",
+                                    "*.gcno",       "*.profraw",     "*.class"};
+
+/// Build output, which has these names only in a project.
+constexpr std::array output_names = {"build", "build-*", "_build",  "cmake-build-*", "target",
+                                     "dist",  "Testing", "htmlcov", ".cache"};
+
+constexpr std::array home_caches = {".cache", ".cargo/registry", ".cargo/git", "go/pkg"};
+
+template <class Patterns>
+std::optional<std::string> first_match(std::string_view path, const Patterns& patterns) {
+    for (const std::string_view component : sys::split(path, '/')) {
+        for (const std::string pattern : patterns) {
+            if (plan::component_matches(pattern, component)) {
+                return pattern;
+            }
+        }
+    }
+    return std::nullopt;
+}
+
+/// Devices, the kernel's own files, and what belljar makes for the run.
+bool is_no_file(std::string_view path, const host::Caller& caller) {
+    return (sys::is_within(path, "/dev") && !sys::is_within(path, "/dev/shm")) ||
+           sys::is_within(path, "/proc") ||
+           sys::is_within(path, sys::cat("/tmp/belljar-", caller.uid));
+}
+
+} // namespace
+
+std::optional<std::string> fold_name(std::string_view path, const policy::Policy& policy,
+                                     const host::Caller& caller) {
+    if (sys::is_within(path, policy.project)) {
+        const std::string_view inside = sys::short_path(path, policy.project);
+        const auto cache = first_match(inside, cache_names);
+        return cache ? cache : first_match(inside, output_names);
+    }
+    for (const char* cache : home_caches) {
+        if (!caller.home.empty() && sys::is_within(path, sys::join_path(caller.home, cache))) {
+            return sys::cat("~/", cache);
+        }
+    }
+    if (const std::string cache = plan::cache_directory(caller);
+        !cache.empty() && sys::is_within(path, cache)) {
+        return cache;
+    }
+    return first_match(path, cache_names);
+}
+
+void Writes::add(const std::string& path, std::string_view operation,
+                 const std::function<std::optional<std::string>()>& test) {
+    if (is_no_file(path, caller_)) {
+        return;
+    }
+    auto file = files_.find(path);
+    if (file == files_.end()) {
+        if (const auto name = fold_name(path, policy_, caller_)) {
+            ++folded_[*name];
+            return;
+        }
+        if (files_.size() == most_files) {
+            complete_ = false;
+            return;
+        }
+        file = files_.emplace(path, WrittenFile{path, test()}).first;
+    }
+    file->second.appended = file->second.appended || operation == "append";
+}
+
+bool Writes::holds_another(const std::string& path) const {
+    const auto next = files_.lower_bound(path + '/');
+    return next != files_.end() && sys::is_within(next->first, path);
+}
+
+std::vector<WrittenFile> Writes::files() const {
+    std::vector<WrittenFile> files;
+    for (const auto& [path, file] : files_) {
+        if (!holds_another(path)) {
+            files.push_back(file);
+        }
+    }
+    return files;
+}
+
+} // namespace belljar::audit
