@@ -3,9 +3,18 @@
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
 
+#include <ctime>
 #include <map>
 
 namespace belljar::sys {
+
+std::uint64_t ticks_since_boot() {
+    constexpr std::uint64_t nanoseconds = 1'000'000'000;
+    timespec now{};
+    ::clock_gettime(CLOCK_BOOTTIME, &now);
+    const auto rate = static_cast<std::uint64_t>(::sysconf(_SC_CLK_TCK));
+    return now.tv_sec * rate + now.tv_nsec * rate / nanoseconds;
+}
 
 std::optional<Process> find_process(pid_t pid) {
     // Positions after the name, which is in parentheses and may hold anything.

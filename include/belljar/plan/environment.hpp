@@ -23,12 +23,14 @@ struct PrivateDirectories {
     std::string runtime() const { return root + "/run"; }
     std::string cache() const { return root + "/cache"; }
     std::string lib() const { return root + "/lib"; }
+    std::string home() const { return root + "/home"; }
 };
 
 struct EnvironmentSite {
     PrivateDirectories directories;
     bool terminal = false;      ///< Output goes to a terminal.
     bool private_cache = false; ///< HOME cannot take writes, so XDG_CACHE_HOME points elsewhere.
+    bool private_home = false;  ///< HOME is to be empty and cannot be covered, so it does too.
 };
 
 /// The command's environment, built from empty. Fails if a required variable is unset.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "belljar/plan/plan.hpp"
 #include "belljar/sandbox/outcome.hpp"
 
 #include <array>
@@ -37,5 +38,14 @@ struct Request {
 /// Runs the command to its end, on the best backend that the request allows, and cleans up.
 /// An error means that the command did not start. Several threads may call this at once.
 Result<Outcome> run(const Request& request);
+
+struct Rehearsal {
+    plan::Site site; ///< What the host turned out to give.
+    plan::Plan plan;
+    Outcome outcome;
+};
+
+/// Builds the sandbox that run() would, starts nothing in it, and takes it down.
+Result<Rehearsal> rehearse(Request request);
 
 } // namespace belljar::sandbox

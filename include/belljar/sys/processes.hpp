@@ -12,10 +12,13 @@ namespace belljar::sys {
 struct Process {
     pid_t pid = 0;
     pid_t parent = 0;
-    std::uint64_t started =
-        0; ///< Clock ticks since boot. With `pid` it names one process for good.
+    /// Clock ticks since boot. With `pid` it names one process for good.
+    std::uint64_t started = 0;
     std::string name;
 };
+
+/// Now, on the clock of Process::started.
+std::uint64_t ticks_since_boot();
 
 std::optional<Process> find_process(pid_t pid);
 

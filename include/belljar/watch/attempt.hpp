@@ -19,6 +19,9 @@ struct Attempt {
     std::uint64_t count = 1;
 };
 
+/// One printable line: "append state/alerts.jsonl  (python3 monitor.py; protected by ...)".
+std::string describe(const Attempt& attempt, const std::string& project);
+
 /// What a verb can learn from the supervisor. Each is called on the thread that runs the sandbox.
 struct Observers {
     /// A file or directory is about to be made, changed or removed, and no rule blocks that.

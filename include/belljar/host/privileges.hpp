@@ -1,0 +1,18 @@
+#pragma once
+
+#include <linux/capability.h>
+
+#include <array>
+
+namespace belljar::host {
+
+using Capabilities = std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3>;
+
+/// Those of this process.
+Capabilities capabilities();
+bool has_capability(int capability);
+
+/// The version of Landlock that the kernel offers, or 0.
+int landlock_abi();
+
+} // namespace belljar::host

@@ -1,0 +1,108 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <string_view>
+
+// The system calls that the supervisor traps. The filter is generated from this table, and trapped
+// calls are decoded by it.
+namespace belljar::watch {
+
+enum class Kind : std::uint8_t {
+    open,     ///< `flags` holds the O_ flags; the filter lets plain reads through.
+    open_how, ///< `flags` points to a struct open_how.
+    create,   ///< creat(2)
+    truncate,
+    make, ///< Fails if the name exists.
+    remove,
+    rename,
+    link,
+    metadata,
+    set_attribute, ///< Metadata, and the way to talk to the supervisor.
+    bind,          ///< `path` points to a socket address, and the next argument is its length.
+    send,          ///< The same; the filter lets a null address through.
+    send_message,  ///< `path` points to a struct msghdr. Trapped only for a socket ledger.
+    socket_call,   ///< 32-bit x86's one entry for all socket calls.
+    change_view,   ///< May give a process other mounts or another root.
+    hide,          ///< prctl(PR_SET_DUMPABLE, 0), which would lock the supervisor out.
+};
+
+/// The position of an argument that the call does not have.
+inline constexpr int no = -1;
+
+struct Call {
+    std::string_view name;
+    Kind kind;
+    std::string_view operation; ///< For reports.
+    int directory = no;         ///< With no `path`, this descriptor is itself the file.
+    int path = no;
+    bool follows = false; ///< Whether a link at the end of the path is followed, flags aside.
+    int flags = no;
+    int second_directory = no;
+    int second_path = no;
+    /// For calls that are newer than libseccomp. They have one number on every architecture.
+    int number = no;
+};
+
+inline constexpr auto calls = std::to_array<Call>({
+    {"open", Kind::open, "write", no, 0, true, 1},
+    {"openat", Kind::open, "write", 0, 1, true, 2},
+    {"openat2", Kind::open_how, "write", 0, 1, true, 2},
+    {"creat", Kind::create, "write", no, 0, true},
+    {"truncate", Kind::truncate, "truncate", no, 0, true},
+    {"truncate64", Kind::truncate, "truncate", no, 0, true},
+    {"mkdir", Kind::make, "mkdir", no, 0},
+    {"mkdirat", Kind::make, "mkdir", 0, 1},
+    {"mknod", Kind::make, "mknod", no, 0},
+    {"mknodat", Kind::make, "mknod", 0, 1},
+    {"symlink", Kind::make, "symlink", no, 1},
+    {"symlinkat", Kind::make, "symlink", 1, 2},
+    {"unlink", Kind::remove, "unlink", no, 0},
+    {"unlinkat", Kind::remove, "unlink", 0, 1},
+    {"rmdir", Kind::remove, "rmdir", no, 0},
+    {"rename", Kind::rename, "rename", no, 0, false, no, no, 1},
+    {"renameat", Kind::rename, "rename", 0, 1, false, no, 2, 3},
+    {"renameat2", Kind::rename, "rename", 0, 1, false, 4, 2, 3},
+    {"link", Kind::link, "link", no, 0, false, no, no, 1},
+    {"linkat", Kind::link, "link", 0, 1, false, 4, 2, 3},
+    {"chmod", Kind::metadata, "chmod", no, 0, true},
+    {"fchmod", Kind::metadata, "chmod", 0},
+    {"fchmodat", Kind::metadata, "chmod", 0, 1, true},
+    {"fchmodat2", Kind::metadata, "chmod", 0, 1, true, 3, no, no, 452},
+    {"chown", Kind::metadata, "chown", no, 0, true},
+    {"chown32", Kind::metadata, "chown", no, 0, true},
+    {"lchown", Kind::metadata, "chown", no, 0},
+    {"lchown32", Kind::metadata, "chown", no, 0},
+    {"fchown", Kind::metadata, "chown", 0},
+    {"fchown32", Kind::metadata, "chown", 0},
+    {"fchownat", Kind::metadata, "chown", 0, 1, true, 4},
+    {"utime", Kind::metadata, "utimes", no, 0, true},
+    {"utimes", Kind::metadata, "utimes", no, 0, true},
+    {"futimesat", Kind::metadata, "utimes", 0, 1, true},
+    {"utimensat", Kind::metadata, "utimes", 0, 1, true, 3},
+    {"utimensat_time64", Kind::metadata, "utimes", 0, 1, true, 3},
+    {"setxattr", Kind::set_attribute, "setxattr", no, 0, true},
+    {"lsetxattr", Kind::metadata, "setxattr", no, 0},
+    {"fsetxattr", Kind::metadata, "setxattr", 0},
+    {"setxattrat", Kind::metadata, "setxattr", 0, 1, true, 2, no, no, 463},
+    {"removexattr", Kind::metadata, "removexattr", no, 0, true},
+    {"lremovexattr", Kind::metadata, "removexattr", no, 0},
+    {"fremovexattr", Kind::metadata, "removexattr", 0},
+    {"removexattrat", Kind::metadata, "removexattr", 0, 1, true, 2, no, no, 466},
+    {"file_setattr", Kind::metadata, "setattr", 0, 1, true, 4, no, no, 469},
+    {"bind", Kind::bind, "bind", no, 1},
+    {"connect", Kind::send, "connect", no, 1, true},
+    {"sendto", Kind::send, "send", no, 4, true},
+    {"sendmsg", Kind::send_message, "send", no, 1, true},
+    {"sendmmsg", Kind::send_message, "send", no, 1, true},
+    {"socketcall", Kind::socket_call, "connect"},
+    {"mount", Kind::change_view},
+    {"move_mount", Kind::change_view},
+    {"umount2", Kind::change_view},
+    {"pivot_root", Kind::change_view},
+    {"chroot", Kind::change_view},
+    {"setns", Kind::change_view},
+    {"prctl", Kind::hide},
+});
+
+} // namespace belljar::watch

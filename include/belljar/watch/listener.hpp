@@ -1,0 +1,40 @@
+#pragma once
+
+#include "belljar/sys/fd.hpp"
+
+#include <linux/seccomp.h>
+
+#include <optional>
+#include <string_view>
+
+namespace belljar::watch {
+
+/// The flags to install the filter with on this kernel.
+unsigned filter_flags();
+
+/// The supervisor's end of a seccomp filter. Each call that it receives waits for one answer.
+class Listener {
+public:
+    explicit Listener(sys::Fd fd);
+
+    int fd() const { return fd_.get(); }
+
+    /// Nothing if the caller has meanwhile been interrupted or killed.
+    std::optional<seccomp_notif> receive() const;
+    /// Whether the caller still waits, so that what was read of it belongs to this call.
+    bool is_waiting(const seccomp_notif& call) const;
+
+    /// The kernel carries the call out.
+    void allow(const seccomp_notif& call) const;
+    /// The call does nothing, and fails with this errno; or succeeds if that is 0.
+    void answer(const seccomp_notif& call, int error) const;
+    /// The call returns a descriptor from which `content` can be read.
+    void answer_with_file(const seccomp_notif& call, std::string_view content) const;
+
+private:
+    void send(seccomp_notif_resp response) const;
+
+    sys::Fd fd_;
+};
+
+} // namespace belljar::watch

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "belljar/watch/rulebook.hpp"
+#include "belljar/watch/tally.hpp"
+
+// What passes between a nested belljar and the supervisor of the run around it.
+namespace belljar::watch {
+
+/// Whether a belljar's supervisor is watching this process.
+bool is_supervised();
+
+struct Handover {
+    std::string token; ///< Names the nested run.
+    Rules rules;
+};
+
+std::string encode(const Handover& handover);
+std::optional<Handover> decode_handover(std::string_view message);
+
+std::string encode(const Findings& findings);
+
+/// Takes back from the supervisor what the rules handed over under `token` have blocked.
+Result<Findings> fetch_findings(const std::string& token);
+
+} // namespace belljar::watch

@@ -1,0 +1,36 @@
+#pragma once
+
+#include "belljar/watch/attempt.hpp"
+
+#include <map>
+#include <vector>
+
+namespace belljar::watch {
+
+struct Findings {
+    std::vector<Attempt> blocked;
+    std::vector<std::string> gaps;
+    std::vector<std::string> notices; ///< The gaps that explain a failure.
+};
+
+/// Counts blocked writes in bounded memory.
+class Tally {
+public:
+    /// Whether there is room to tell one more kind of attempt from the others.
+    bool has_room(bool ledger) const;
+
+    /// Past the bound, ledger writes are counted together under their rule, and others dropped.
+    void add(Attempt attempt);
+
+    /// In the order of their first appearance.
+    Findings take();
+
+private:
+    std::vector<Attempt> attempts_;
+    std::map<std::string, std::size_t> index_;
+    std::size_t ledger_bytes_ = 0;
+    std::size_t other_bytes_ = 0;
+    bool overflowed_ = false;
+};
+
+} // namespace belljar::watch

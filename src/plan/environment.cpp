@@ -1,0 +1,194 @@
+#include "belljar/plan/environment.hpp"
+
+#include "belljar/plan/patterns.hpp"
+#include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace belljar::plan {
+namespace {
+
+using policy::Layer;
+
+constexpr std::string_view fallback_path = "/usr/local/bin:/usr/bin:/bin";
+
+class Builder {
+public:
+    Builder(const policy::Policy& policy, const host::Caller& caller, const EnvironmentSite& site)
+        : policy_(policy), caller_(caller), site_(site) {}
+
+    void add_defaults() {
+        set("PATH", std::string(fallback_path));
+        pass("PATH", "default");
+        if (!caller_.home.empty()) {
+            variables_["HOME"] = {caller_.home, caller_.variable("HOME") != nullptr, "default"};
+        }
+        if (site_.terminal) {
+            pass("TERM", "default");
+        }
+        variables_["USER"] = {caller_.user, caller_.user_inherited, "default"};
+        variables_["LOGNAME"] = variables_["USER"];
+        set("LANG", "C.UTF-8");
+        set("TZ", "UTC");
+        set_private("TMPDIR", site_.directories.tmp());
+        set_private("XDG_STATE_HOME", site_.directories.state());
+        set_private("XDG_RUNTIME_DIR", site_.directories.runtime());
+        if (site_.private_cache) {
+            set_private("XDG_CACHE_HOME", site_.directories.cache());
+        }
+        if (site_.private_home) {
+            set_private("HOME", site_.directories.home());
+        }
+    }
+
+    void pass(const std::string& pattern, const std::string& origin) {
+        if (const std::string* value = caller_.variable(pattern)) {
+            variables_[pattern] = {*value, true, origin};
+        }
+        if (!is_glob(pattern)) {
+            return;
+        }
+        for (const auto& [name, value] : caller_.environment) {
+            if (!private_.contains(name) && name_matches(pattern, name)) {
+                variables_[name] = {value, true, origin};
+            }
+        }
+    }
+
+    void add_passes(Layer layer) {
+        for (const auto* rules : {&policy_.pass, &policy_.require}) {
+            for (const policy::NameRule& rule : *rules) {
+                if (rule.origin.layer == layer) {
+                    pass(rule.name, rule.origin.text);
+                }
+            }
+        }
+    }
+
+    void add_settings(Layer layer) {
+        for (const policy::Setting& setting : policy_.set) {
+            if (setting.origin.layer == layer) {
+                variables_[setting.name] = {fill(setting.value, false), false, setting.origin.text};
+            }
+        }
+    }
+
+    void add(const Addition& addition) {
+        Variable& variable = variables_[addition.name];
+        const std::string value = fill(addition.value, true);
+        if (addition.separator != 0 && !variable.value.empty()) {
+            variable.value = sys::cat(value, addition.separator, variable.value);
+        } else {
+            variable = {value, false, "belljar"};
+        }
+    }
+
+    Variables& variables() { return variables_; }
+
+private:
+    void set(const std::string& name, std::string value) {
+        variables_[name] = {std::move(value), false, "default"};
+    }
+
+    void set_private(const std::string& name, std::string value) {
+        set(name, std::move(value));
+        private_.insert(name);
+    }
+
+    std::optional<std::string> placeholder(std::string_view name, bool with_lib) const {
+        const PrivateDirectories& directories = site_.directories;
+        if (name == "{tmp}") {
+            return directories.tmp();
+        }
+        if (name == "{state}") {
+            return directories.state();
+        }
+        if (name == "{project}") {
+            return policy_.project;
+        }
+        if (name == "{home}") {
+            return site_.private_home || caller_.home.empty() ? directories.home() : caller_.home;
+        }
+        if (name == "{cache}") {
+            const std::string cache = cache_directory(caller_);
+            return cache.empty() ? directories.cache() : cache;
+        }
+        return with_lib && name == "{lib}" ? std::optional(directories.lib()) : std::nullopt;
+    }
+
+    std::string fill(std::string_view text, bool with_lib) const {
+        constexpr std::size_t longest_name = 10;
+        std::string value;
+        while (!text.empty()) {
+            const std::string_view name = text.substr(
+                0, text.front() == '{' ? text.substr(0, longest_name).find('}') + 1 : 0);
+            const auto filled = placeholder(name, with_lib);
+            value += filled ? std::string_view(*filled) : text.substr(0, 1);
+            text.remove_prefix(filled ? name.size() : 1);
+        }
+        return value;
+    }
+
+    const policy::Policy& policy_;
+    const host::Caller& caller_;
+    const EnvironmentSite& site_;
+    Variables variables_;
+    std::set<std::string> private_; ///< No wildcard replaces these.
+};
+
+} // namespace
+
+Result<Variables> make_environment(const policy::Policy& policy, const host::Caller& caller,
+                                   const Options& options, const EnvironmentSite& site) {
+    for (const policy::NameRule& rule : policy.require) {
+        if (caller.variable(rule.name) == nullptr) {
+            return fail(sys::cat(rule.origin.text, ": ", rule.name, " is required and is not set; ",
+                                 "export it, or move it to env.pass"));
+        }
+    }
+    Builder builder(policy, caller, site);
+    builder.add_defaults();
+    // What a preset sets is a default, which gives way to the caller's value.
+    builder.add_settings(Layer::preset);
+    builder.add_passes(Layer::preset);
+    if (options.inherit) {
+        builder.pass("*", "--inherit");
+    }
+    for (const Layer layer : {Layer::file, Layer::flag}) {
+        builder.add_passes(layer);
+        builder.add_settings(layer);
+    }
+    for (const policy::NameRule& rule : policy.unset) {
+        builder.variables().erase(rule.name);
+    }
+    for (const Addition& addition : options.additions) {
+        builder.add(addition);
+    }
+    return std::move(builder.variables());
+}
+
+std::vector<std::string> withheld(const host::Caller& caller, const Variables& variables) {
+    std::vector<std::string> names;
+    for (const auto& entry : caller.environment) {
+        if (!variables.contains(entry.first)) {
+            names.push_back(entry.first);
+        }
+    }
+    return names;
+}
+
+bool name_matches(const std::string& pattern, const std::string& name) {
+    return component_matches(pattern, name);
+}
+
+std::string cache_directory(const host::Caller& caller) {
+    if (const std::string* cache = caller.variable("XDG_CACHE_HOME");
+        cache != nullptr && cache->starts_with('/')) {
+        return *cache;
+    }
+    return caller.home.empty() ? "" : sys::join_path(caller.home, ".cache");
+}
+
+} // namespace belljar::plan

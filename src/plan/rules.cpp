@@ -1,0 +1,135 @@
+#include "belljar/plan/rules.hpp"
+
+#include "belljar/plan/environment.hpp"
+#include "belljar/plan/patterns.hpp"
+#include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
+
+namespace belljar::plan {
+namespace {
+
+using host::FileType;
+
+/// Only the rule's own text holds wildcards: what a variable or the base brings in is literal.
+struct Expansion {
+    std::string text;
+    std::size_t wildcard = std::string::npos;
+
+    void add_own(std::string_view part) {
+        if (wildcard == std::string::npos && is_glob(part)) {
+            wildcard = text.size() + part.find_first_of("*?[");
+        }
+        text += part;
+    }
+};
+
+/// The error is the name of a variable that is unset or empty.
+Result<Expansion> substitute(std::string_view text, const host::Caller& caller) {
+    constexpr std::string_view cache = "{cache}";
+    Expansion result;
+    if (const bool tilde = text == "~" || text.starts_with("~/");
+        tilde || text.starts_with(cache)) {
+        result.text = tilde ? caller.home : cache_directory(caller);
+        if (result.text.empty()) {
+            return fail("HOME");
+        }
+        text.remove_prefix(tilde ? 1 : cache.size());
+    }
+    while (true) {
+        const std::size_t open = text.find("${");
+        const std::size_t close = text.find('}', open);
+        if (close == std::string_view::npos) {
+            result.add_own(text);
+            return result;
+        }
+        const std::string_view name = text.substr(open + 2, close - open - 2);
+        const std::string* value = caller.variable(name);
+        if (value == nullptr || value->empty()) {
+            return fail(std::string(name));
+        }
+        result.add_own(text.substr(0, open));
+        result.text += *value;
+        text.remove_prefix(close + 1);
+    }
+}
+
+Rule locate(const policy::PathRule& source, const Expansion& expansion, const host::Disk& disk) {
+    Rule rule{source.kind, source.origin};
+    std::string_view literal = expansion.text;
+    rule.slash = literal.ends_with('/');
+    if (expansion.wildcard != std::string::npos) {
+        const std::size_t start = literal.rfind('/', expansion.wildcard) + 1;
+        rule.glob = literal.substr(start);
+        literal = literal.substr(0, start);
+    }
+    while (literal.size() > 1 && literal.ends_with('/')) {
+        literal.remove_suffix(1);
+    }
+    const std::string path = sys::join_path(source.base, literal);
+    rule.file = disk.resolve(path);
+    rule.written = sys::normal_path(path);
+    return rule;
+}
+
+void match(const host::Resolved& at, std::string_view glob, const host::Disk& disk,
+           std::vector<host::Resolved>& found) {
+    std::string_view rest = glob;
+    const std::string pattern(sys::next_component(rest));
+    if (pattern.empty() && at.type != FileType::missing) {
+        found.push_back(at);
+    }
+    if (pattern.empty() || at.type != FileType::directory) {
+        return;
+    }
+    if (!is_glob(pattern)) {
+        match(disk.resolve(sys::join_path(at.path, pattern)), rest, disk, found);
+        return;
+    }
+    if (pattern == "**") {
+        match(at, rest, disk, found);
+    }
+    for (const std::string& name : disk.list(at.path)) {
+        if (!component_matches(pattern, name)) {
+            continue;
+        }
+        const host::Resolved child = disk.resolve(sys::join_path(at.path, name));
+        if (pattern != "**") {
+            match(child, rest, disk, found);
+        } else if (child.links.empty() && child.type == FileType::directory) {
+            match(child, glob, disk, found);
+        }
+    }
+}
+
+} // namespace
+
+Rules expand_rules(const policy::Policy& policy, const host::Caller& caller,
+                   const host::Disk& disk) {
+    Rules result;
+    for (const policy::PathRule& rule : policy.paths) {
+        if (const auto expansion = substitute(rule.text, caller)) {
+            result.rules.push_back(locate(rule, *expansion, disk));
+        } else if (rule.origin.layer != policy::Layer::preset) {
+            result.skipped.push_back(sys::cat("The rule \"", rule.text, "\" (", rule.origin.text,
+                                              ") is skipped: ", expansion.error().message,
+                                              " is unset or empty."));
+        }
+    }
+    return result;
+}
+
+std::vector<host::Resolved> expand_glob(const std::string& directory, std::string_view glob,
+                                        const host::Disk& disk) {
+    std::vector<host::Resolved> found;
+    match(disk.resolve(directory), glob, disk, found);
+    return found;
+}
+
+bool looks_like_file(std::string_view path) {
+    const std::string_view name = sys::base_name(path);
+    const std::size_t dot = name.rfind('.');
+    return dot != std::string_view::npos && dot != 0 && !name.ends_with(".d") &&
+           name.find_first_not_of("0123456789", dot + 1) != std::string_view::npos;
+}
+
+} // namespace belljar::plan

@@ -1,0 +1,120 @@
+#include "belljar/report/report.hpp"
+#include "belljar/sys/escape.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include <cmath>
+
+namespace belljar::report {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr int format_version = 1;
+
+Json json(const std::string& text) { return sys::valid_utf8(text); }
+
+Json json(const std::optional<std::string>& text) { return text ? json(*text) : Json(); }
+
+Json json(const watch::Attempt& attempt) {
+    return {{"path", json(attempt.path)}, {"operation", attempt.operation},
+            {"ledger", attempt.ledger},   {"program", json(attempt.program)},
+            {"rule", json(attempt.rule)}, {"test", json(attempt.test)},
+            {"count", attempt.count}};
+}
+
+Json json(const Read& read) {
+    return {{"name", json(read.name)},
+            {"state", read.state},
+            {"program", json(read.program)},
+            {"location", json(read.location)},
+            {"test", json(read.test)}};
+}
+
+Json json(const Copy& copy) {
+    return {{"program", json(copy.program)},
+            {"location", json(copy.location)},
+            {"test", json(copy.test)}};
+}
+
+Json json(const Unobserved& process) {
+    return {{"program", json(process.program)}, {"reason", json(process.reason)}};
+}
+
+Json json(const Write& write) { return {{"path", json(write.path)}, {"test", json(write.test)}}; }
+
+Json json(const Test& test) {
+    constexpr double precision = 1e6;
+    return {{"name", json(test.name)},
+            {"outcome", test.outcome},
+            {"seconds", std::round(test.seconds * precision) / precision}};
+}
+
+Json json(const Culprit& culprit) {
+    return {{"kind", culprit.kind},
+            {"name", json(culprit.name)},
+            {"detail", json(culprit.detail)},
+            {"replay", json(culprit.replay)}};
+}
+
+/// The top-level object, an element to a line, so that a long array is never held twice.
+class Document {
+public:
+    void add(std::string_view key, const Json& value) {
+        open(key);
+        text_ += value.dump();
+    }
+
+    template <class T> void add_array(std::string_view key, const std::vector<T>& elements) {
+        open(key);
+        text_ += '[';
+        for (const T& element : elements) {
+            text_ +=
+                sys::cat(&element == elements.data() ? "" : ",", "\n    ", json(element).dump());
+        }
+        text_ += elements.empty() ? "]" : "\n  ]";
+    }
+
+    std::string close() { return std::move(text_) + "\n}\n"; }
+
+private:
+    void open(std::string_view key) {
+        text_ += sys::cat(text_.empty() ? '{' : ',', "\n  \"", key, "\": ");
+    }
+
+    std::string text_;
+};
+
+} // namespace
+
+std::string to_json(const Report& report) {
+    Document document;
+    document.add("version", format_version);
+    document.add("backend", plan::name_of(report.backend));
+    document.add("outcome", report.outcome);
+    document.add("exit_code", report.exit_code);
+    document.add("command_status", report.command_status ? Json(*report.command_status) : Json());
+    if (report.error) {
+        document.add("error", json(report.error));
+    }
+    document.add_array("gaps", report.gaps);
+    document.add_array("blocked", report.blocked);
+    if (report.audit) {
+        document.add_array("reads", report.audit->reads);
+        document.add_array("copies", report.audit->copies);
+        document.add_array("unobserved", report.audit->unobserved);
+        document.add_array("writes", report.audit->writes);
+    }
+    if (report.tests) {
+        document.add_array("tests", *report.tests);
+    }
+    if (report.diagnosis) {
+        document.add("verdict", report.diagnosis->verdict);
+        document.add("runs", report.diagnosis->runs);
+        document.add_array("culprits", report.diagnosis->culprits);
+    }
+    return document.close();
+}
+
+} // namespace belljar::report

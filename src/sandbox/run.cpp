@@ -1,0 +1,188 @@
+#include "belljar/sandbox/run.hpp"
+
+#include "belljar/host/privileges.hpp"
+#include "belljar/sandbox/launch.hpp"
+#include "belljar/sandbox/placeholders.hpp"
+#include "belljar/sandbox/scratch.hpp"
+#include "belljar/sys/random.hpp"
+#include "belljar/sys/text.hpp"
+#include "belljar/watch/nesting.hpp"
+
+namespace belljar::sandbox {
+namespace {
+
+using plan::Backend;
+
+void append(std::vector<std::string>& to, const std::vector<std::string>& more) {
+    to.insert(to.end(), more.begin(), more.end());
+}
+
+/// Finds what the host gives by trying the whole set-up, and asking for less after each failure.
+class Search {
+public:
+    explicit Search(const Request& request) : request_(request) {
+        site_.listener = watch::is_supervised() ? plan::Listener::outer : plan::Listener::own;
+        site_.terminal = ::isatty(request.stdio[1]) != 0;
+        site_.observers = (request.observers.write || request.observers.bind) &&
+                          site_.listener == plan::Listener::own;
+        site_.directories.root = "/tmp/belljar-" + sys::random_name();
+    }
+
+    Result<Rehearsal> run() {
+        Result<> usable = use(request_.options.backend.value_or(Backend::namespaces));
+        while (usable) {
+            std::optional<Placeholders> placeholders;
+            auto plan = prepare(placeholders);
+            if (!plan) {
+                return refusal(plan.error().message);
+            }
+            auto outcome =
+                launch(request_, site_, *plan, placeholders ? placeholders->lifeline() : -1);
+            if (outcome) {
+                complete(*outcome, *plan);
+                return Rehearsal{std::move(site_), std::move(*plan), std::move(*outcome)};
+            }
+            usable = lower(outcome.error());
+        }
+        return refusal(usable.error().message);
+    }
+
+private:
+    Result<plan::Plan> make_plan() const {
+        return plan::make_plan({request_.policy, *request_.caller, request_.options,
+                                request_.command, site_, host::real_disk()});
+    }
+
+    Result<> move_to_disk() {
+        if (!scratch_) {
+            auto scratch = Scratch::create(request_.options.keep);
+            if (!scratch) {
+                return failure(scratch);
+            }
+            scratch_.emplace(std::move(*scratch));
+            site_.directories.root = scratch_->path();
+            site_.directories_on_disk = true;
+        }
+        return {};
+    }
+
+    /// Plans, makes on disk what that plan turns out to need, and plans again.
+    Result<plan::Plan> prepare(std::optional<Placeholders>& placeholders) {
+        auto plan = make_plan();
+        if (plan && !scratch_ &&
+            plan->areas.at(site_.directories.root).access != plan::Access::empty) {
+            plan = move_to_disk().and_then([&] { return make_plan(); });
+        }
+        if (plan && !plan->placeholders.empty()) {
+            auto held = Placeholders::hold(plan->placeholders);
+            if (!held) {
+                return failure(held);
+            }
+            placeholders.emplace(std::move(*held));
+            plan = make_plan();
+        }
+        return plan;
+    }
+
+    Result<> use(Backend backend) {
+        site_.backend = backend;
+        if (backend == Backend::landlock && (site_.landlock_abi = host::landlock_abi()) == 0) {
+            return give_up_backend("this kernel has no Landlock, or it is turned off");
+        }
+        return backend == Backend::namespaces && !request_.options.keep ? Result<>()
+                                                                        : move_to_disk();
+    }
+
+    Result<> give_up_backend(const std::string& reason) {
+        reasons_.push_back(
+            sys::cat("The ", name_of(site_.backend), " backend is not available: ", reason, '.'));
+        if (site_.backend == Backend::namespaces && !request_.options.backend) {
+            return use(Backend::landlock);
+        }
+        if (site_.backend != Backend::none && request_.options.best_effort) {
+            return use(Backend::none);
+        }
+        return fail(
+            sys::cat(request_.options.backend ? "the backend that --backend names cannot be set up"
+                                              : "this host has nothing to enforce with",
+                     "\nAllow user namespaces, or use Linux 5.13 or later with Landlock; `belljar "
+                     "doctor` says how.\n"
+                     "--best-effort runs with the environment and private directories alone."));
+    }
+
+    Result<> lower(const SetupFailure& failed) {
+        if (failed.lack == Lack::nothing) {
+            return fail(failed.message);
+        }
+        if (failed.lack == Lack::listener && site_.listener != plan::Listener::unavailable) {
+            site_.listener = plan::Listener::unavailable;
+        } else if (failed.lack == Lack::pid_namespace) {
+            site_.pid_namespace = false;
+        } else if (failed.lack != Lack::overlay ||
+                   !site_.no_overlay.insert(failed.subject).second) {
+            return give_up_backend(failed.message);
+        }
+        return {};
+    }
+
+    tl::unexpected<Error> refusal(std::string message) {
+        if (scratch_) {
+            scratch_->discard();
+        }
+        for (const std::string& reason : reasons_) {
+            message += '\n' + reason;
+        }
+        return fail(std::move(message));
+    }
+
+    void complete(Outcome& outcome, plan::Plan& plan) const {
+        plan.gaps.insert(plan.gaps.begin(), reasons_.begin(), reasons_.end());
+        for (const plan::Area& area : plan.placeholders) {
+            if (!area.exists() && area.users_own()) {
+                plan.gaps.push_back(
+                    sys::cat(area.file.path, " (", area.origin.text,
+                             ") is skipped: it does not exist and cannot be made."));
+            }
+        }
+        if (site_.backend == Backend::namespaces && request_.caller->uid == 0 &&
+            !host::has_capability(CAP_SYS_ADMIN)) {
+            plan.gaps.emplace_back("Root is in a user namespace, so it cannot make devices or bind "
+                                   "the host's low ports.");
+        }
+        append(outcome.gaps, plan.gaps);
+        append(outcome.notices, plan.notices);
+        if (request_.options.keep) {
+            outcome.notices.push_back("kept the private directories in " + site_.directories.root);
+        }
+        for (watch::Attempt& attempt : outcome.blocked) {
+            attempt.test = attempt.test ? attempt.test : request_.test;
+        }
+        outcome.hints = plan.hints;
+        outcome.backend = site_.backend;
+        outcome.ledger_writes_fail =
+            request_.policy.on_ledger_write.value == policy::OnLedgerWrite::fail;
+        outcome.environment = plan.environment;
+        outcome.directories = site_.directories;
+    }
+
+    const Request& request_;
+    plan::Site site_;
+    std::optional<Scratch> scratch_;
+    std::vector<std::string> reasons_; ///< Why each better backend was given up.
+};
+
+} // namespace
+
+Result<Outcome> run(const Request& request) {
+    return Search(request).run().map([](Rehearsal&& done) { return std::move(done.outcome); });
+}
+
+Result<Rehearsal> rehearse(Request request) {
+    request.command.clear();
+    request.options.keep = false;
+    request.on_start = nullptr;
+    request.on_end = nullptr;
+    return Search(request).run();
+}
+
+} // namespace belljar::sandbox

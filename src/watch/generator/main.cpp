@@ -1,0 +1,159 @@
+// Writes the C++ source that defines what filter.hpp declares. Usage: make_filter OUTPUT
+
+#include "belljar/watch/calls.hpp"
+
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <seccomp.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+namespace {
+
+using belljar::watch::Call;
+using belljar::watch::calls;
+using belljar::watch::Kind;
+using belljar::watch::no;
+
+void require(bool holds, std::string_view what) {
+    if (!holds) {
+        std::fprintf(stderr, "make_filter: failed at %s\n", std::string(what).c_str());
+        std::exit(1);
+    }
+}
+
+/// The native one, and the 32-bit one whose programs it can run.
+std::vector<std::uint32_t> architectures() {
+    std::vector<std::uint32_t> all{seccomp_arch_native()};
+    if (all[0] == SCMP_ARCH_X86_64) {
+        all.push_back(SCMP_ARCH_X86);
+    } else if (all[0] == SCMP_ARCH_AARCH64) {
+        all.push_back(SCMP_ARCH_ARM);
+    }
+    std::sort(all.begin(), all.end());
+    return all;
+}
+
+void trap(scmp_filter_ctx context, const Call& call) {
+    const int number = seccomp_syscall_resolve_name(std::string(call.name).c_str());
+    const auto add = [&](std::vector<scmp_arg_cmp> conditions) {
+        require(seccomp_rule_add_array(context, SCMP_ACT_NOTIFY, number, conditions.size(),
+                                       conditions.data()) == 0,
+                call.name);
+    };
+    if (call.kind == Kind::open) {
+        for (const unsigned flag : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) {
+            add({{static_cast<unsigned>(call.flags), SCMP_CMP_MASKED_EQ, flag, flag}});
+        }
+    } else if (call.name == "sendto") {
+        add({{static_cast<unsigned>(call.path), SCMP_CMP_NE, 0, 0}});
+    } else if (call.kind == Kind::hide) {
+        add({{0, SCMP_CMP_EQ, PR_SET_DUMPABLE, 0}});
+    } else {
+        add({});
+    }
+}
+
+/// libseccomp cannot carry a call that it does not know across architectures, so a few
+/// instructions for those go first.
+std::vector<sock_filter> trap_new_calls() {
+    std::vector<sock_filter> program{
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+    auto left = std::count_if(calls.begin(), calls.end(),
+                              [](const Call& call) { return call.number != no; });
+    for (const Call& call : calls) {
+        if (call.number != no) {
+            const auto to_trap = static_cast<std::uint8_t>(--left);
+            program.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K,
+                                       static_cast<unsigned>(call.number), to_trap,
+                                       static_cast<std::uint8_t>(left == 0)));
+        }
+    }
+    program.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF));
+    return program;
+}
+
+std::vector<sock_filter> compile(bool messages) {
+    // The filter is for the kernel that will run it, whatever the one that builds it can do.
+    constexpr unsigned level_with_notify = 5;
+    require(seccomp_api_set(level_with_notify) == 0, "seccomp_api_set");
+    scmp_filter_ctx context = seccomp_init(SCMP_ACT_ALLOW);
+    require(seccomp_attr_set(context, SCMP_FLTATR_ACT_BADARCH, SCMP_ACT_ERRNO(ENOSYS)) == 0 &&
+                seccomp_attr_set(context, SCMP_FLTATR_CTL_OPTIMIZE, 2) == 0,
+            "attributes");
+    for (const std::uint32_t architecture : architectures()) {
+        require(architecture == seccomp_arch_native() ||
+                    seccomp_arch_add(context, architecture) == 0,
+                "seccomp_arch_add");
+    }
+    for (const Call& call : calls) {
+        if (call.number == no && (messages || call.kind != Kind::send_message)) {
+            trap(context, call);
+        }
+    }
+    // A ring makes calls that no filter sees. Programs fall back when there is none.
+    require(seccomp_rule_add(context, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(io_uring_setup), 0) == 0,
+            "io_uring_setup");
+
+    const int file = memfd_create("filter", 0);
+    require(seccomp_export_bpf(context, file) == 0 && lseek(file, 0, SEEK_SET) == 0, "export");
+    seccomp_release(context);
+    std::vector<sock_filter> program = trap_new_calls();
+    for (sock_filter next{}; read(file, &next, sizeof next) == sizeof next;) {
+        program.push_back(next);
+    }
+    close(file);
+    return program;
+}
+
+void write_program(const char* name, const std::vector<sock_filter>& program) {
+    std::printf("static constexpr sock_filter %s[] = {\n", name);
+    for (const sock_filter& each : program) {
+        std::printf("    {%u, %u, %u, %u},\n", each.code, each.jt, each.jf, each.k);
+    }
+    std::puts("};");
+}
+
+void write_numbers() {
+    constexpr int highest = 511;
+    std::puts("static constexpr CallNumber numbers[] = {");
+    for (const std::uint32_t architecture : architectures()) {
+        for (int number = 0; number <= highest; ++number) {
+            char* name = seccomp_syscall_resolve_num_arch(architecture, number);
+            const auto* call = std::find_if(calls.begin(), calls.end(), [&](const Call& each) {
+                return each.number == number || (name != nullptr && each.name == name);
+            });
+            if (call != calls.end()) {
+                std::printf("    {%u, %d, %td},\n", architecture, number, call - calls.begin());
+            }
+            std::free(name);
+        }
+    }
+    std::puts("};");
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    require(argc == 2 && std::freopen(argv[1], "w", stdout) != nullptr, "opening the output");
+    std::puts("#include \"belljar/watch/filter.hpp\"\nnamespace belljar::watch {");
+    write_program("usual", compile(false));
+    write_program("with_messages", compile(true));
+    write_numbers();
+    std::puts("std::span<const sock_filter> filter(bool messages) {\n"
+              "    if (messages) { return with_messages; }\n"
+              "    return usual;\n"
+              "}\n"
+              "std::span<const CallNumber> call_numbers() { return numbers; }\n"
+              "}");
+    return std::fclose(stdout) == 0 ? 0 : 1;
+}

@@ -1,0 +1,65 @@
+#include "belljar/watch/listener.hpp"
+
+#include "belljar/sys/files.hpp"
+
+#include <sys/ioctl.h>
+#include <sys/syscall.h>
+
+namespace belljar::watch {
+namespace {
+
+// Newer than some distributions' headers.
+constexpr unsigned wait_killable_recv = 1U << 5;           // Linux 5.19
+constexpr unsigned long set_flags = SECCOMP_IOW(4, __u64); // Linux 6.6
+constexpr unsigned long sync_wake_up = 1;
+
+} // namespace
+
+unsigned filter_flags() {
+    constexpr unsigned basic = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
+    // The kernel checks the flags before it looks for the program.
+    ::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, basic | wait_killable_recv, nullptr);
+    return errno == EFAULT ? basic | wait_killable_recv : basic;
+}
+
+Listener::Listener(sys::Fd fd) : fd_(std::move(fd)) {
+    // Hands the CPU straight back and forth. An older kernel refuses, and is only slower.
+    ::ioctl(fd_.get(), set_flags, sync_wake_up);
+}
+
+std::optional<seccomp_notif> Listener::receive() const {
+    seccomp_notif call{};
+    return ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) == 0 ? std::optional(call) : std::nullopt;
+}
+
+bool Listener::is_waiting(const seccomp_notif& call) const {
+    return ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0;
+}
+
+void Listener::send(seccomp_notif_resp response) const {
+    // Fails only if the caller has gone.
+    while (::ioctl(fd(), SECCOMP_IOCTL_NOTIF_SEND, &response) != 0 && errno == EINTR) {
+    }
+}
+
+void Listener::allow(const seccomp_notif& call) const {
+    send({.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
+}
+
+void Listener::answer(const seccomp_notif& call, int error) const {
+    send({.id = call.id, .error = -error});
+}
+
+void Listener::answer_with_file(const seccomp_notif& call, std::string_view content) const {
+    const auto file = sys::memory_file("belljar");
+    if (!file || !sys::write_all(file->get(), content) || ::lseek(file->get(), 0, SEEK_SET) != 0) {
+        answer(call, EIO);
+        return;
+    }
+    seccomp_notif_addfd request{
+        .id = call.id, .srcfd = static_cast<unsigned>(file->get()), .newfd_flags = O_CLOEXEC};
+    const int given = ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_ADDFD, &request);
+    send({.id = call.id, .val = given < 0 ? 0 : given, .error = given < 0 ? -errno : 0});
+}
+
+} // namespace belljar::watch

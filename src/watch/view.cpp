@@ -1,0 +1,222 @@
+#include "belljar/watch/view.hpp"
+
+#include "belljar/sys/files.hpp"
+#include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <linux/magic.h>
+#include <sys/vfs.h>
+
+namespace belljar::watch {
+namespace {
+
+constexpr int most_links = 40;
+constexpr ino_t proc_root_inode = 1;
+constexpr std::string_view deleted = " (deleted)";
+
+/// The entry of /proc that stands for a process's descriptor, or its working directory.
+std::string handle_of(pid_t pid, int directory) {
+    return directory == AT_FDCWD ? sys::cat(pid, "/cwd") : sys::cat(pid, "/fd/", directory);
+}
+
+sys::Fd open_path(int directory, const std::string& name, int flags = 0) {
+    return sys::Fd(::openat(directory, name.c_str(), O_PATH | O_CLOEXEC | flags));
+}
+
+/// What a failed look at /proc/PID means for the call.
+tl::unexpected<int> proc_error() {
+    return tl::unexpected<int>(errno == ENOENT ? EBADF : errno == EACCES ? EPERM : errno);
+}
+
+/// The kernel's name for an open file, as a Place has it.
+std::string usable_name(std::string name, const struct stat& status) {
+    return name.starts_with('/') && !(status.st_nlink == 0 && name.ends_with(deleted))
+               ? std::move(name)
+               : "";
+}
+
+/// Follows a path one name at a time. The kernel would take an absolute link from the supervisor's
+/// root, and /proc/self for the supervisor.
+class Walk {
+public:
+    Walk(int proc, pid_t pid, sys::Fd root, sys::Fd start)
+        : proc_(proc), pid_(pid), root_(std::move(root)), at_(std::move(start)) {}
+
+    Read<Place> follow(const Name& name) {
+        path_ = name.path;
+        rest_ = path_;
+        for (std::string_view next; !(next = sys::next_component(rest_)).empty();) {
+            const std::string component(next);
+            if (component == ".." && at_root()) {
+                continue;
+            }
+            sys::Fd entry = open_path(at_.get(), component, O_NOFOLLOW);
+            struct stat status {};
+            if (!entry || ::fstat(entry.get(), &status) != 0) {
+                return is_absence(errno) ? missing(component) : tl::unexpected<int>(errno);
+            }
+            if (!S_ISLNK(status.st_mode) || (rest_.empty() && !name.follows)) {
+                at_ = std::move(entry);
+                place_.reopened = false;
+            } else if (++links_ > most_links) {
+                return tl::unexpected<int>(ELOOP);
+            } else if (!follow_link(component)) {
+                return missing(component);
+            }
+        }
+        place_.exists = ::fstat(at_.get(), &place_.status) == 0;
+        place_.path = here();
+        return std::move(place_);
+    }
+
+private:
+    /// Whether the process's own look-up would end here too.
+    static bool is_absence(int error) {
+        return error == ENOENT || error == ENOTDIR || error == EACCES;
+    }
+
+    bool at_root() const {
+        struct stat a {};
+        struct stat b {};
+        return ::fstat(at_.get(), &a) == 0 && ::fstat(root_.get(), &b) == 0 &&
+               a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+    }
+
+    std::string here() const {
+        struct stat status {};
+        ::fstat(at_.get(), &status);
+        if (auto name = sys::read_link(sys::cat("self/fd/", at_.get()), proc_)) {
+            return usable_name(std::move(*name), status);
+        }
+        return errno == ENAMETOOLONG ? nearest_named_ancestor() : "";
+    }
+
+    /// A directory too deep for the kernel to name is judged as the ancestor that it can.
+    std::string nearest_named_ancestor() const {
+        for (sys::Fd up = open_path(at_.get(), ".."); up; up = open_path(up.get(), "..")) {
+            if (const auto name = sys::read_link(sys::cat("self/fd/", up.get()), proc_)) {
+                return *name + "/...";
+            }
+        }
+        return {};
+    }
+
+    std::string named_from_here(const std::string& component) const {
+        const std::string directory = here();
+        return directory.empty() ? ""
+                                 : sys::normal_path(sys::cat(directory, '/', component, rest_));
+    }
+
+    Read<Place> missing(const std::string& component) {
+        place_.path = named_from_here(component);
+        place_.reopened = false;
+        return std::move(place_);
+    }
+
+    bool follow_link(const std::string& component) {
+        struct statfs system {};
+        struct stat directory {};
+        if (::fstatfs(at_.get(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC &&
+            ::fstat(at_.get(), &directory) == 0) {
+            const bool self = component == "self" || component == "thread-self";
+            if (self || directory.st_ino != proc_root_inode) {
+                sys::Fd target =
+                    self ? open_path(proc_, sys::cat(pid_)) : open_path(at_.get(), component);
+                place_.reopened = true;
+                return target && (at_ = std::move(target));
+            }
+        }
+        const auto target = sys::read_link(component, at_.get());
+        if (!target) {
+            return false;
+        }
+        if (rest_.find("/..") == std::string_view::npos) {
+            place_.aliases.push_back(named_from_here(component));
+        }
+        if (target->starts_with('/')) {
+            at_ = open_path(root_.get(), ".");
+        }
+        path_ = sys::cat(*target, rest_);
+        rest_ = path_;
+        return true;
+    }
+
+    int proc_;
+    pid_t pid_;
+    sys::Fd root_;
+    sys::Fd at_;
+    std::string path_;
+    std::string_view rest_;
+    int links_ = 0;
+    Place place_;
+};
+
+} // namespace
+
+View::View() : proc_(open_path(AT_FDCWD, "/proc")) {}
+
+std::string View::from_outside(pid_t pid, std::string_view path) {
+    return sys::cat("/proc/", pid, "/root", path);
+}
+
+Read<Place> View::locate_descriptor(const std::string& handle) const {
+    Place place;
+    place.exists = ::fstatat(proc_.get(), handle.c_str(), &place.status, 0) == 0;
+    if (!place.exists) {
+        return proc_error();
+    }
+    place.path = usable_name(sys::read_link(handle, proc_.get()).value_or(""), place.status);
+    return place;
+}
+
+/// Nearly every path is free of links and "..", and then its text is its true name.
+std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) {
+    if (!shared_ || name.rooted || name.path.find("..") != std::string::npos) {
+        return std::nullopt;
+    }
+    if (!root_) {
+        root_ = open_path(proc_.get(), sys::cat(pid, "/root"));
+    }
+    Place place;
+    if (name.path.starts_with('/')) {
+        place.path = sys::normal_path(name.path);
+    } else {
+        const auto base = sys::read_link(handle_of(pid, name.directory), proc_.get());
+        if (!base || !base->starts_with('/') || base->ends_with(deleted)) {
+            return std::nullopt;
+        }
+        place.path = sys::normal_path(sys::cat(*base, '/', name.path));
+    }
+    const sys::Fd file = sys::open_without_links(root_.get(), place.path.c_str() + 1);
+    if (!file) {
+        return errno == ENOENT && place.path != "/" ? std::optional(std::move(place))
+                                                    : std::nullopt;
+    }
+    place.exists = ::fstat(file.get(), &place.status) == 0;
+    const bool through_link =
+        place.is(S_IFLNK) && (name.follows || name.path.ends_with('/') || name.path.ends_with('.'));
+    return through_link ? std::nullopt : std::optional(std::move(place));
+}
+
+Read<Place> View::locate(pid_t pid, const Name& name) {
+    if (name.path.empty()) {
+        return locate_descriptor(handle_of(pid, name.directory));
+    }
+    if (auto place = locate_without_links(pid, name)) {
+        return std::move(*place);
+    }
+    const std::string root_handle =
+        name.rooted ? handle_of(pid, name.directory) : sys::cat(pid, "/root");
+    sys::Fd root = open_path(proc_.get(), root_handle);
+    if (!root) {
+        return proc_error();
+    }
+    sys::Fd start = open_path(
+        proc_.get(), name.path.starts_with('/') ? root_handle : handle_of(pid, name.directory));
+    if (!start) {
+        return proc_error();
+    }
+    return Walk(proc_.get(), pid, std::move(root), std::move(start)).follow(name);
+}
+
+} // namespace belljar::watch
