@@ -13,6 +13,8 @@ target_include_directories(belljar_core PUBLIC "${PROJECT_SOURCE_DIR}/include")
 target_include_directories(belljar_core SYSTEM
   PUBLIC "${TL_EXPECTED_INCLUDE}" PRIVATE "${TOMLPLUSPLUS_INCLUDE}")
 target_compile_definitions(belljar_core PUBLIC BELLJAR_VERSION="${PROJECT_VERSION}")
+set_source_files_properties(sandbox/doctor.cpp PROPERTIES
+  COMPILE_DEFINITIONS BELLJAR_DATA_DIR="${CMAKE_INSTALL_FULL_DATADIR}/belljar")
 target_compile_options(belljar_core PRIVATE -ffunction-sections -fdata-sections)
 target_link_libraries(belljar_core
   PUBLIC Threads::Threads PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)

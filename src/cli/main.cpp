@@ -1,1 +1,28 @@
-int main() { return 125; }
+#include "belljar/cli/program.hpp"
+
+#include <fcntl.h>
+
+#include <csignal>
+
+namespace {
+
+/// Keeps belljar's own files off descriptors 0 to 2. One that was closed is closed for the command.
+void occupy_standard_descriptors() {
+    for (int fd = 0; fd < 3; ++fd) {
+        if (::fcntl(fd, F_GETFD) < 0) {
+            ::open("/dev/null", O_RDWR | O_CLOEXEC);
+        }
+    }
+}
+
+} // namespace
+
+int main(int argc, char** argv) {
+    occupy_standard_descriptors();
+    // An inherited SIG_IGN would have the kernel throw away the command's status.
+    std::signal(SIGCHLD, SIG_DFL);
+    // A reader that has gone, or a limit on file size, must not cut clean-up short.
+    std::signal(SIGPIPE, SIG_IGN);
+    std::signal(SIGXFSZ, SIG_IGN);
+    return belljar::cli::run_program({argv + (argc > 0 ? 1 : 0), argv + argc});
+}

@@ -1,5 +1,7 @@
 #include "belljar/sandbox/outcome.hpp"
 
+#include <csignal>
+
 namespace belljar::sandbox {
 
 std::uint64_t Outcome::ledger_writes() const {
@@ -18,6 +20,12 @@ int Outcome::exit_code() const {
         return exit_status::timeout;
     }
     return ending == Ending::cancelled && status == 0 ? 1 : status;
+}
+
+bool Outcome::interrupted() const {
+    const int signal = ending == Ending::signalled ? status - exit_status::signal_base : 0;
+    return ending == Ending::cancelled || signal == SIGINT || signal == SIGTERM ||
+           signal == SIGHUP || signal == SIGPIPE;
 }
 
 std::string_view Outcome::name() const {

@@ -36,6 +36,9 @@ public:
     /// Puts this verb's empty part into the report, before anything can fail.
     virtual void start_report(report::Report& /*report*/) const {}
 
+    /// If not, a policy that cannot be loaded does not stop it.
+    virtual bool needs_policy() const { return true; }
+
     /// Does the work and sets the report's outcome and exit code. An error ends in status 125.
     virtual Result<> execute(Invocation& invocation) = 0;
 };

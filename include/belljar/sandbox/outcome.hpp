@@ -47,6 +47,8 @@ struct Outcome {
     std::uint64_t ledger_writes() const;
     /// The status that `belljar run` ends with.
     int exit_code() const;
+    /// It was ended from outside, as by Ctrl-C or a closed pipe, and did not fail by itself.
+    bool interrupted() const;
     bool passed() const { return exit_code() == 0; }
     /// "passed", "failed", "ledger-write", "timeout" or "error".
     std::string_view name() const;

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "belljar/sandbox/run.hpp"
+
+namespace belljar::report {
+
+/// What `belljar explain` prints: the plan, with the origin of each part.
+std::string explain(const sandbox::Request& request, const sandbox::Rehearsal& rehearsal);
+
+} // namespace belljar::report

@@ -1,0 +1,63 @@
+#include "belljar/cli/verb.hpp"
+#include "belljar/report/messages.hpp"
+#include "belljar/runners/runner.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <algorithm>
+
+namespace belljar::cli {
+namespace {
+
+using sandbox::Ending;
+
+/// One line, for a failure that a withheld variable could explain.
+void suggest_why(const Invocation& invocation, const sandbox::Outcome& outcome) {
+    // The arguments are not repeated: the shell may have put a variable's value into them.
+    const std::size_t count =
+        plan::withheld(*invocation.request.caller, outcome.environment).size();
+    report::say(
+        sys::cat(sys::counted(count, "variable"), count == 1 ? " was" : " were",
+                 " withheld; if the command passes without belljar, run `belljar why -- COMMAND`"));
+}
+
+class Run : public Verb {
+public:
+    Result<> execute(Invocation& invocation) override {
+        sandbox::Request request = invocation.request;
+        runners::attach_pytest_plugin(request);
+        const auto outcome = sandbox::run(request);
+        if (!outcome) {
+            return failure(outcome);
+        }
+        invocation.report.conclude(*outcome);
+        report::say_outcome(*outcome, request.policy, invocation.quiet);
+        if (!invocation.quiet) {
+            advise(invocation, *outcome);
+        }
+        if (outcome->ending == Ending::signalled && outcome->exit_code() == outcome->status) {
+            invocation.die_by = outcome->status - sandbox::exit_status::signal_base;
+        }
+        return {};
+    }
+
+private:
+    static void advise(const Invocation& invocation, const sandbox::Outcome& outcome) {
+        const policy::Policy& policy = invocation.request.policy;
+        const bool ledgers =
+            std::any_of(policy.paths.begin(), policy.paths.end(),
+                        [](const auto& rule) { return rule.kind == policy::PathClass::protect; });
+        if (outcome.name() == "failed" && !outcome.interrupted()) {
+            suggest_why(invocation, outcome);
+        } else if (outcome.passed() && policy.file.empty() && !invocation.flags.no_policy &&
+                   !ledgers) {
+            report::say(
+                "no belljar.toml, so no ledger is declared; `belljar init -- COMMAND` finds them");
+        }
+    }
+};
+
+} // namespace
+
+std::unique_ptr<Verb> make_run() { return std::make_unique<Run>(); }
+
+} // namespace belljar::cli

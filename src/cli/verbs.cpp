@@ -1,0 +1,21 @@
+#include "belljar/cli/verb.hpp"
+
+namespace belljar::cli {
+
+const std::vector<VerbEntry>& verbs() {
+    static const std::vector<VerbEntry> table{
+        {"run", "Run one command in a sandbox", TakesCommand::yes, make_run},
+        {"each", "One sandbox for each test, in parallel", TakesCommand::optional, make_each},
+        {"audit", "Which inherited variables does it read, and where does it write?",
+         TakesCommand::yes, make_audit},
+        {"explain", "Show the environment and the paths, each with its rule",
+         TakesCommand::optional, make_explain},
+        {"doctor", "Try what this host can enforce, and say how to get the rest", TakesCommand::no,
+         make_doctor},
+        {"init", "Write a belljar.toml; with a command, draft it from an audit",
+         TakesCommand::optional, make_init},
+    };
+    return table;
+}
+
+} // namespace belljar::cli

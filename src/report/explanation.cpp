@@ -1,0 +1,123 @@
+#include "belljar/report/explanation.hpp"
+
+#include "belljar/report/messages.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <algorithm>
+
+namespace belljar::report {
+namespace {
+
+using Rows = std::vector<std::vector<std::string>>;
+
+std::string section(std::string_view title, const Rows& rows) {
+    return rows.empty() ? "" : sys::cat('\n', title, '\n', table(rows, "  "));
+}
+
+/// The private directories have another name in each run.
+std::string without_run_name(std::string text, const std::string& root) {
+    constexpr std::string_view name = "<private>";
+    for (std::size_t at = 0; (at = text.find(root, at)) != std::string::npos; at += name.size()) {
+        text.replace(at, root.size(), name);
+    }
+    return text;
+}
+
+Rows summary(const policy::Policy& policy, const sandbox::Rehearsal& rehearsal) {
+    const bool fails = policy.on_ledger_write.value == policy::OnLedgerWrite::fail;
+    return {
+        {"policy", policy.file.empty() ? "none" : policy.file},
+        {"project", policy.project},
+        {"presets", policy.presets.empty() ? "none" : sys::join(policy.presets, ", ")},
+        {"backend", std::string(name_of(rehearsal.site.backend))},
+        {"supervisor", rehearsal.plan.watch ? "on" : "off"},
+        {"network", sys::cat(rehearsal.plan.private_network ? "private" : "host", " (",
+                             policy.network.origin.text, ')')},
+        {"timeout",
+         sys::cat(policy.timeout.value ? sys::format_duration(*policy.timeout.value) : "none", " (",
+                  policy.timeout.origin.text, ')')},
+        {"ledger write",
+         sys::cat(fails ? "fail" : "warn", " (", policy.on_ledger_write.origin.text, ')')},
+    };
+}
+
+Rows environment(const sandbox::Request& request, const sandbox::Rehearsal& rehearsal) {
+    Rows rows;
+    for (const auto& [name, variable] : rehearsal.plan.environment) {
+        const std::string value = without_run_name(variable.value, rehearsal.site.directories.root);
+        rows.push_back({variable.inherited ? "pass" : "set",
+                        variable.inherited ? name : sys::cat(name, '=', value), variable.origin});
+    }
+    for (const policy::NameRule& rule : request.policy.pass) {
+        if (rule.origin.layer >= policy::Layer::file && !plan::is_glob(rule.name) &&
+            request.caller->variable(rule.name) == nullptr) {
+            rows.push_back({"pass", rule.name + " (not set here)", rule.origin.text});
+        }
+    }
+    return rows;
+}
+
+Rows withheld(const host::Caller& caller, const plan::Plan& plan) {
+    constexpr std::size_t width = 90;
+    Rows rows;
+    for (const std::string& name : plan::withheld(caller, plan.environment)) {
+        if (rows.empty() || rows.back()[0].size() + name.size() > width) {
+            rows.push_back({name});
+        } else {
+            rows.back()[0] += ' ' + name;
+        }
+    }
+    return rows;
+}
+
+/// The areas, and the user's rules that need none because they change nothing.
+Rows paths(const sandbox::Request& request, const sandbox::Rehearsal& rehearsal) {
+    const plan::Plan& plan = rehearsal.plan;
+    if (rehearsal.site.backend == plan::Backend::none) {
+        return {};
+    }
+    Rows rows;
+    for (const auto& [path, area] : plan.areas.all()) {
+        const bool enforced = !area.by_name || plan.watch;
+        if (area.access != plan::Access::protect) {
+            rows.push_back({std::string(name_of(enforced ? area.access : plan::Access::write)),
+                            without_run_name(path, rehearsal.site.directories.root),
+                            area.origin.text});
+        }
+    }
+    for (const plan::Rule& rule :
+         plan::expand_rules(request.policy, *request.caller, host::real_disk()).rules) {
+        const std::string& path = rule.file.path;
+        if (rule.kind != policy::PathClass::protect && rule.origin.layer >= policy::Layer::file &&
+            rule.glob.empty() && !plan.areas.all().contains(path)) {
+            const bool ledger = plan.ledgers.covering(path) != nullptr;
+            rows.push_back(
+                {std::string(name_of(ledger ? plan::Access::protect : plan.areas.at(path).access)),
+                 path,
+                 rule.origin.text + (ledger ? " (a ledger overrules it)" : " (as around it)")});
+        }
+    }
+    for (const plan::Ledger& ledger : plan.ledgers.all()) {
+        rows.push_back({"protect", ledger.pattern(), ledger.origin});
+    }
+    std::stable_sort(rows.begin(), rows.end(),
+                     [](const auto& a, const auto& b) { return a[1] < b[1]; });
+    return rows;
+}
+
+} // namespace
+
+std::string explain(const sandbox::Request& request, const sandbox::Rehearsal& rehearsal) {
+    Rows gaps;
+    for (const std::string& gap : rehearsal.outcome.gaps) {
+        gaps.push_back({gap});
+    }
+    return table(summary(request.policy, rehearsal), "") +
+           section("Environment", environment(request, rehearsal)) +
+           section("Withheld", withheld(*request.caller, rehearsal.plan)) +
+           section("Paths (protect always wins; otherwise the most specific)",
+                   paths(request, rehearsal)) +
+           section("Gaps", gaps);
+}
+
+} // namespace belljar::report

@@ -1,0 +1,56 @@
+#include "belljar/watch/outputs.hpp"
+
+#include "belljar/sys/files.hpp"
+#include "belljar/sys/text.hpp"
+#include "belljar/watch/hard_links.hpp"
+
+namespace belljar::watch {
+namespace {
+
+/// "the ledger PATH (ORIGIN)", if the path leads to one.
+std::optional<std::string> ledger_at(const std::string& path, const policy::Policy& policy,
+                                     const host::Caller& caller) {
+    const host::Disk& disk = host::real_disk();
+    const plan::Ledgers ledgers(plan::expand_rules(policy, caller, disk).rules);
+    const plan::Ledger* ledger = ledgers.reached_by(path, disk);
+    HardLinks hard_links;
+    if (struct stat status{}; ledger == nullptr && ::stat(path.c_str(), &status) == 0) {
+        const auto* original = hard_links.find(status, ledgers);
+        ledger = original != nullptr ? original->ledger : nullptr;
+    }
+    if (ledger == nullptr) {
+        return std::nullopt;
+    }
+    return sys::cat("the ledger ", ledger->pattern(), " (", ledger->origin, ')');
+}
+
+} // namespace
+
+Result<> check_output(const std::string& path, const policy::Policy& policy,
+                      const host::Caller& caller) {
+    if (const auto ledger = ledger_at(path, policy, caller)) {
+        return fail(sys::cat("cannot write ", path, ": that would change ", *ledger,
+                             "; choose another path"));
+    }
+    return {};
+}
+
+Result<> check_descriptor(int fd, const policy::Policy& policy, const host::Caller& caller) {
+    struct stat status {};
+    if (::fstat(fd, &status) != 0 || !(S_ISREG(status.st_mode) || S_ISFIFO(status.st_mode)) ||
+        (::fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY) {
+        return {};
+    }
+    const std::string path = sys::read_link(sys::cat("/proc/self/fd/", fd)).value_or("");
+    if (const auto ledger =
+            path.starts_with('/') ? ledger_at(path, policy, caller) : std::nullopt) {
+        const std::string name = fd == 0   ? "stdin"
+                                 : fd == 1 ? "stdout"
+                                 : fd == 2 ? "stderr"
+                                           : sys::cat("descriptor ", fd);
+        return fail(sys::cat(name, " is open for writing to ", *ledger, "; redirect it elsewhere"));
+    }
+    return {};
+}
+
+} // namespace belljar::watch
