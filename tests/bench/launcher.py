@@ -1,0 +1,88 @@
+"""What `belljar run` costs."""
+
+import shutil
+import subprocess
+import tarfile
+
+from measure import Bench, Command
+
+PYTHON = "/usr/bin/python3"
+TRUE = "/bin/true"
+
+
+def both_backends(bench: Bench, command: Command) -> dict[str, Command]:
+    return {f"belljar, {backend}": bench.jar("--backend", backend, "--", *command)
+            for backend in ("namespaces", "landlock")}
+
+
+def startup(bench: Bench) -> None:
+    bench.compare("Start-up of /bin/true with a policy and a watched ledger", {
+        "bubblewrap": [*bench.bubblewrap(), TRUE],
+        "bubblewrap, with a new /dev as well": [*bench.bubblewrap(new_dev=True), TRUE],
+        "bare": [TRUE],
+        "env -i": ["env", "-i", TRUE],
+        **both_backends(bench, [TRUE]),
+    }, 1000)
+
+
+def size(bench: Bench) -> None:
+    large = bench.project.parent / "large"
+    shutil.copytree(bench.project, large / "project")
+    for top in (large / "project", large / "home"):
+        for number in range(50_000):
+            directory = top / f"d{number % 500}"
+            directory.mkdir(parents=True, exist_ok=True)
+            (directory / f"f{number}").touch()
+    bench.compare("Start-up and the size of the checkout and of HOME", {
+        name: ["env", "-C", str(top / "project"), f"HOME={top}/home", *bench.jar("--", TRUE)]
+        for name, top in (("nearly empty", bench.project.parent), ("50,000 files each", large))
+    }, 500)
+    shutil.rmtree(large)
+
+
+def suites(bench: Bench) -> None:
+    for title, modules in (
+        ("CPython's tests of json, argparse, decimal and re", "json argparse decimal re"),
+        ("CPython's tests of pathlib, tempfile, zipfile and tarfile",
+         "pathlib tempfile zipfile tarfile"),
+    ):
+        command = [PYTHON, "-m", "test", *(f"test_{name}" for name in modules.split())]
+        bench.compare(title, {"bare": command, **both_backends(bench, command)}, 3)
+
+
+def worst_case(bench: Bench) -> None:
+    sample = bench.project / "sample"
+    sample.write_bytes(b"x" * 1000)
+    with tarfile.open(bench.project / "files.tar", "w") as archive:
+        for number in range(5000):
+            archive.add(sample, f"d{number % 50}/f{number}")
+    for workers in (1, 8):
+        script = (f"for n in $(seq {workers}); do "
+                  "(mkdir w$n && tar -C w$n -xf files.tar && rm -r w$n) & done; wait")
+        command = ["sh", "-c", script]
+        bench.compare(f"Untar and remove 5,000 files, {workers} at once", {
+            "bare": command, "belljar, no ledger": bench.jar("--no-policy", "--", *command),
+            **both_backends(bench, command)}, 9)
+
+
+def rules(bench: Bench) -> None:
+    loop = ["sh", "-c", "i=0; while [ $i -lt 50000 ]; do : >> logs/out; i=$((i+1)); done"]
+    (bench.project / "logs").mkdir()
+    commands = {}
+    for count in (10, 1000):
+        ledgers = [f'"logs/l{n}.db", "logs/l{n}-*.jsonl"' for n in range(count // 2)]
+        (bench.project / f"{count}.toml").write_text(f"paths.protect = [{', '.join(ledgers)}]\n")
+        commands[f"{count} rules"] = bench.jar("--policy", f"{count}.toml", "--", *loop)
+    bench.compare("50,000 watched calls beside the ledgers, start-up included", commands, 7)
+
+
+def memory(bench: Bench) -> None:
+    writer = ("import os\nfor n in range(1_000_000):\n"
+              "    try: os.open(f'state/{n}', os.O_WRONLY | os.O_CREAT)\n"
+              "    except OSError: pass\n")
+    print("\nPeak resident memory of belljar")
+    for name, command in (("sleep 0.1", ["sleep", "0.1"]),
+                          ("a million blocked writes, all different", [PYTHON, "-c", writer])):
+        peak = bench.peak_megabytes(bench.jar("--report", "report.json", "--", *command))
+        print(f"  {name:<44}{peak:>10.1f} MB", flush=True)
+    subprocess.run(["grep", "-q", "ledger-write", "report.json"], check=True)

@@ -1,0 +1,75 @@
+"""Times commands against each other, and prints what came of it."""
+
+import os
+import random
+import statistics
+import time
+from dataclasses import dataclass, field
+from pathlib import Path
+
+Command = list[str]
+
+
+@dataclass
+class Bench:
+    """Where the commands run, and with what."""
+
+    belljar: str
+    project: Path
+    home: Path
+    env: dict[str, str] = field(default_factory=dict)
+
+    def jar(self, *words: str) -> Command:
+        return [self.belljar, *words]
+
+    def bubblewrap(self, new_dev: bool = False) -> Command:
+        """As near to belljar's namespaces as bubblewrap comes; it has no overlay and no watch."""
+        project = str(self.project)
+        dev = ("--dev /dev" if new_dev else "--dev-bind /dev /dev --tmpfs /dev/shm").split()
+        return ["bwrap", "--ro-bind", "/", "/", *dev, "--proc", "/proc",
+                "--tmpfs", "/tmp", "--tmpfs", "/var/tmp", "--bind", project, project,
+                "--ro-bind", f"{project}/.git", f"{project}/.git",
+                "--ro-bind", f"{project}/state", f"{project}/state",
+                "--unshare-pid", "--die-with-parent", "--clearenv",
+                "--setenv", "PATH", self.env["PATH"], "--setenv", "HOME", str(self.home)]
+
+    def start(self, command: Command) -> int:
+        quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)]
+        return os.posix_spawnp(command[0], command, self.env, file_actions=quiet)
+
+    def seconds(self, command: Command) -> float:
+        began = time.perf_counter()
+        _, status = os.waitpid(self.start(command), 0)
+        took = time.perf_counter() - began
+        if status != 0:
+            raise SystemExit(f"{' '.join(command)}: ended with wait status {status}")
+        return took
+
+    def medians(self, commands: dict[str, Command], rounds: int) -> dict[str, float]:
+        """Each round runs every command once, in a new order. A first round warms the caches."""
+        order = random.Random(1)
+        samples: dict[str, list[float]] = {name: [] for name in commands}
+        for _ in range(rounds + 1):
+            for name in order.sample(list(commands), len(commands)):
+                samples[name].append(self.seconds(commands[name]))
+        return {name: statistics.median(times[1:]) for name, times in samples.items()}
+
+    def compare(self, title: str, commands: dict[str, Command], rounds: int) -> dict[str, float]:
+        """Prints each command's median, and its ratio to the first one's."""
+        medians = self.medians(commands, rounds)
+        base = next(iter(medians.values()))
+        print(f"\n{title} (median of {rounds})")
+        for name, median in medians.items():
+            print(f"  {name:<44}{median * 1000:>10.2f} ms{median / base:>8.2f}x", flush=True)
+        return medians
+
+    def peak_megabytes(self, command: Command) -> float:
+        """Of the process itself; getrusage would count its largest child too."""
+        pid = self.start(command)
+        peak = 0
+        while os.waitpid(pid, os.WNOHANG)[0] == 0:
+            for line in Path(f"/proc/{pid}/status").read_text().splitlines():
+                if line.startswith("VmHWM:"):
+                    peak = int(line.split()[1])
+            time.sleep(0.002)
+        return peak / 1024

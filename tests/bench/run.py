@@ -1,0 +1,52 @@
+#!/usr/bin/python3
+"""Runs belljar beside bare, env -i and bubblewrap, interleaved, and prints ratios."""
+
+import argparse
+import os
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+
+import launcher
+import verbs
+from measure import Bench
+
+SOURCE = Path(__file__).resolve().parents[2]
+PARTS = {part.__name__: part for part in (
+    launcher.startup, launcher.size, launcher.suites, launcher.worst_case, launcher.rules,
+    launcher.memory, verbs.plugin, verbs.each, verbs.audit)}
+
+
+def make_bench(top: Path, belljar: Path) -> Bench:
+    project, home = top / "project", top / "home"
+    (project / "state").mkdir(parents=True)
+    home.mkdir()
+    (project / "state" / "alerts.jsonl").write_text("{}\n")
+    (project / "belljar.toml").write_text('[paths]\nprotect = ["state/"]\n')
+    (project / "pyproject.toml").touch()
+    subprocess.run(["git", "init", "-q", project], check=True)
+    os.environ["PATH"] = "/usr/bin:/bin"
+    env = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"}
+    return Bench(str(shutil.copy(belljar, top)), project, home, env)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(PARTS)}")
+    parser.add_argument("--belljar", type=Path, default=SOURCE / "build" / "belljar",
+                        help="an optimised build (default: build/belljar)")
+    parser.add_argument("--under", type=Path, default=SOURCE / "build",
+                        help="where to make the project, outside /tmp (default: build/)")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.parts) - set(PARTS):
+        parser.error(f"no such part: {', '.join(sorted(unknown))}")
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=arguments.under.resolve()) as top:
+        bench = make_bench(Path(top), arguments.belljar)
+        os.chdir(bench.project)
+        for name in arguments.parts or PARTS:
+            PARTS[name](bench)
+
+
+if __name__ == "__main__":
+    main()
