@@ -55,17 +55,6 @@ std::size_t end_of_string(std::string_view text, std::size_t at) {
     return text.size();
 }
 
-/// toml++ 3.3 has undefined behaviour when it asks whether such a character is a space.
-bool escapes_non_ascii(std::string_view string) {
-    for (auto at = string.find('\\'); at != string.npos; at = string.find('\\', at + 2)) {
-        const auto next = string.find_first_not_of(" \t\r\n", at + 1);
-        if (next != string.npos && !is_ascii(string[next])) {
-            return true;
-        }
-    }
-    return false;
-}
-
 std::string stray_character(std::string_view rest) {
     if (leading_quote(rest) > 0) {
         return "typographic quotes are not TOML. Use straight ones: \"text\".";
@@ -112,12 +101,7 @@ std::optional<Fault> shape_fault(std::string_view text) {
             continue;
         }
         if (text[at] == '"' || text[at] == '\'') {
-            const std::string_view string = text.substr(at, end_of_string(text, at) - at);
-            if (string.front() == '"' && escapes_non_ascii(string)) {
-                return Fault{at, "a backslash comes before a character that is not ASCII. Write "
-                                 "paths with /, and each text on one line."};
-            }
-            at += string.size();
+            at = end_of_string(text, at);
             continue;
         }
         if (!is_ascii(text[at])) {

@@ -18,7 +18,8 @@ function(belljar_fuzzer name)
 endfunction()
 
 belljar_fuzzer(patterns plan/patterns.cpp sys/path.cpp)
-belljar_fuzzer(policy
+belljar_fuzzer(policy host/caller.cpp
   policy/document.cpp policy/entries.cpp policy/presets.cpp policy/rules.cpp policy/screen.cpp
-  sys/duration.cpp sys/embedded.cpp sys/escape.cpp sys/path.cpp sys/result.cpp sys/text.cpp)
+  sys/duration.cpp sys/embedded.cpp sys/escape.cpp sys/files.cpp sys/path.cpp sys/result.cpp
+  sys/text.cpp)
 belljar_link_embedded(fuzz_policy)

@@ -145,7 +145,7 @@ TEST(Rules, SlipsAreRefusedWithTheirLineAndTheFix) {
         {"[paths]\nprotect = [\"state\\new\"]", "with /"},
         {"[paths]\nprotect = [\"state\\logs\"]", "with /"},
         {"[paths]\nprotect = [\"a\\u0000b\"]", "NUL"},
-        {"[paths]\nprotect = \"\"\"a\\\n Ơ\"\"\"", "on one line"},
+        {"[run]\ntimeout = 0'Ơ", "not valid TOML"},
         {"[paths]\nprotect = [' ']", "empty"},
         {"[paths]\nprotect = ['" + repeated("a/", 3000) + "']", "longer than"},
         {"[paths]\nhome = 'readonly'", "Did you mean \"read-only\"?"},
@@ -165,6 +165,10 @@ TEST(Rules, SlipsAreRefusedWithTheirLineAndTheFix) {
     for (const auto& [text, fix] : slips) {
         EXPECT_THAT(error_of(text), AllOf(StartsWith("p.toml:2: "), HasSubstr(fix))) << text;
     }
+}
+
+TEST(Rules, AContinuedLineMayStartWithAnyLetter) {
+    EXPECT_EQ(rules_of("env.set.A = \"\"\"a\\\n  Ơ\"\"\"").set.at(0).value, "aƠ");
 }
 
 TEST(Rules, WideEncodingsAreNamed) {
