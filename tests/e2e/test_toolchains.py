@@ -1,0 +1,200 @@
+"""Real toolchains on tiny projects with no policy file: the same result inside, and warm caches."""
+
+import json
+import os
+import shutil
+
+import pytest
+
+from world import need
+
+pytestmark = pytest.mark.users("user")
+
+
+def has(world, *programs):
+    for program in programs:
+        need(shutil.which(program, path=world.env["PATH"]), program)
+
+
+def passed(result):
+    assert result.returncode == 0, result.stdout + result.stderr
+    return result.stdout
+
+
+def outside(world, script, **options):
+    return passed(world.bare("sh", "-ec", script, **options))
+
+
+def inside(world, script, *flags, **options):
+    return passed(world.run("--quiet", *flags, "--", "sh", "-ec", script, **options))
+
+
+def assert_kept(world, *names):
+    """The command cannot change these files of HOME."""
+    for name in names:
+        path = world.write(world.home / name, "")
+        world.sh(f"echo changed > ~/{name}")
+        assert path.read_text() == ""
+
+
+def test_go(world):
+    has(world, "go")
+    world.write("go.mod", "module example.test/sum\n\ngo 1.18\n")
+    world.write("sum.go", "package sum\n\nfunc Sum(a, b int) int { return a + b }\n")
+    world.write("sum_test.go", """
+        package sum
+
+        import ("os"; "testing")
+
+        func TestSum(t *testing.T) {
+            if err := os.WriteFile(t.TempDir()+"/x", nil, 0o600); err != nil || Sum(1, 2) != 3 {
+                t.Fatal(err)
+            }
+        }
+    """)
+    test = "go test -vet=off -count=1 -v ./..."
+    assert "--- PASS: TestSum" in outside(world, test)
+    assert "--- PASS: TestSum" in inside(world, test)
+
+    # With -x, go prints each compilation that the cache does not spare it.
+    build = "go build -x ./... 2>&1"
+    outside(world, build)
+    assert "/compile " not in inside(world, build)
+    world.write("more.go", "package sum\n\nfunc Zero() int { return 0 }\n")
+    assert "/compile " in inside(world, build)
+    assert "/compile " not in outside(world, build)
+    assert_kept(world, "go/bin/tool", ".config/go/env")
+
+
+def test_cargo(world):
+    has(world, "cargo", "rustc", "git")
+    library = world.outside / "adder"
+    world.write(library / "Cargo.toml", '[package]\nname = "adder"\nversion = "0.1.0"\n')
+    world.write(library / "src/lib.rs", "pub fn add(a: u8, b: u8) -> u8 { a + b }\n")
+    outside(world, "git init -q; git add .; git -c user.name=t -c user.email=t@test commit -qm 1",
+            cwd=library)
+    world.write("Cargo.toml", f"""
+        [package]
+        name = "sum"
+        version = "0.1.0"
+        edition = "2018"
+        [dependencies]
+        adder = {{ git = "file://{library}" }}
+    """)
+    world.write("src/lib.rs", "#[test]\nfn adds() { assert_eq!(adder::add(1, 2), 3); }\n")
+    world.mkdir(world.home / ".cargo/git")
+
+    # What is fetched inside is there for an offline run outside, and the build is reused.
+    assert "test adds ... ok" in inside(world, "cargo test --lib")
+    for where in (outside, inside):
+        output = where(world, "cargo test --lib --offline 2>&1")
+        assert "test adds ... ok" in output
+        assert "Compiling" not in output
+    assert_kept(world, ".cargo/bin/tool", ".cargo/config.toml")
+
+
+def test_npm(world):
+    has(world, "node", "npm")
+    world.write(world.home / ".npmrc", "update-notifier=false\noffline=true\n")
+    world.mkdir(world.home / ".npm")
+    world.write("package.json", json.dumps(
+        {"name": "sum", "version": "1.0.0", "scripts": {"test": "node test.js"}}))
+    world.write("test.js", """
+        const fs = require("fs"), os = require("os");
+        fs.rmdirSync(fs.mkdtempSync(os.tmpdir() + "/sum"));
+        console.log("strict:", process.env.CI);
+    """)
+    results = [where(world, "npm test --silent", env={"CI": "1"}) for where in (outside, inside)]
+    assert results == ["strict: 1\n"] * 2
+
+    cache = world.home / ".npm/_cacache"
+    assert not cache.exists()
+    assert inside(world, "npm pack --silent") == "sum-1.0.0.tgz\n"
+    assert any(path.is_file() for path in cache.rglob("*"))
+
+
+def test_ctest_with_ccache(world):
+    has(world, "cmake", "ctest", "ccache", "make", "cc")
+    world.write("CMakeLists.txt", """
+        cmake_minimum_required(VERSION 3.16)
+        project(sum C)
+        enable_testing()
+        add_executable(sum sum.c)
+        add_test(NAME sum COMMAND sum)
+    """)
+    world.write("sum.c", "int main(void) { return 0; }\n")
+    test = """rm -rf build; cmake -B build -DCMAKE_C_COMPILER_LAUNCHER=ccache; cmake --build build
+              cd build; ctest"""
+    # ccache keeps results apart by locale, so the two sides share them only under the same one.
+    assert "100% tests passed" in outside(world, test, env={"LANG": "C.UTF-8"})
+    assert "100% tests passed" in inside(world, test)
+    counts = dict(line.split() for line in outside(world, "ccache --print-stats").splitlines())
+    assert counts["cache_miss"] == "1"
+    assert int(counts["direct_cache_hit"]) + int(counts["preprocessed_cache_hit"]) == 1
+
+
+@pytest.mark.parametrize("variable, cache, settings", [
+    (None, ".cache/ccache", ".config/ccache"),
+    (None, ".ccache", ".ccache"),
+    (("CCACHE_DIR", "own"), "own", "own"),
+    (("XDG_CACHE_HOME", "moved"), "moved/ccache", ".config/ccache"),
+])
+def test_ccache_keeps_its_place_and_its_settings(world, variable, cache, settings):
+    has(world, "ccache")
+    world.write("Makefile", "")
+    world.mkdir(world.home / cache)
+    world.write(world.home / settings / "ccache.conf", "max_files = 77\n")
+    env = {variable[0]: str(world.home / variable[1])} if variable else {}
+    ask = "ccache -k cache_dir; ccache -k max_files"
+    assert outside(world, ask, env=env) == f"{world.home / cache}\n77\n"
+    assert inside(world, f"{ask}; touch ~/{cache}/new", env=env) == f"{world.home / cache}\n77\n"
+    assert (world.home / cache / "new").exists()
+
+
+def test_java(world):
+    has(world, "java", "javac")
+    world.write("pom.xml", "<project/>\n")
+    world.write("Sum.java", """
+        import java.nio.file.*;
+
+        public class Sum {
+            public static void main(String[] arguments) throws Exception {
+                Files.delete(Files.createTempFile("sum", null));
+                System.out.println(System.getenv("JAVA_HOME"));
+            }
+        }
+    """)
+    repository = world.mkdir(world.home / ".m2/repository")
+    test = "javac Sum.java 2>&1; java Sum 2>&1"
+    assert inside(world, f"{test}; touch ~/.m2/repository/new", env={"JAVA_HOME": "/jdk"}) \
+        == outside(world, test, env={"JAVA_HOME": "/jdk"}) == "/jdk\n"
+    assert os.listdir(repository) == ["new"]
+    assert_kept(world, ".m2/settings.xml")
+
+
+def test_make_stays_parallel(world):
+    has(world, "make")
+    # Each of the two jobs waits for the other, so they finish only if they run at once.
+    world.write("Makefile", f"""
+        outer:
+        \t+@{" ".join(world.launcher())} --quiet --preset make -- $(MAKE) -s both
+        both: send receive
+        send:
+        \t@echo together > meeting
+        receive:
+        \t@cat meeting
+    """)
+    result = world.bare("sh", "-c", "mkfifo meeting && make -s -j2")
+    assert (passed(result), result.stderr) == ("together\n", "")
+
+
+def test_git_write(world):
+    has(world, "git")
+    commit = "git -c user.name=t -c user.email=t@test commit -q --allow-empty -m next"
+    outside(world, f"git init -q; {commit}; git worktree add -q --detach {world.outside}/tree")
+    for checkout in (world.project, world.outside / "tree"):
+        # Under Landlock only the supervisor can keep a part of the project read-only.
+        assert world.sh(commit, "--watch", cwd=checkout).returncode != 0
+        assert outside(world, "git rev-list --count HEAD", cwd=checkout) == "1\n"
+        inside(world, commit, "--watch", "--preset", "git-write", cwd=checkout)
+        assert outside(world, "git rev-list --count HEAD", cwd=checkout) == "2\n"
