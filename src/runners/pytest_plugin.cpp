@@ -30,6 +30,7 @@ bool is_python(std::string_view word) {
 struct PythonOptions {
     bool ignores_path = false; ///< -I or -E: PYTHONPATH has no effect.
     bool runs_pytest = false;
+    std::size_t module_option = 0; ///< The place of the word that holds -m, or 0.
 };
 
 PythonOptions read_python_options(const std::vector<std::string>& words) {
@@ -45,6 +46,7 @@ PythonOptions read_python_options(const std::vector<std::string>& words) {
         if (valued == 0 || valued == std::string::npos) {
             continue;
         }
+        options.module_option = word[valued] == 'm' ? i : 0;
         std::string_view value = word.substr(valued + 1);
         if (value.empty() && i + 1 < words.size()) {
             value = words[++i];
@@ -83,6 +85,18 @@ std::vector<std::string> interpreter(const sandbox::Request& request) {
     return !words.empty() && is_python(words[0]) ? words : std::vector<std::string>{};
 }
 
+/// Turns `-m pytest` into a program that does the same with the plugin on its path.
+void start_with_plugin(std::vector<std::string>& command, std::size_t module_option) {
+    const auto option = command.begin() + static_cast<std::ptrdiff_t>(module_option);
+    const bool one_word = !option->ends_with('m');
+    *option = option->substr(0, option->find('m')) + 'c';
+    const auto program = one_word ? command.emplace(option + 1) : option + 1;
+    *program = "import os, runpy, sys; "
+               "sys.path[:] = [entry or os.getcwd() for entry in sys.path]; "
+               "sys.path.append(os.environ['PYTHONPATH'].split(':')[0]); "
+               "runpy.run_module('pytest', run_name='__main__', alter_sys=True)";
+}
+
 void ship_plugin(sandbox::Request& request) {
     plan::Options& options = request.options;
     if (std::ranges::count(options.library, archive, &plan::LibraryFile::name) != 0) {
@@ -90,13 +104,15 @@ void ship_plugin(sandbox::Request& request) {
     }
     options.library.push_back({archive, sys::embedded(archive)});
     options.additions.push_back({"PYTHONPATH", sys::cat("{lib}/", archive), ':'});
-    // Naming the plugin loads it even where the suite turns entry points off. But pytest stops if
-    // a named plugin is missing, so this is only for a pytest that is sure to have PYTHONPATH.
-    if (pytest::recognise(request) == Runner::pytest) {
-        const auto python = interpreter(request);
-        if (!python.empty() && !read_python_options(python).ignores_path) {
-            options.additions.push_back({"PYTEST_PLUGINS", "belljar_pytest", ','});
-        }
+    const auto python = pytest::recognise(request) == Runner::pytest ? interpreter(request)
+                                                                     : std::vector<std::string>{};
+    const PythonOptions given = read_python_options(python);
+    if (!python.empty() && !given.ignores_path) {
+        // Naming the plugin loads it even where the suite turns entry points off. pytest stops if a
+        // named plugin is missing, so this is only for a pytest that is sure to have PYTHONPATH.
+        options.additions.push_back({"PYTEST_PLUGINS", "belljar_pytest", ','});
+    } else if (given.module_option != 0) {
+        start_with_plugin(request.command, given.module_option);
     }
 }
 

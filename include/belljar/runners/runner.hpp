@@ -17,7 +17,8 @@ enum class Runner {
 Runner recognise(const sandbox::Request& request);
 
 /// Has any pytest that the command starts load belljar's plugin, unless the policy turns it off or
-/// the command has nothing to do with Python. Doing it twice is harmless.
+/// the command has nothing to do with Python. Doing it twice is harmless. It may reword the
+/// command, so messages should quote the one from before.
 void attach_pytest_plugin(sandbox::Request& request);
 
 } // namespace belljar::runners

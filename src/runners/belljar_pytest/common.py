@@ -12,8 +12,8 @@ Wrapper = Generator[None, Any, None]
 # Tests replace os's functions, and pyfakefs replaces them in every module's globals too.
 real = SimpleNamespace(**{
     name: getattr(os, name)
-    for name in ("close", "environ", "getpid", "listdir", "mkdir", "open", "read", "setxattr",
-                 "symlink", "write")
+    for name in ("close", "environ", "getpid", "listdir", "lstat", "mkdir", "open", "read",
+                 "rename", "setxattr", "symlink", "write")
 })
 
 

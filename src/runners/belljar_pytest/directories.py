@@ -1,12 +1,13 @@
 """Gives each test a temporary and a state directory of its own.
 
 Imports and wider-scoped fixtures run in the sandbox's shared directories. A test's directories lie
-beneath those and last until the run ends, since a library may keep a path that it first saw in one.
+beneath those. Their paths work until the run ends, since a library may keep one that it first saw.
 """
 
 from __future__ import annotations
 
 import re
+import stat
 import tempfile
 from contextlib import suppress
 from typing import Any
@@ -33,19 +34,40 @@ class Place:
         if self.from_imports is None:
             self.from_imports = self.named_entries()
         parent = f"{self.shared}/.t{real.getpid()}"
+        if not (self.own.startswith(parent + "/") and self.recycle(parent)):
+            self.create(parent)
+        self.link(self.from_imports)
+
+    def next_path(self, parent: str) -> str:
+        self.count += 1
+        return f"{parent}/{self.count}"
+
+    def recycle(self, parent: str) -> bool:
+        """Renames the last test's directory if it is as new, and leaves a link to the shared one.
+
+        On a disk that costs a third of making a directory and removing it at the end.
+        """
+        last = self.own
+        with suppress(OSError):
+            if real.lstat(last).st_mode == stat.S_IFDIR | 0o700 and not real.listdir(last):
+                path = self.next_path(parent)
+                real.rename(last, path)
+                self.own = path
+                real.symlink("..", last)
+        return self.own != last
+
+    def create(self, parent: str) -> None:
         while True:
-            self.count += 1
-            self.own = f"{parent}/{self.count}"
+            self.own = self.next_path(parent)
             try:
                 real.mkdir(self.own, 0o700)
-                break
+                return
             except FileExistsError:
                 pass
             except FileNotFoundError:
                 with suppress(FileExistsError):
                     real.mkdir(self.shared, 0o700)
                 real.mkdir(parent, 0o700)
-        self.link(self.from_imports)
 
     def named_entries(self) -> list[str]:
         try:
