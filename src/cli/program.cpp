@@ -11,6 +11,8 @@
 
 #include <fcntl.h>
 
+#include <csignal>
+
 namespace belljar::cli {
 namespace {
 
@@ -184,6 +186,10 @@ private:
         }
         if (invocation_.die_by != 0) {
             sys::die_by(invocation_.die_by);
+        }
+        if (const std::string& outcome = invocation_.report.outcome;
+            verb_->aborts() && outcome != "passed" && outcome != "failed") {
+            sys::die_by(SIGABRT);
         }
         return status;
     }

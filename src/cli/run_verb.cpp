@@ -22,6 +22,13 @@ void suggest_why(const Invocation& invocation, const sandbox::Outcome& outcome) 
 
 class Run : public Verb {
 public:
+    std::vector<Option> options() override {
+        return {{"--abort", "", "Die by SIGABRT where belljar would give a status of its own",
+                 turn_on(aborts_)}};
+    }
+
+    bool aborts() const override { return aborts_; }
+
     Result<> execute(Invocation& invocation) override {
         sandbox::Request request = invocation.request;
         runners::attach_pytest_plugin(request);
@@ -54,6 +61,8 @@ private:
                 "no belljar.toml, so no ledger is declared; `belljar init -- COMMAND` finds them");
         }
     }
+
+    bool aborts_ = false;
 };
 
 } // namespace

@@ -39,6 +39,9 @@ public:
     /// If not, a policy that cannot be loaded does not stop it.
     virtual bool needs_policy() const { return true; }
 
+    /// If so, belljar dies by SIGABRT wherever the exit status would not be the command's own.
+    virtual bool aborts() const { return false; }
+
     /// Does the work and sets the report's outcome and exit code. An error ends in status 125.
     virtual Result<> execute(Invocation& invocation) = 0;
 };
