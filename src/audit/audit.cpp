@@ -66,6 +66,11 @@ Result<Findings> run(sandbox::Request request, const Settings& settings) {
     if (!reads) {
         return failure(reads);
     }
+    for (const watch::Attempt& attempt : reads->outcome.blocked) {
+        if (!attempt.ledger) {
+            writes.add_blocked(attempt);
+        }
+    }
 
     Findings findings{
         .reads = std::move(*reads), .files = writes.files(), .folded = writes.folded()};

@@ -1,6 +1,5 @@
 #include "belljar/audit/audit.hpp"
 #include "belljar/host/disk.hpp"
-#include "belljar/sys/escape.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
@@ -31,7 +30,7 @@ void add_paths(const Findings& findings, const sandbox::Request& request, policy
                                  (file.appended ? "appended to" : "written") + in_test(file.test),
                                  ledger});
     }
-    std::ranges::stable_partition(draft.protect, &policy::DraftEntry::active);
+    std::ranges::stable_sort(draft.protect, std::greater(), &policy::DraftEntry::active);
     if (draft.protect.size() > most_paths) {
         draft.notes.push_back(sys::cat(draft.protect.size() - most_paths,
                                        " more paths were written; `belljar audit` reports all."));
@@ -43,8 +42,9 @@ void add_paths(const Findings& findings, const sandbox::Request& request, policy
 
 policy::Draft draft_policy(const Findings& findings, const sandbox::Request& request) {
     const sandbox::Outcome& outcome = findings.reads.outcome;
+    // The arguments are left out: the shell may have put a variable's value into them.
     policy::Draft draft{
-        .notes = {"Drafted from an audit of: " + sys::shell_join(request.command)},
+        .notes = {"Drafted from an audit of " + request.command.front() + '.'},
         .presets = request.policy.presets,
     };
     if (!outcome.passed()) {

@@ -18,13 +18,20 @@ namespace belljar::audit {
 namespace {
 
 /// What libc and everyday tools look up about the terminal, the locale and the login session. Every
-/// interactive shell has some of these, so compiled code may read them; a script's text may not.
+/// interactive shell has some of these, so tools and libraries may read them; the suite's own
+/// scripts may not.
 constexpr std::array ambient_names = {
     "LC_*",     "LANGUAGE", "TERM",  "TERM_PROGRAM*", "COLORTERM", "COLUMNS", "LINES",
     "*_COLORS", "SHELL",    "PAGER", "EDITOR",        "VISUAL",    "XDG_*"};
 
 /// A shell keeps these up to date itself, whatever it inherits.
 constexpr std::array shell_names = {"PWD", "OLDPWD", "SHLVL", "_"};
+
+bool is_suites_script(const Event& event) {
+    const std::string_view file = event.file;
+    return event.by_script && !file.starts_with("<frozen ") && !file.starts_with("/usr/bin/") &&
+           file.find("/lib/python3") == std::string_view::npos;
+}
 
 bool is_excused(const std::string& name, bool by_script, const policy::Policy& policy) {
     const auto matches = [&](const std::string& pattern) {
@@ -52,7 +59,8 @@ std::optional<std::string> location_of(const Event& event, const std::string& pr
 
 template <class Item, class Key> void sort_unique(std::vector<Item>& items, Key key) {
     std::ranges::sort(items, {}, key);
-    items.erase(std::ranges::unique(items, {}, key).begin(), items.end());
+    const auto same = [&](const Item& left, const Item& right) { return key(left) == key(right); };
+    items.erase(std::unique(items.begin(), items.end(), same), items.end());
 }
 
 /// Turns the log's events into the report's lists.
@@ -72,7 +80,7 @@ public:
         } else if (!event.subject.empty() && !gave_own_value(event)) {
             add_read({std::string(event.subject), state_of(event.subject), program, location,
                       if_any(event.test)},
-                     event.by_script);
+                     is_suites_script(event));
         }
     }
 
@@ -81,8 +89,8 @@ public:
             return std::tie(read.name, read.program, read.location, read.test);
         });
         for (const char* first : {state::set, state::passed, state::withheld}) {
-            std::ranges::stable_partition(
-                reads_.audit.reads, [&](const report::Read& read) { return read.state == first; });
+            std::stable_partition(reads_.audit.reads.begin(), reads_.audit.reads.end(),
+                                  [&](const report::Read& read) { return read.state == first; });
         }
         sort_unique(reads_.audit.copies, [](const report::Copy& copy) {
             return std::tie(copy.program, copy.location, copy.test);

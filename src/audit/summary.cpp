@@ -59,8 +59,8 @@ Rows read_rows(const Reads& reads) {
             rows.push_back(std::move(row));
         }
     }
-    std::ranges::stable_partition(rows,
-                                  [&](const Row& row) { return reads.leaks.contains(row[0]); });
+    std::stable_partition(rows.begin(), rows.end(),
+                          [&](const Row& row) { return reads.leaks.contains(row[0]); });
     return rows;
 }
 
@@ -114,16 +114,14 @@ std::string describe_copies(const std::vector<report::Copy>& copies) {
                             merge_tests(std::move(rows)));
 }
 
-std::string describe_unobserved(const std::vector<report::Unobserved>& unobserved,
-                                const std::vector<std::string>& command) {
+std::string describe_unobserved(const std::vector<report::Unobserved>& unobserved) {
     Rows rows;
     for (const report::Unobserved& process : unobserved) {
         rows.push_back({process.program, process.reason});
     }
     return sys::cat(with_short_table("unobserved programs, which may have read anything", rows),
                     "\nFor any program, this finds the variables that decide the result: "
-                    "belljar why -- ",
-                    sys::shell_join(command));
+                    "belljar why -- COMMAND");
 }
 
 std::string describe_writes(const Findings& findings, const sandbox::Request& request) {
@@ -133,7 +131,8 @@ std::string describe_writes(const Findings& findings, const sandbox::Request& re
         const char* area = sys::is_within(file.path, request.policy.project)  ? "project"
                            : policy_path(file.path, request).starts_with('~') ? "home"
                                                                               : "elsewhere";
-        rows.push_back({area, policy_path(file.path, request), file.test.value_or("")});
+        rows.push_back({area, policy_path(file.path, request), file.test.value_or(""),
+                        file.blocked ? "(blocked: read-only)" : ""});
         if (file.appended && appended.size() < most_rows) {
             appended.insert(rows.back()[1]);
         }
@@ -186,7 +185,7 @@ std::vector<std::string> summarise(const Findings& findings, const sandbox::Requ
         messages.push_back(describe_copies(reads.audit.copies));
     }
     if (!reads.audit.unobserved.empty()) {
-        messages.push_back(describe_unobserved(reads.audit.unobserved, request.command));
+        messages.push_back(describe_unobserved(reads.audit.unobserved));
     }
     if (reads.outcome.observed) {
         messages.push_back(describe_writes(findings, request));

@@ -29,7 +29,7 @@ constexpr std::array home_caches = {".cache", ".cargo/registry", ".cargo/git", "
 template <class Patterns>
 std::optional<std::string> first_match(std::string_view path, const Patterns& patterns) {
     for (const std::string_view component : sys::split(path, '/')) {
-        for (const std::string pattern : patterns) {
+        for (const char* pattern : patterns) {
             if (plan::component_matches(pattern, component)) {
                 return pattern;
             }
@@ -38,11 +38,17 @@ std::optional<std::string> first_match(std::string_view path, const Patterns& pa
     return std::nullopt;
 }
 
-/// Devices, the kernel's own files, and what belljar makes for the run.
-bool is_no_file(std::string_view path, const host::Caller& caller) {
-    return (sys::is_within(path, "/dev") && !sys::is_within(path, "/dev/shm")) ||
-           sys::is_within(path, "/proc") ||
-           sys::is_within(path, sys::cat("/tmp/belljar-", caller.uid));
+/// Devices, the kernel's own files, and what belljar makes for this run or one nested in it.
+bool is_no_file(std::string_view path, const policy::Policy& policy, const host::Caller& caller) {
+    if (sys::is_within(path, policy.project) ||
+        (caller.home.size() > 1 && sys::is_within(path, caller.home))) {
+        return false;
+    }
+    const auto starts = [&](std::string_view prefix) { return path.starts_with(prefix); };
+    return std::ranges::any_of(
+               std::array{"/tmp/belljar-", "/var/tmp/belljar-", "/dev/shm/belljar-", "/proc/"},
+               starts) ||
+           (starts("/dev/") && !starts("/dev/shm/"));
 }
 
 } // namespace
@@ -68,7 +74,7 @@ std::optional<std::string> fold_name(std::string_view path, const policy::Policy
 
 void Writes::add(const std::string& path, std::string_view operation,
                  const std::function<std::optional<std::string>()>& test) {
-    if (is_no_file(path, caller_)) {
+    if (is_no_file(path, policy_, caller_)) {
         return;
     }
     auto file = files_.find(path);
@@ -81,9 +87,20 @@ void Writes::add(const std::string& path, std::string_view operation,
             complete_ = false;
             return;
         }
-        file = files_.emplace(path, WrittenFile{path, test()}).first;
+        const bool made = operation == "create" || operation == "mkdir";
+        file = files_.emplace(path, WrittenFile{.path = path, .test = test(), .made = made}).first;
+    } else if (file->second.made && (operation == "unlink" || operation == "rmdir")) {
+        files_.erase(file);
+        return;
     }
     file->second.appended = file->second.appended || operation == "append";
+}
+
+void Writes::add_blocked(const watch::Attempt& attempt) {
+    add(attempt.path, attempt.operation, [&] { return attempt.test; });
+    if (const auto file = files_.find(attempt.path); file != files_.end()) {
+        file->second.blocked = true;
+    }
 }
 
 bool Writes::holds_another(const std::string& path) const {

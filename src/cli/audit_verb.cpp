@@ -26,7 +26,8 @@ public:
             return failure(findings);
         }
         const audit::Reads& reads = findings->reads;
-        if (reads.outcome.ending == sandbox::Ending::signalled) {
+        if (reads.outcome.ending == sandbox::Ending::signalled &&
+            reads.outcome.exit_code() == reads.outcome.status) {
             invocation.die_by = reads.outcome.status - sandbox::exit_status::signal_base;
         }
         if (check_ && reads.outcome.passed() && !reads.leaks.empty()) {

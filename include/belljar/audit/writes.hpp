@@ -13,7 +13,9 @@ std::optional<std::string> fold_name(std::string_view path, const policy::Policy
 struct WrittenFile {
     std::string path;
     std::optional<std::string> test; ///< The first that wrote it.
+    bool made = false;               ///< It was not there before.
     bool appended = false;
+    bool blocked = false; ///< The path is read-only in the sandbox, so the write only was tried.
 };
 
 /// Collects the paths that a run writes, in bounded memory.
@@ -28,7 +30,10 @@ public:
     void add(const std::string& path, std::string_view operation,
              const std::function<std::optional<std::string>()>& test);
 
-    /// Sorted, without the directories that were only made to hold something else.
+    /// Takes a write that would have happened without belljar.
+    void add_blocked(const watch::Attempt& attempt);
+
+    /// Sorted. Leaves out what the run made and removed again, and the directories above the rest.
     std::vector<WrittenFile> files() const;
     /// The number of writes under each fold_name.
     const std::map<std::string, std::uint64_t>& folded() const { return folded_; }

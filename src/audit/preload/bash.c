@@ -152,7 +152,7 @@ bool bash_start(void) {
                     &ifs_value && expand_string_unsplit && make_bare_word && make_word_list &&
                     dispose_words && unary_test && unset_builtin && get_name_for_error &&
                     executing_line_number;
-    if (!complete || !after(dist_version, "5.")) {
+    if (!complete || !(after(dist_version, "5.") || equal(dist_version, "4.4"))) {
         note_unobserved(NULL, "the audit does not know this version of bash");
     } else if (!divert_function(find_variable, look_up)) {
         note_unobserved(NULL, "the audit cannot hook into bash on this host");

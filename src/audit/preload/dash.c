@@ -179,6 +179,7 @@ static void run_canary(void) {
     char* const environment[] = {"A=1", NULL};
     pid_t child = fork();
     if (child == 0) {
+        close(STDOUT_FILENO);
         close(STDERR_FILENO);
         execve("/proc/self/exe", argv, environment);
         _exit(1);

@@ -51,21 +51,24 @@ bool divert_import(const char* name, void* replacement) {
     return false;
 }
 
+// A landing pad for indirect calls, and a jump to the address that follows it.
+#if defined(__x86_64__)
+#define JUMP "\xf3\x0f\x1e\xfa\xff\x25\0\0\0\0" // endbr64; jmp *0(%rip)
+#elif defined(__AARCH64EL__)
+#define JUMP "\x5f\x24\x03\xd5\x50\0\0\x58\0\x02\x1f\xd6" // bti c; ldr x16, .+8; br x16
+#else
+#define JUMP ""
+#endif
+
 bool divert_function(void* function, void* replacement) {
-#ifdef __x86_64__
-    // endbr64; jmp *0(%rip)
-    static const char jump[] = "\xf3\x0f\x1e\xfa\xff\x25\0\0\0\0";
-    const size_t size = sizeof jump - 1 + sizeof replacement;
+    const size_t jump_size = sizeof JUMP - 1;
+    const size_t size = jump_size + sizeof replacement + 1;
     // It stays executable throughout, so that a refusal leaves the program whole.
-    if (!protect(function, size + 1, PROT_READ | PROT_WRITE | PROT_EXEC)) {
+    if (jump_size == 0 || !protect(function, size, PROT_READ | PROT_WRITE | PROT_EXEC)) {
         return false;
     }
-    put_bytes(put_bytes(function, jump, sizeof jump - 1), (char*)&replacement, sizeof replacement);
-    protect(function, size + 1, PROT_READ | PROT_EXEC);
+    put_bytes(put_bytes(function, JUMP, jump_size), (char*)&replacement, sizeof replacement);
+    __builtin___clear_cache(function, (char*)function + size);
+    protect(function, size, PROT_READ | PROT_EXEC);
     return true;
-#else
-    (void)function;
-    (void)replacement;
-    return false;
-#endif
 }

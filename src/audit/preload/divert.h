@@ -7,5 +7,5 @@
 bool divert_import(const char* name, void* replacement);
 
 /// Has every call of `function` reach `replacement`, by writing a jump over its start. This is the
-/// one part of the library that depends on the processor; elsewhere than x86-64 it fails.
+/// one part of the library that depends on the processor; it knows x86-64 and aarch64.
 bool divert_function(void* function, void* replacement);

@@ -10,12 +10,13 @@
 
 IF_PRESENT void node_module_register(void);
 
-enum { FEWEST_VARIABLES = 2 };
+enum { FEWEST_VARIABLES = 3 };
 
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
     size_t walked;  ///< How many variables, from the first, have been asked for.
     unsigned asked; ///< How often the last of them has.
     unsigned asked_before;
+    unsigned asked_first;
     bool copied;
 } walk;
 
@@ -29,13 +30,17 @@ static size_t variable_count(void) {
     return count;
 }
 
+static void note_entry(const char* entry) {
+    char name[256];
+    size_t size = span(entry, '=');
+    if (entry[size] && put_within(name, sizeof name, entry, size)) {
+        note_read(name, entry + size + 1, NULL);
+    }
+}
+
 __attribute__((destructor)) void node_settle(void) {
     for (size_t i = 0; !walk.copied && i < walk.walked && i < variable_count(); i++) {
-        char name[256];
-        size_t size = span(environ[i], '=');
-        if (environ[i][size] && put_within(name, sizeof name, environ[i], size)) {
-            note_read(name, environ[i] + size + 1, NULL);
-        }
+        note_entry(environ[i]);
     }
     walk.walked = 0;
     walk.copied = false;
@@ -57,11 +62,16 @@ bool node_takes(const char* name) {
     if (count < FEWEST_VARIABLES || !value_in(environ[walk.walked], name)) {
         return false;
     }
+    walk.asked_first = walk.walked == 1 ? walk.asked : walk.asked_first;
     walk.asked_before = walk.asked;
     walk.asked = 1;
     walk.copied = ++walk.walked == count;
     if (walk.copied) {
         note_copy(NULL);
+        // A copy asks for each equally often, so the first was also read just before it.
+        if (walk.asked_first > walk.asked_before) {
+            note_entry(environ[0]);
+        }
     }
     return true;
 }

@@ -18,7 +18,7 @@ static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
     py_object* keys;
 } iteration;
 
-/// The nearest frame outside os.environ's own methods. It owns its references.
+/// The nearest frame outside os, os.path and os.environ's own methods. It owns its references.
 struct reader {
     py_object* frame;
     py_object* code;
@@ -46,8 +46,9 @@ static bool is_text(py_object* object, const char* text) {
 }
 
 static bool is_plumbing(const char* file) {
-    static const char* const files[] = {"<frozen os>", "<frozen _collections_abc>", "os.py",
-                                        "_collections_abc.py"};
+    static const char* const files[] = {"<frozen os>",         "<frozen _collections_abc>",
+                                        "<frozen posixpath>",  "os.py",
+                                        "_collections_abc.py", "posixpath.py"};
     for (size_t i = 0; i < COUNT(files); i++) {
         if (equal(base_name(file), files[i])) {
             return true;
@@ -189,8 +190,8 @@ static py_object* iterate(py_object* self) {
     OWNED keys = PyDict_Keys(self);
     if (keys && self == variables) {
         struct reader reader = find_reader();
-        OWNED old_code = iteration.code;
-        OWNED old_keys = iteration.keys;
+        Py_DecRef(iteration.code);
+        Py_DecRef(iteration.keys);
         Py_IncRef(reader.code);
         iteration.code = reader.code;
         iteration.line = reader.place.line;
@@ -207,6 +208,9 @@ static py_object* iterate(py_object* self) {
 static bool install(void) {
     static struct py_slot slots[] = {{PY_SLOT_SUBSCRIPT, subscript}, {PY_SLOT_ITER, iterate}, {0}};
     static struct py_type_spec spec = {"builtins.dict", 0, 0, PY_DEFAULT_FLAGS, slots};
+    if (PyDict_GetItemString(PyImport_GetModuleDict(), "os")) {
+        return false;
+    }
     OWNED posix = PyImport_ImportModule("posix");
     OWNED plain = attribute(posix, "environ");
     OWNED bases = plain ? PyTuple_Pack(1, &PyDict_Type) : NULL;

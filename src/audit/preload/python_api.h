@@ -35,6 +35,7 @@ IF_PRESENT void Py_DecRef(py_object*);
 IF_PRESENT py_object* Py_CompileString(const char*, const char*, int);
 IF_PRESENT char* PyBytes_AsString(py_object*);
 IF_PRESENT ssize_t PyBytes_Size(py_object*);
+IF_PRESENT py_object* PyDict_GetItemString(py_object*, const char*);
 IF_PRESENT py_object* PyDict_GetItemWithError(py_object*, py_object*);
 IF_PRESENT py_object* PyDict_Keys(py_object*);
 IF_PRESENT void PyErr_Clear(void);
@@ -44,6 +45,7 @@ IF_PRESENT py_object* PyEval_GetFrame(void);
 /// New in 3.9. Unlike the attribute f_code, it raises no audit event.
 IF_PRESENT py_object* PyFrame_GetCode(py_object*);
 IF_PRESENT int PyFrame_GetLineNumber(py_object*);
+IF_PRESENT py_object* PyImport_GetModuleDict(void);
 IF_PRESENT py_object* PyImport_ImportModule(const char*);
 IF_PRESENT long PyLong_AsLong(py_object*);
 IF_PRESENT py_object* PyObject_CallFunctionObjArgs(py_object*, ...);
