@@ -1,0 +1,295 @@
+"""`belljar audit` and `belljar init -- CMD` as their users meet them."""
+
+import json
+import shutil
+import signal
+import tomllib
+
+import pytest
+
+from auditing import audit, canaries, names, reads
+from world import SOURCE
+
+PYTEST = ["python3", "-m", "pytest", "-q"]
+
+# What a terminal, a desktop session and a login shell export.
+INTERACTIVE = {
+    "TERM": "xterm-256color", "COLORTERM": "truecolor", "TERM_PROGRAM": "tmux", "TMUX": "a,1,0",
+    "COLUMNS": "120", "LINES": "40", "LS_COLORS": "di=01;34", "GREP_COLORS": "mt=01",
+    "LANG": "en_GB.UTF-8", "LANGUAGE": "en_GB:en", "LC_ALL": "C.UTF-8", "LC_TIME": "C",
+    "SHELL": "/bin/bash", "SHLVL": "1", "PWD": "/", "OLDPWD": "/", "_": "/usr/bin/env",
+    "USER": "someone", "LOGNAME": "someone", "HOSTNAME": "laptop", "MAIL": "/var/mail/someone",
+    "EDITOR": "vi", "VISUAL": "vi", "PAGER": "less", "LESS": "-R", "LESSOPEN": "| lesspipe %s",
+    "DISPLAY": ":0", "SSH_AUTH_SOCK": "/absent", "SSH_CLIENT": "a 1 2", "SSH_TTY": "/absent",
+    "DBUS_SESSION_BUS_ADDRESS": "unix:path=/absent", "XDG_SESSION_TYPE": "tty",
+    "XDG_CONFIG_HOME": "/absent", "XDG_DATA_DIRS": "/usr/share", "XDG_RUNTIME_DIR": "/absent",
+    "HISTSIZE": "1000", "MOTD_SHOWN": "pam"}
+
+
+def written(world, report):
+    return {(write["path"].removeprefix(f"{world.root}/"), write["test"])
+            for write in report["writes"]}
+
+
+def test_reads_are_followed_from_pytest_through_bash_to_python(world):
+    world.write("pytest.ini", "")
+    world.write("app.py", "import os\n\nprint(os.environ.get('APP_MODEL', 'small'))\n")
+    world.write("run.sh", "#!/bin/bash\necho ${RUN_EFFORT:-medium}\npython3 app.py\n", 0o755)
+    world.write("test_run.py", """\
+        import os, subprocess
+        def test_nothing():
+            pass
+        def test_launch():
+            output = subprocess.check_output("./run.sh", env=os.environ.copy())
+            assert output.split() == [b"medium", b"small"]
+        """)
+    caller = {"RUN_EFFORT": "canary", "APP_MODEL": "canary", **canaries(*map(str, range(100)))}
+    result, report = audit(world, "--", *PYTEST, env=caller)
+    test = "test_run.py::test_launch"
+    assert [read for read in report["reads"] if read["state"] == "withheld"] == [
+        {"name": "APP_MODEL", "state": "withheld", "program": "python3", "location": "app.py:3",
+         "test": test},
+        {"name": "RUN_EFFORT", "state": "withheld", "program": "bash", "location": "run.sh:2",
+         "test": test}]
+    assert {"program": "python3", "location": "test_run.py:5", "test": test} in report["copies"]
+    assert (report["unobserved"], report["writes"]) == ([], [])
+    assert not any("pytest.zip" in (read["location"] or "") for read in report["reads"])
+    rows = [line.split() for line in result.stderr.splitlines()]
+    first = rows.index(["VARIABLE", "STATE", "PROGRAM", "PLACE", "TEST"]) + 1
+    assert rows[first] == ["APP_MODEL", "withheld", "python3", "app.py:3", test]
+    assert 'pass = ["APP_MODEL", "RUN_EFFORT"]' in result.stderr
+    assert "canary" not in result.stderr + json.dumps(report)
+
+
+@pytest.mark.hosts("namespaces")
+@pytest.mark.users("user")
+@pytest.mark.parametrize("flags, workers", [([], []), (["--inherit"], []), ([], ["-n", "2"])],
+                         ids=["withheld", "inherit", "xdist"])
+def test_what_a_test_sets_or_removes_itself_is_no_read(world, flags, workers):
+    world.write("pytest.ini", "")
+    world.write("test_own.py", """\
+        import os, subprocess
+        def read(name):
+            return os.getenv(name), subprocess.check_output(["read_env", name], text=True).strip()
+        def test_sets(monkeypatch):
+            monkeypatch.setenv("M_SET", "mine")
+            assert read("M_SET") == ("mine", "mine")
+        def test_removes(monkeypatch):
+            monkeypatch.delenv("M_GONE", raising=False)
+            assert read("M_GONE") == (None, "-")
+        def test_comes_later():
+            os.getenv("M_SET"), os.getenv("M_GONE")
+        """)
+    _, report = audit(world, *flags, "--", *PYTEST, *workers, env=canaries("SET", "GONE"))
+    assert reads(report, "test") == {("M_SET", "test_own.py::test_comes_later"),
+                                     ("M_GONE", "test_own.py::test_comes_later")}
+
+
+@pytest.mark.users("user")
+@pytest.mark.parametrize("colour", ["no", "yes"])
+def test_googletest_names_its_reads_and_writes(world, colour):
+    _, report = audit(world, "--", "read_env_gtest", f"--gtest_color={colour}",
+                      env=canaries("START", "MODEL", "CHILD", "OWN"))
+    assert reads(report, "test") == {("M_START", None), ("M_MODEL", "Settings.Model"),
+                                     ("M_CHILD", "Settings.Child")}
+    assert written(world, report) == {("project/seen.txt", "Settings.Child")}
+
+
+@pytest.mark.users("user")
+def test_each_read_has_a_state_and_unread_entries_are_listed(world):
+    world.policy("""\
+        [env]
+        pass = ["M_PASSED", "M_UNREAD"]
+        set = { M_SET = "{state}/file", M_IDLE = "1" }
+        """)
+    command = ["--", "read_env", "M_UNSET", "M_SET", "M_PASSED", "M_WITHHELD"]
+    caller = canaries("PASSED", "UNREAD", "WITHHELD")
+    states = [("M_WITHHELD", "withheld"), ("M_PASSED", "passed"), ("M_SET", "set")]
+    result, report = audit(world, *command, env=caller)
+    assert [(read["name"], read["state"]) for read in report["reads"]] == states
+    unread = result.stderr.split("entries of the policy\n")[1].split("belljar: ")[0]
+    assert unread.split() == ["M_UNREAD", "belljar.toml:2", "M_IDLE", "belljar.toml:3"]
+    _, report = audit(world, "--all", *command, env=caller)
+    assert reads(report, "state") == {*states, ("M_UNSET", "unset")}
+
+
+@pytest.mark.hosts("namespaces")
+def test_inherit_shows_reads_behind_other_reads_on_a_private_network(world):
+    command = ["--", "sh", "-c", '[ -z "$M_GATE" ] || : "$M_BEHIND"; readlink /proc/self/ns/net']
+    caller = canaries("GATE", "BEHIND")
+    outside, report = audit(world, *command, env=caller)
+    assert names(report) == {"GATE"}
+    result, report = audit(world, "--inherit", *command, env=caller)
+    assert reads(report, "state") == {("M_GATE", "withheld"), ("M_BEHIND", "withheld")}
+    assert result.stdout != outside.stdout and "canary" not in result.stderr
+    assert audit(world, "--inherit", "--network", "host", *command)[0].stdout == outside.stdout
+
+
+@pytest.mark.hosts("docker")
+def test_a_host_without_namespaces_refuses_what_could_do_damage(world):
+    for flags, way_out in ([], "--in-place"), (["--in-place", "--inherit"], "--network host"):
+        result, report = world.report("audit", *flags, "--", "touch", "made")
+        assert result.returncode == 125 and way_out in result.stderr
+        assert report["reads"] == report["unobserved"] == report["writes"] == []
+    assert not (world.project / "made").exists()
+
+
+@pytest.mark.users("user")
+def test_check_fails_for_a_leak_until_the_policy_decides(world):
+    command, caller = ["--check", "--", "read_env", "M_A"], canaries("A")
+    _, report = audit(world, *command, env=caller, status=123)
+    assert (report["exit_code"], report["command_status"]) == (123, 0)
+    audit(world, "--check", "--", "sh", "-c", ': "$M_A"; exit 7', env=caller, status=7)
+    audit(world, "--check", "--", "sh", "-c", ': "$COLUMNS"', env=INTERACTIVE, status=123)
+    audit(world, "--pass", "M_A", *command, env=caller)
+    world.policy('[audit]\nignore = ["M_*"]\n')
+    assert reads(audit(world, *command, env=caller)[1], "state") == {("M_A", "withheld")}
+
+
+@pytest.mark.users("user")
+def test_check_is_green_on_sound_suites_from_an_interactive_shell(world):
+    world.write("suite.sh", """\
+        set -eu
+        cd "$(mktemp -d)"
+        printf 'b\\na\\n' > list
+        [ "$(sort list | head -n 1)" = a ]
+        ls -l "$PWD" | grep -q list
+        sed s/a/c/ list | awk '{ print $1 }' | diff - list > /dev/null || date
+        git init -q . && git add list && git status --short && tar cf list.tar list
+        """)
+    for shell in "sh", "bash":
+        audit(world, "--check", "--", shell, "suite.sh", env=INTERACTIVE)
+    world.write("test_sound.py", """\
+        import subprocess, sys
+        def test_child(tmp_path):
+            (tmp_path / "file").write_text("x")
+            subprocess.run([sys.executable, "-m", "json.tool", "--help"], check=True)
+        """)
+    for flags in [], ["--preset", "python"]:
+        audit(world, "--check", *flags, "--", *PYTEST, env=INTERACTIVE)
+
+
+@pytest.mark.hosts("namespaces")
+def test_writes_are_listed_and_discarded(world):
+    world.write("pytest.ini", "")
+    world.write(".gitignore", "state/\n")
+    ledger = world.write("state/alerts.jsonl", "real\n")
+    world.write("test_writes.py", """\
+        import os, pathlib
+        def write(path):
+            path = pathlib.Path(path).expanduser()
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("a") as file:
+                file.write("fake\\n")
+        def test_ledger():
+            write("state/alerts.jsonl")
+        def test_home():
+            write("~/.local/share/app/history")
+        def test_elsewhere():
+            write("/tmp/fixed-name")
+        def test_harmless(tmp_path):
+            pathlib.Path("short-lived").touch()
+            os.remove("short-lived")
+            for path in tmp_path / "x", "build/x", "~/.cache/app/x", os.devnull:
+                write(path)
+        """)
+    before = sorted(world.project.rglob("*"))
+    result, report = audit(world, "--", *PYTEST)
+    assert written(world, report) == {
+        ("project/state/alerts.jsonl", "test_writes.py::test_ledger"),
+        ("home/.local/share/app/history", "test_writes.py::test_home"),
+        ("/tmp/fixed-name", "test_writes.py::test_elsewhere")}
+    assert "__pycache__" in result.stderr.split("Folded away:")[1]
+    assert ledger.read_text() == "real\n" and sorted(world.project.rglob("*")) == before
+    audit(world, "--in-place", "--", *PYTEST)
+    assert ledger.read_text() == "real\nfake\n"
+
+
+@pytest.mark.users("user")
+def test_a_write_to_a_read_only_place_is_listed(world):
+    ledger = world.write(world.outside / "ledger", "real\n")
+    result, report = audit(world, "--", "sh", "-c", f"echo x >> {ledger}; true")
+    assert written(world, report) == {("outside/ledger", None)} and ledger.read_text() == "real\n"
+    assert "blocked" in result.stderr
+
+
+@pytest.mark.users("user")
+def test_a_declared_ledger_stays_protected(world):
+    ledger = world.write("ledger", "real\n")
+    _, report = audit(world, "--protect", "ledger", "--", "sh", "-c", "echo x >> ledger; true",
+                      status=123)
+    assert report["outcome"] == "ledger-write" and ledger.read_text() == "real\n"
+
+
+@pytest.mark.users("user")
+def test_unwatched_writes_are_a_gap(world):
+    result, report = audit(world, "--no-watch", "--", "sh", "-c", ': "$M_A" > file',
+                           env=canaries("A"))
+    assert names(report) == {"A"} and any("not watched" in gap for gap in report["gaps"])
+    assert "no file was written" not in result.stderr
+
+
+@pytest.mark.hosts("namespaces")
+@pytest.mark.users("user")
+def test_the_commands_ending_is_kept(world):
+    caller = canaries("A")
+    _, report = audit(world, "--", "bash", "-c", ': "$M_A"; kill -TERM $$', env=caller,
+                      status=-signal.SIGTERM)
+    assert names(report) == {"A"}
+    result, _ = audit(world, "--", "absent-command", status=127)
+    assert "saw no read" not in result.stderr
+    audit(world, "--timeout", "100ms", "--", "sleep", "600", status=124)
+
+
+@pytest.mark.hosts("namespaces")
+@pytest.mark.users("user")
+def test_odd_names_stay_text(world):
+    name = 'M_\x1b[31m"\udcff'
+    result, report = audit(world, "--", "sh", "-c", 'read_env "$0"; echo >> "$0"', name,
+                           env={name: "canary"})
+    assert len(reads(report)) == len(report["writes"]) == 1 and "\x1b" not in result.stderr
+
+
+@pytest.fixture
+def example(world):
+    shutil.copytree(SOURCE / "tests/example", world.project, dirs_exist_ok=True)
+    (world.project / "belljar.toml").unlink()
+    world.own(world.project)
+    return world
+
+
+@pytest.mark.hosts("namespaces")
+def test_init_drafts_a_policy_from_an_audit(example):
+    ledger = example.project / "state/alerts.jsonl"
+    before = ledger.read_bytes()
+    result = example.run("init", "--", *PYTEST, env={"RUN_EFFORT": "canary"})
+    assert result.returncode == 0, result.stderr
+    text = (example.project / "belljar.toml").read_text()
+    assert '# "RUN_EFFORT",' in text and "launch.sh:4" in text and "canary" not in text
+    policy = tomllib.loads(text)
+    assert policy["paths"] == {"protect": ["state/alerts.jsonl"]} and policy["env"] == {"pass": []}
+    assert example.run("--", *PYTEST).returncode == 123
+    assert ledger.read_bytes() == before
+
+
+@pytest.mark.hosts("docker")
+def test_init_refuses_where_the_audit_would_write_for_real(example):
+    ledger = example.project / "state/alerts.jsonl"
+    before = ledger.read_bytes()
+    assert example.run("init", "--", *PYTEST).returncode == 125
+    assert ledger.read_bytes() == before and not (example.project / "belljar.toml").exists()
+
+
+@pytest.mark.hosts("namespaces")
+@pytest.mark.users("user")
+def test_init_grants_no_write_and_never_overwrites(world):
+    assert world.run("init", "--", "absent-command").returncode == 127
+    assert not (world.project / "belljar.toml").exists()
+    script = "echo > ~/.apprc; echo > made; false"
+    assert world.run("init", "--", "sh", "-c", script).returncode == 0
+    text = (world.project / "belljar.toml").read_text()
+    assert '# "~/.apprc",' in text and "command failed" in text
+    assert tomllib.loads(text)["paths"] == {"protect": []}
+    again = world.run("init", "--", "echo", "ran")
+    assert (again.returncode, again.stdout) == (125, "")
+    assert (world.project / "belljar.toml").read_text() == text
