@@ -1,5 +1,6 @@
 #include "belljar/cli/program.hpp"
 
+#include "belljar/cli/completion.hpp"
 #include "belljar/cli/parser.hpp"
 #include "belljar/cli/verb.hpp"
 #include "belljar/report/messages.hpp"
@@ -92,6 +93,14 @@ public:
             invocation_.report.error = done.error().message;
         }
         return finish();
+    }
+
+    /// Says what could follow the words, of which `typed` is the start.
+    int complete(std::string_view typed) {
+        // Suggestions may depend on earlier options, as profiles do on --policy.
+        std::ignore = parse(words_, options_);
+        report::print(cli::complete({named_ ? entry_ : nullptr, options_, words_, typed}));
+        return 0;
     }
 
 private:
@@ -220,6 +229,11 @@ Result<sys::OutputFile> Invocation::open_output(const std::string& path) const {
     });
 }
 
-int run_program(std::vector<std::string> words) { return Program(std::move(words)).run(); }
+int run_program(std::vector<std::string> words) {
+    if (words.size() > 1 && words.front() == "--complete") {
+        return Program({words.begin() + 1, words.end() - 1}).complete(words.back());
+    }
+    return Program(std::move(words)).run();
+}
 
 } // namespace belljar::cli
