@@ -92,8 +92,9 @@ run_tests() {
     ctest --test-dir "$root/$directory" -j2 --output-on-failure --no-tests=error "$@"
 }
 
+# build_release CMAKE_OPTION...
 build_release() {
-    configure build-release -DBUILD_TESTING=OFF
+    configure build-release -DBUILD_TESTING=OFF "$@"
     build build-release
 }
 
@@ -123,13 +124,14 @@ verb_lint() {
 }
 
 verb_install() {
-    prefix=${1:-/usr/local}
+    prefix=$(realpath -ms -- "${1:-/usr/local}")
     install_packages install
-    build_release
+    # The prefix is known to the build, because `doctor` names a file under it.
+    build_release -DCMAKE_INSTALL_PREFIX="$prefix"
     if mkdir -p -- "$prefix" 2>/dev/null && [ -w "$prefix" ]; then
-        cmake --install "$root/build-release" --prefix "$prefix"
+        cmake --install "$root/build-release"
     else
-        as_root cmake --install "$root/build-release" --prefix "$prefix"
+        as_root cmake --install "$root/build-release"
     fi
 }
 
