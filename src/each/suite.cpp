@@ -52,6 +52,18 @@ std::vector<Job> job_for_each_group(const Listing& listing) {
     return jobs;
 }
 
+/// A shell takes longer to start than a sandbox, so a path with plain arguments goes without one.
+std::vector<std::string> command_of(const std::string& line) {
+    const auto parts = sys::split(line, ' ');
+    std::vector<std::string> words(parts.begin(), parts.end());
+    const std::string& program = words.front();
+    if (sys::shell_join(words) == line && program.find('/') != std::string::npos &&
+        program.find('=') == std::string::npos && ::access(program.c_str(), X_OK) == 0) {
+        return words;
+    }
+    return {"/bin/sh", "-c", line};
+}
+
 } // namespace
 
 Result<Suite> discover(sandbox::Request& request, bool by_file) {
@@ -101,7 +113,7 @@ Result<std::vector<Job>> parse_commands(std::string_view text) {
     std::vector<Job> jobs;
     for (const std::string_view raw : sys::split(text, '\n')) {
         if (const std::string line(sys::trim(raw)); !line.empty() && line[0] != '#') {
-            jobs.push_back({line, "commands", {"/bin/sh", "-c", line}});
+            jobs.push_back({line, "commands", command_of(line)});
         }
     }
     if (jobs.empty()) {

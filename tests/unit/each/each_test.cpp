@@ -11,6 +11,7 @@ namespace belljar::each {
 namespace {
 
 using namespace std::string_view_literals;
+using testing::ElementsAre;
 using testing::HasSubstr;
 
 TEST(Shard, RefusesAllButKOfN) {
@@ -47,6 +48,15 @@ TEST(Shard, NeverChanges) {
 
 TEST(Commands, NameTheLineOfANulByte) {
     EXPECT_THAT(parse_commands("true\na\0b"sv).error().message, HasSubstr("line 2"));
+}
+
+TEST(Commands, GoWithoutAShellOnlyWhereItWouldDoNothing) {
+    const auto command = [](const char* line) { return parse_commands(line).value()[0].command; };
+    EXPECT_THAT(command("/bin/echo -n a=b"), ElementsAre("/bin/echo", "-n", "a=b"));
+    for (const char* line : {"exit 1", "A=/x /bin/true", "/bin/echo ~", "/bin/echo 'a'", "./absent",
+                             "/bin/echo a*", "/bin/echo  a", "/bin/echo #a", "/bin/true;false"}) {
+        EXPECT_THAT(command(line), ElementsAre("/bin/sh", "-c", line));
+    }
 }
 
 TEST(Excerpt, KeepsBothEndsHoweverTheTextArrives) {
