@@ -1,4 +1,5 @@
 #include "belljar/cli/verb.hpp"
+#include "belljar/conditions/replay.hpp"
 #include "belljar/report/messages.hpp"
 #include "belljar/runners/runner.hpp"
 #include "belljar/sys/text.hpp"
@@ -23,8 +24,14 @@ void suggest_why(const Invocation& invocation, const sandbox::Outcome& outcome) 
 class Run : public Verb {
 public:
     std::vector<Option> options() override {
-        return {{"--abort", "", "Die by SIGABRT where belljar would give a status of its own",
-                 turn_on(aborts_)}};
+        return {
+            {"--condition", "NAME[=VALUE]", "Run under a condition that shake found",
+             [this](const std::string& word) { return replay_.add(word); }, conditions::names},
+            {"--seed", "N", "The seed for --condition",
+             number(0, UINT64_MAX, [this](std::uint64_t seed) { replay_.set_seed(seed); })},
+            {"--abort", "", "Die by SIGABRT where belljar would give a status of its own",
+             turn_on(aborts_)},
+        };
     }
 
     bool aborts() const override { return aborts_; }
@@ -32,7 +39,7 @@ public:
     Result<> execute(Invocation& invocation) override {
         sandbox::Request request = invocation.request;
         runners::attach_pytest_plugin(request);
-        const auto outcome = sandbox::run(request);
+        const auto outcome = replay_.run(request);
         if (!outcome) {
             return failure(outcome);
         }
@@ -48,12 +55,12 @@ public:
     }
 
 private:
-    static void advise(const Invocation& invocation, const sandbox::Outcome& outcome) {
+    void advise(const Invocation& invocation, const sandbox::Outcome& outcome) const {
         const policy::Policy& policy = invocation.request.policy;
         const bool ledgers =
             std::any_of(policy.paths.begin(), policy.paths.end(),
                         [](const auto& rule) { return rule.kind == policy::PathClass::protect; });
-        if (outcome.name() == "failed" && !outcome.interrupted()) {
+        if (outcome.name() == "failed" && !outcome.interrupted() && replay_.empty()) {
             suggest_why(invocation, outcome);
         } else if (outcome.passed() && policy.file.empty() && !invocation.flags.no_policy &&
                    !ledgers) {
@@ -63,6 +70,7 @@ private:
     }
 
     bool aborts_ = false;
+    conditions::Replay replay_;
 };
 
 } // namespace

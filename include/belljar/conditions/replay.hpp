@@ -1,0 +1,29 @@
+#pragma once
+
+#include "belljar/conditions/setting.hpp"
+#include "belljar/sandbox/run.hpp"
+
+namespace belljar::conditions {
+
+/// The conditions of one `belljar run`.
+class Replay {
+public:
+    /// Takes NAME or NAME=VALUE. The values of a name that comes again add up.
+    Result<> add(std::string_view word);
+    void set_seed(std::uint64_t seed) { seed_ = seed; }
+    bool empty() const { return settings_.empty(); }
+
+    /// sandbox::run under those conditions, if any. One that did not take hold is a notice.
+    Result<sandbox::Outcome> run(sandbox::Request request) const;
+
+private:
+    std::vector<Setting> settings_;
+    std::optional<std::uint64_t> seed_;
+};
+
+/// The options that make `belljar run` apply `setting`.
+std::vector<std::string> flags_for(const Setting& setting);
+
+std::vector<std::string> names();
+
+} // namespace belljar::conditions

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace belljar::conditions {
+
+/// One way to apply one condition: what `--condition NAME=VALUE ... --seed N` says.
+struct Setting {
+    std::string name;
+    std::vector<std::string> values;
+    std::uint64_t seed = 0;
+};
+
+/// The settings that are worth trying for one condition.
+struct Variations {
+    std::vector<Setting> settings;
+    std::vector<std::string> gaps; ///< What they leave untried.
+};
+
+} // namespace belljar::conditions

@@ -1,0 +1,78 @@
+#include "belljar/conditions/replay.hpp"
+
+#include "belljar/conditions/condition.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <algorithm>
+
+namespace belljar::conditions {
+
+Result<> Replay::add(std::string_view word) {
+    const std::string name(word.substr(0, word.find('=')));
+    if (const auto condition = find(name); !condition) {
+        return failure(condition);
+    }
+    auto setting = std::ranges::find(settings_, name, &Setting::name);
+    if (setting == settings_.end()) {
+        setting = settings_.insert(setting, Setting{name});
+    }
+    if (word.size() == name.size() + 1) {
+        return fail(sys::cat("'", word, "' has no value; give one, or leave out the '='"));
+    }
+    if (word.size() > name.size()) {
+        setting->values.emplace_back(word.substr(name.size() + 1));
+    }
+    const auto steers_tests = [](const Setting& one) {
+        return one.name == order.name || one.name == parallel.name;
+    };
+    if (std::ranges::count_if(settings_, steers_tests) > 1) {
+        return fail("order and parallel cannot be combined; parallel shuffles by --seed");
+    }
+    return {};
+}
+
+Result<sandbox::Outcome> Replay::run(sandbox::Request request) const {
+    if (settings_.empty() && seed_) {
+        return fail("--seed has no effect without --condition");
+    }
+    std::vector<std::unique_ptr<Effect>> effects;
+    for (Setting setting : settings_) {
+        setting.seed = seed_.value_or(0);
+        auto effect = find(setting.name).value()->apply(request, setting);
+        if (!effect) {
+            return fail(sys::cat("--condition ", setting.name, ": ", effect.error().message));
+        }
+        effects.push_back(std::move(*effect));
+    }
+    auto outcome = sandbox::run(request);
+    for (std::size_t index = 0; outcome && index < effects.size(); ++index) {
+        if (const auto reason = effects[index]->missed(*outcome)) {
+            const auto gap = sys::cat(settings_[index].name, " had no effect: ", *reason);
+            outcome->gaps.push_back(gap);
+            outcome->notices.push_back(gap);
+        }
+    }
+    return outcome;
+}
+
+std::vector<std::string> flags_for(const Setting& setting) {
+    std::vector<std::string> flags;
+    for (const std::string& value : setting.values) {
+        flags.insert(flags.end(), {"--condition", sys::cat(setting.name, '=', value)});
+    }
+    if (flags.empty()) {
+        flags = {"--condition", setting.name};
+    }
+    flags.insert(flags.end(), {"--seed", std::to_string(setting.seed)});
+    return flags;
+}
+
+std::vector<std::string> names() {
+    std::vector<std::string> all;
+    for (const Condition* condition : catalogue()) {
+        all.emplace_back(condition->name);
+    }
+    return all;
+}
+
+} // namespace belljar::conditions

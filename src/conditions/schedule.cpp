@@ -1,0 +1,204 @@
+// The conditions `order` and `parallel`: each has the test runner follow a schedule.
+#include "belljar/conditions/condition.hpp"
+
+#include "belljar/runners/session.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <algorithm>
+
+namespace belljar::conditions {
+namespace {
+
+using runners::Order;
+using runners::Runner;
+
+constexpr std::size_t usual_workers = 8;
+constexpr std::size_t most_workers = 64;
+
+Result<runners::Session> steer(sandbox::Request& request, const runners::Schedule& schedule) {
+    const Runner runner = runners::recognise(request);
+    if (runner == Runner::other) {
+        return fail("the command is neither pytest nor a GoogleTest program");
+    }
+    return runners::Session::prepare(request, runner, schedule);
+}
+
+class Steered : public Effect {
+public:
+    Steered(runners::Session session, std::size_t workers, bool reports_itself)
+        : session_(std::move(session)), workers_(workers), reports_itself_(reports_itself) {}
+
+    std::optional<std::string> missed(const sandbox::Outcome& /*run*/) const override {
+        if (reports_itself_ && session_.results(-1).empty()) {
+            return "pytest ran no test";
+        }
+        return {};
+    }
+
+    /// The first test to fail, with those that ran before it or, if in parallel, beside it.
+    std::vector<std::string> suspects(const Captured& run) const override {
+        const auto ran = session_.results(run.output.get());
+        const std::size_t victim =
+            std::ranges::find(ran, runners::Verdict::failed, &runners::Ran::verdict) - ran.begin();
+        const std::size_t reach = workers_ - 1;
+        const bool beside = reach > 0 && victim < ran.size();
+        std::vector<std::string> names;
+        for (std::size_t index = beside ? victim - std::min(victim, reach) : 0;
+             index < std::min(ran.size(), victim + reach + 1); ++index) {
+            names.push_back(ran[index].name);
+        }
+        return names;
+    }
+
+private:
+    runners::Session session_;
+    std::size_t workers_;
+    bool reports_itself_; ///< The runner's results do not depend on its output being captured.
+};
+
+Applied follow(sandbox::Request& request, const runners::Schedule& schedule) {
+    const bool is_pytest = runners::recognise(request) != Runner::gtest;
+    auto session = steer(request, schedule);
+    if (!session) {
+        return failure(session);
+    }
+    return std::make_unique<Steered>(std::move(*session), schedule.workers, is_pytest);
+}
+
+/// Runs the tests as both conditions do, but in their own order and one at a time. If that fails,
+/// a failure under either condition would prove nothing.
+Result<std::size_t> count_tests(const Survey& survey) {
+    sandbox::Request request = survey.request;
+    const auto session = steer(request, {});
+    if (!session) {
+        return failure(session);
+    }
+    const auto run = survey.run(request, Output::keep);
+    if (!run) {
+        return failure(run);
+    }
+    if (!run->outcome.passed()) {
+        return fail("the tests fail even in their own order, once they share one process and one "
+                    "TMPDIR");
+    }
+    const std::size_t count = session->results(run->output.get()).size();
+    if (count < 2) {
+        return fail(count == 0 ? "the command ran no pytest or GoogleTest test"
+                               : "there is only one test");
+    }
+    return count;
+}
+
+Result<Variations> vary_order(const Survey& survey) {
+    if (const auto count = count_tests(survey); !count) {
+        return failure(count);
+    }
+    Variations variations = take_turns(survey, {"shuffled"});
+    if (runners::can_order(runners::recognise(survey.request), Order::reversed)) {
+        variations.settings.front().values = {"reversed"};
+    } else {
+        variations.gaps.emplace_back(
+            "GoogleTest cannot run in reverse, so only shuffles are tried");
+    }
+    return variations;
+}
+
+bool says(const Setting& setting, std::string_view word) {
+    return setting.values.size() == 1 && setting.values.front() == word;
+}
+
+Applied apply_order(sandbox::Request& request, const Setting& setting) {
+    runners::Schedule schedule{.order = Order::shuffled, .seed = setting.seed};
+    if (says(setting, "reversed")) {
+        schedule.order = Order::reversed;
+    } else if (!setting.values.empty() && !says(setting, "shuffled")) {
+        schedule.only = setting.values;
+        // Otherwise the seed gives them the order that they had in the whole shuffle.
+        if (runners::can_order(runners::recognise(request), Order::as_selected)) {
+            schedule.order = Order::as_selected;
+        }
+    }
+    return follow(request, schedule);
+}
+
+std::string describe_alone(const Setting& setting) {
+    return setting.values.front() + " fails without the tests that usually run before it";
+}
+
+std::string describe_order(const Setting& setting) {
+    if (says(setting, "reversed") || says(setting, "shuffled")) {
+        return sys::cat("the tests in ", setting.values.front(), " order");
+    }
+    if (setting.values.size() == 1) {
+        return describe_alone(setting);
+    }
+    return sys::cat(setting.values.back(), " fails after ",
+                    sys::join({setting.values.begin(), setting.values.end() - 1}, " and "));
+}
+
+Result<Variations> vary_parallel(const Survey& survey) {
+    const auto count = count_tests(survey);
+    if (!count) {
+        return failure(count);
+    }
+    Variations variations = take_turns(survey, {std::to_string(std::min(*count, usual_workers))});
+    // Neighbours are the likeliest to share a file, so they go first.
+    variations.settings.front().seed = 0;
+    return variations;
+}
+
+std::optional<std::uint64_t> workers_in(const Setting& setting) {
+    if (setting.values.empty()) {
+        return usual_workers;
+    }
+    return setting.values.size() == 1 ? sys::parse_number(setting.values.front()) : std::nullopt;
+}
+
+Applied apply_parallel(sandbox::Request& request, const Setting& setting) {
+    runners::Schedule schedule{.order = setting.seed == 0 ? Order::natural : Order::shuffled,
+                               .seed = setting.seed};
+    if (const auto workers = workers_in(setting)) {
+        if (*workers < 2 || *workers > most_workers) {
+            return fail(sys::cat("the number of processes must be from 2 to ", most_workers));
+        }
+        schedule.workers = *workers;
+    } else {
+        schedule.only = setting.values;
+        schedule.workers = std::min(setting.values.size(), most_workers);
+    }
+    return follow(request, schedule);
+}
+
+std::string describe_parallel(const Setting& setting) {
+    if (const auto workers = workers_in(setting)) {
+        return sys::cat("the tests in ", *workers, " processes at once");
+    }
+    if (setting.values.size() == 1) {
+        return describe_alone(setting);
+    }
+    std::vector<std::string> names = setting.values;
+    std::ranges::sort(names);
+    return sys::join(names, " and ") + " at the same time";
+}
+
+} // namespace
+
+constinit const Condition order{
+    .name = "order",
+    .cure = "have each test set up what it needs and undo what it changes",
+    .vary = vary_order,
+    .apply = apply_order,
+    .describe = describe_order,
+    .output = Output::keep,
+};
+
+constinit const Condition parallel{
+    .name = "parallel",
+    .cure = "give each test its own files and ports, or a sandbox of its own with `belljar each`",
+    .vary = vary_parallel,
+    .apply = apply_parallel,
+    .describe = describe_parallel,
+    .output = Output::keep,
+};
+
+} // namespace belljar::conditions

@@ -1,0 +1,135 @@
+// The condition `untracked`: files that git does not track are left out of a throwaway view.
+#include "belljar/conditions/condition.hpp"
+
+#include "belljar/conditions/strays.hpp"
+#include "belljar/sandbox/investigation.hpp"
+#include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <set>
+
+namespace belljar::conditions {
+namespace {
+
+using Paths = std::vector<std::string>;
+
+Result<> make_throwaway(sandbox::Request& request) {
+    if (!request.options.throwaway) {
+        // A refusal speaks of --in-place, which is no way out here.
+        const auto prepared = sandbox::prepare(request, {});
+        if (!prepared || !request.options.throwaway) {
+            return fail(
+                "files can be hidden only in an overlay, and this host or backend has none");
+        }
+    }
+    return {};
+}
+
+Result<Paths> all_strays(const sandbox::Request& request) {
+    const std::string& project = request.policy.project;
+    if (request.policy.git_top.empty()) {
+        return fail("the project is not in a git repository");
+    }
+    // With no --exclude-standard, ignored files are listed too.
+    const auto listing =
+        ask(request, {"git", "-C", project, "ls-files", "-z", "--others", "--directory"});
+    if (!listing) {
+        return failure(listing);
+    }
+    Paths untracked;
+    for (std::string_view path : sys::split(*listing, '\0')) {
+        if (path == "./") {
+            return fail("git tracks nothing in the project");
+        }
+        path.remove_suffix(path.ends_with('/') ? 1 : 0);
+        if (!path.empty() && sys::join_path(project, path) != request.policy.file) {
+            untracked.emplace_back(path);
+        }
+    }
+    return strays(project, untracked);
+}
+
+Result<Paths> named_paths(const std::string& project, const Paths& names) {
+    Paths paths;
+    std::set<std::string> seen;
+    for (const std::string& name : names) {
+        const std::string absolute = sys::normal_path(sys::join_path(project, name));
+        const bool inside = absolute != project && sys::is_within(absolute, project);
+        const auto tree =
+            inside ? whole_tree(project, std::string(sys::short_path(absolute, project))) : Paths();
+        if (tree.empty()) {
+            return fail(sys::cat("there is no '", name, "' inside the project, ", project));
+        }
+        for (const std::string& path : tree) {
+            if (seen.insert(path).second) {
+                paths.push_back(path);
+            }
+        }
+    }
+    return paths;
+}
+
+constexpr const char* nothing_to_hide =
+    "git tracks every file, apart from dependencies and build output";
+
+class Hidden : public Effect {
+public:
+    explicit Hidden(Paths paths) : paths_(std::move(paths)) {}
+
+    std::optional<std::string> missed(const sandbox::Outcome& /*run*/) const override {
+        if (paths_.empty()) {
+            return nothing_to_hide;
+        }
+        return {};
+    }
+
+    Paths suspects(const Captured& /*run*/) const override { return paths_; }
+
+private:
+    Paths paths_;
+};
+
+Result<Variations> vary(const Survey& survey) {
+    sandbox::Request request = survey.request;
+    const auto paths = make_throwaway(request).and_then([&] { return all_strays(request); });
+    if (!paths) {
+        return failure(paths);
+    }
+    if (paths->empty()) {
+        return fail(nothing_to_hide);
+    }
+    return take_turns(survey, {});
+}
+
+Applied apply(sandbox::Request& request, const Setting& setting) {
+    auto paths = make_throwaway(request).and_then([&] {
+        return setting.values.empty() ? all_strays(request)
+                                      : named_paths(request.policy.project, setting.values);
+    });
+    if (!paths) {
+        return failure(paths);
+    }
+    for (const std::string& path : *paths) {
+        request.options.hide.push_back(sys::join_path(request.policy.project, path));
+    }
+    return std::make_unique<Hidden>(std::move(*paths));
+}
+
+std::string describe(const Setting& setting) {
+    if (setting.values.empty()) {
+        return "needs files that git does not track";
+    }
+    return sys::cat("needs ", sys::join(setting.values, " or "), ", which git does not track");
+}
+
+} // namespace
+
+constinit const Condition untracked{
+    .name = "untracked",
+    .cure = "commit the file, or have the test or the build make it",
+    .vary = vary,
+    .apply = apply,
+    .describe = describe,
+};
+
+} // namespace belljar::conditions
