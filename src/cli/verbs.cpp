@@ -8,6 +8,8 @@ const std::vector<VerbEntry>& verbs() {
         {"each", "One sandbox for each test, in parallel", TakesCommand::optional, make_each},
         {"audit", "Which inherited variables does it read, and where does it write?",
          TakesCommand::yes, make_audit},
+        {"why", "Red here, green there: which variables decide it?", TakesCommand::yes, make_why},
+        {"shake", "Green here: which CI condition turns it red?", TakesCommand::yes, make_shake},
         {"explain", "Show the environment and the paths, each with its rule",
          TakesCommand::optional, make_explain},
         {"doctor", "Try what this host can enforce, and say how to get the rest", TakesCommand::no,

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "belljar/cli/verb.hpp"
+#include "belljar/diagnose/executor.hpp"
+
+namespace belljar::cli {
+
+/// What `why` and `shake` have in common.
+class DiagnosisVerb : public Verb {
+public:
+    std::vector<Option> options() override;
+    void start_report(report::Report& report) const final { report.diagnosis.emplace(); }
+    Result<> execute(Invocation& invocation) final;
+
+private:
+    virtual Result<> investigate(diagnose::Job job, report::Report& report) = 0;
+
+    std::optional<sys::Duration> budget_;
+    bool in_place_ = false;
+};
+
+} // namespace belljar::cli

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "belljar/diagnose/minimise.hpp"
+#include "belljar/diagnose/tally.hpp"
+
+// The reasoning of `why`. It knows variables only as switches, all off in the clean environment
+// and all on in the caller's.
+namespace belljar::diagnose {
+
+/// The first two runs.
+struct Ends {
+    bool clean_failed = false;
+    bool caller_failed = false;
+};
+
+struct Cause {
+    Subset switches;
+    Tally tally; ///< With these on and no others.
+};
+
+struct Blame {
+    enum class Kind { found, passes_both_ways, fails_both_ways, flaky, too_many, stopped };
+
+    Kind kind = Kind::stopped;
+    /// Each flips the verdict by itself. If the search was stopped, they are not confirmed.
+    std::vector<Cause> causes;
+    bool more_causes = false; ///< The other switches flip it as well, and were not searched.
+    Tally clean;
+    Tally caller;
+    Tally flaky; ///< Of the one experiment that went both ways.
+};
+
+/// Finds the switches that decide the verdict. `fails` runs the command with some of them on.
+///
+/// Every run that the search saves goes into confirmation, up to 20 in all for one switch among 128
+/// and 12 more for each further one. A single run that disagrees makes the command flaky, so chance
+/// must get all 20 right to have a given switch blamed.
+Blame blame(const Search& search, Ends first, const Question& fails);
+
+} // namespace belljar::diagnose

@@ -1,0 +1,73 @@
+#pragma once
+
+#include "belljar/conditions/capture.hpp"
+#include "belljar/diagnose/progress.hpp"
+#include "belljar/diagnose/tally.hpp"
+#include "belljar/report/report.hpp"
+#include "belljar/sandbox/investigation.hpp"
+#include "belljar/sys/interrupts.hpp"
+
+#include <set>
+
+namespace belljar::diagnose {
+
+/// What `why` and `shake` both get from the command line.
+struct Job {
+    sandbox::Request request;
+    sandbox::Investigation investigation;
+    std::optional<sys::Duration> budget;
+    bool quiet = false;
+    std::vector<std::string> replay_flags;
+};
+
+enum class Verdict { none, found, inconclusive };
+
+/// Runs the trials of one diagnosis, and keeps its report up to date.
+class Executor {
+public:
+    /// `report` has its diagnosis part.
+    Executor(Job job, report::Report& report);
+
+    /// Starts the budget's clock and makes the request safe to investigate with.
+    Result<> start();
+
+    /// What trials are copied from. Any sandbox made from it ends at an interrupt, or with the
+    /// budget.
+    const sandbox::Request& request() const { return job_.request; }
+
+    /// One trial. An error means that it has no verdict: it did not start, or was cut short.
+    Result<conditions::Captured> run(sandbox::Request request, std::string_view label,
+                                     conditions::Output output = conditions::Output::discard,
+                                     const conditions::Launch& launch = sandbox::run);
+
+    /// Why no more trials may be run, if that is so.
+    std::optional<std::string> stop_reason() const;
+
+    const Tally& tally() const { return tally_; }
+
+    /// The `belljar run` command, with these options added, that repeats a trial.
+    std::string replay(const std::vector<std::string>& flags = {}) const;
+
+    /// Prints the result and the blocked writes before it, and settles the report.
+    /// An error if the command never started at all.
+    Result<> conclude(Verdict verdict, const std::vector<std::string>& lines);
+
+private:
+    Result<> arm_cancellation();
+    void record(const sandbox::Outcome& outcome);
+
+    Job job_;
+    report::Report& report_;
+    Progress progress_;
+    sys::Interrupts interrupts_;
+    sys::Fd budget_timer_;
+    sys::Fd cancellation_;
+
+    Tally tally_;
+    std::set<std::string> notices_;
+    std::optional<std::string> never_started_;
+    std::optional<sys::Duration> patience_; ///< The timeout, where the policy has none.
+    bool patience_ran_out_ = false;
+};
+
+} // namespace belljar::diagnose

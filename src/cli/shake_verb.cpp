@@ -1,0 +1,34 @@
+#include "belljar/cli/diagnosis_verb.hpp"
+#include "belljar/conditions/replay.hpp"
+#include "belljar/diagnose/shake.hpp"
+
+namespace belljar::cli {
+namespace {
+
+class ShakeVerb : public DiagnosisVerb {
+public:
+    std::vector<Option> options() override {
+        auto all = DiagnosisVerb::options();
+        all.push_back({"--only", "NAME,...", "Try only these conditions",
+                       [this](const std::string& names) { return shaking_.choose(names); },
+                       conditions::names});
+        all.push_back({"--runs", "N", "Runs in search of a failure, for each condition (default 5)",
+                       number(1, 10'000, [this](std::uint64_t runs) { shaking_.runs = runs; })});
+        all.push_back({"--seed", "N", "The seed of each condition's first run (default 1)",
+                       number(0, INT64_MAX, [this](std::uint64_t seed) { shaking_.seed = seed; })});
+        return all;
+    }
+
+private:
+    Result<> investigate(diagnose::Job job, report::Report& report) override {
+        return diagnose::shake(std::move(job), shaking_, report);
+    }
+
+    diagnose::Shaking shaking_;
+};
+
+} // namespace
+
+std::unique_ptr<Verb> make_shake() { return std::make_unique<ShakeVerb>(); }
+
+} // namespace belljar::cli

@@ -1,0 +1,17 @@
+#include "belljar/cli/diagnosis_verb.hpp"
+#include "belljar/diagnose/why.hpp"
+
+namespace belljar::cli {
+namespace {
+
+class WhyVerb : public DiagnosisVerb {
+    Result<> investigate(diagnose::Job job, report::Report& report) override {
+        return diagnose::why(std::move(job), report);
+    }
+};
+
+} // namespace
+
+std::unique_ptr<Verb> make_why() { return std::make_unique<WhyVerb>(); }
+
+} // namespace belljar::cli

@@ -1,0 +1,179 @@
+#include "belljar/diagnose/provoke.hpp"
+
+#include "belljar/diagnose/minimise.hpp"
+
+#include <algorithm>
+
+namespace belljar::diagnose {
+namespace {
+
+using conditions::Setting;
+using Kind = Examination::Kind;
+
+constexpr std::uint64_t first_plain_runs = 3;
+constexpr std::uint64_t runs_to_call_it_red = 5;
+constexpr std::uint64_t plain_runs_to_confirm = 20;
+constexpr std::uint64_t plain_runs_a_round = 6;
+constexpr std::uint64_t fewest_repeats = 4;
+constexpr std::uint64_t most_repeats = 40;
+constexpr double significance = 1e-4;
+constexpr std::size_t most_named = 4;
+
+/// Fisher's exact test: how likely it is that all the failures fall on the condition's runs, if
+/// the condition does nothing. It holds however often the command fails by chance.
+double by_chance(const Tally& condition, std::uint64_t plain_passes) {
+    double chance = 1;
+    for (std::uint64_t drawn = 0; drawn < condition.failures; ++drawn) {
+        chance *= static_cast<double>(condition.runs - drawn) /
+                  static_cast<double>(condition.runs + plain_passes - drawn);
+    }
+    return chance;
+}
+
+/// Fewer than one failure in six will not become significant in the repeats that are allowed.
+bool is_hopeless(const Tally& condition) {
+    return condition.runs >= most_repeats || condition.runs > 6 * (condition.failures + 1);
+}
+
+class Shaker {
+public:
+    explicit Shaker(Subject& subject) : subject_(subject) {}
+
+    Provocation examine_all(const std::vector<std::string>& conditions) {
+        std::vector<Examination> examinations;
+        examinations.reserve(conditions.size());
+        run_plain_until(first_plain_runs);
+        for (const std::string& condition : conditions) {
+            examinations.push_back({condition});
+            if (!over()) {
+                examine(examinations.back());
+            }
+        }
+        while (plain_.failures > 0 && !subject_.stopped() &&
+               plain_.runs < (plain_.mixed() ? runs_to_count_flakiness : runs_to_call_it_red)) {
+            run_plain();
+        }
+        return {plain_, std::move(examinations)};
+    }
+
+private:
+    bool over() const { return subject_.stopped() || plain_.failures > 0; }
+
+    void run_plain() {
+        const bool failed = subject_.run(nullptr).failed;
+        if (!subject_.stopped()) {
+            plain_.add(failed);
+        }
+    }
+
+    void run_plain_until(std::uint64_t runs) {
+        while (plain_.runs < runs && !over()) {
+            run_plain();
+        }
+    }
+
+    void examine(Examination& exam) {
+        const std::uint64_t failures_before = subject_.failures();
+        const auto variations = subject_.vary(exam.condition);
+        if (variations) {
+            exam.notes = variations->gaps;
+            try_settings(exam, variations->settings);
+        } else if (!subject_.stopped()) {
+            exam.kind = Kind::skipped;
+            exam.notes = {variations.error().message};
+        }
+        // A failure that the condition cannot be blamed for may be flakiness.
+        if (subject_.failures() > failures_before) {
+            run_plain_until(runs_to_count_flakiness);
+        }
+    }
+
+    void try_settings(Examination& exam, const std::vector<Setting>& settings) {
+        std::string missed;
+        for (const Setting& setting : settings) {
+            const Trial trial = subject_.run(&setting);
+            if (subject_.stopped()) {
+                return;
+            }
+            if (trial.missed) {
+                missed = *trial.missed;
+            } else if (trial.failed) {
+                exam = {exam.condition, Kind::unconfirmed, setting, {.runs = 1, .failures = 1}};
+                if (confirm(setting, exam.tally)) {
+                    exam.kind = Kind::found;
+                    exam.setting = narrow(setting, trial.suspects, exam.tally.mixed() ? 4 : 1);
+                }
+                return;
+            } else {
+                exam.tally.add(false);
+            }
+        }
+        exam.kind = exam.tally.runs > 0 ? Kind::passed : Kind::skipped;
+        if (exam.kind == Kind::skipped) {
+            exam.notes = {missed};
+        }
+    }
+
+    /// Plain runs come between the repeats, so that a command that broke for good along the way,
+    /// or a machine that has turned busy, is not taken for the condition's doing.
+    bool confirm(const Setting& setting, Tally& tally) {
+        while (!is_hopeless(tally)) {
+            run_plain_until(std::max(plain_.runs + 1, std::min(plain_.runs + plain_runs_a_round,
+                                                               plain_runs_to_confirm)));
+            if (over()) {
+                return false;
+            }
+            const Trial trial = subject_.run(&setting);
+            if (over()) {
+                return false;
+            }
+            tally.add(trial.failed && !trial.missed);
+            if (tally.runs >= fewest_repeats && plain_.runs >= plain_runs_to_confirm &&
+                by_chance(tally, plain_.runs) <= significance) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    std::optional<bool> fails_within(const Setting& setting, int tries) {
+        for (int attempt = 0; attempt < tries; ++attempt) {
+            const Trial trial = subject_.run(&setting);
+            if (subject_.stopped()) {
+                return {};
+            }
+            if (trial.failed && !trial.missed) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    /// The setting with as few of the suspects as still fail, or as it is if none are found.
+    Setting narrow(const Setting& whole, const std::vector<std::string>& suspects, int tries) {
+        const auto with_only = [&](const Subset& chosen) {
+            Setting part{whole.name, {}, whole.seed};
+            for (const std::size_t index : chosen) {
+                part.values.push_back(suspects[index]);
+            }
+            return part;
+        };
+        const Question fails = [&](const Subset& chosen) {
+            return fails_within(with_only(chosen), tries);
+        };
+        const auto needed = minimise({indices(suspects.size()), 0, most_named}, fails);
+        // The minimiser takes it on trust that all the suspects together fail.
+        return needed && fails(*needed).value_or(false) ? with_only(*needed) : whole;
+    }
+
+    Subject& subject_;
+    Tally plain_;
+};
+
+} // namespace
+
+Provocation provoke(Subject& subject, const std::vector<std::string>& conditions) {
+    return Shaker(subject).examine_all(conditions);
+}
+
+} // namespace belljar::diagnose

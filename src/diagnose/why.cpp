@@ -1,0 +1,216 @@
+#include "belljar/diagnose/why.hpp"
+
+#include "belljar/audit/names.hpp"
+#include "belljar/diagnose/blame.hpp"
+#include "belljar/diagnose/differences.hpp"
+
+namespace belljar::diagnose {
+namespace {
+
+using Lines = std::vector<std::string>;
+
+/// What a variable does, given whether the command needs it as the caller has it.
+std::string effect_of(const Difference& variable, bool needed) {
+    if (!variable.set_by) {
+        return needed ? "the command needs it, and the policy withholds it"
+                      : "it leaks in from your environment and breaks the command";
+    }
+    const std::string belljars = sys::cat("belljar's value (", *variable.set_by, ")");
+    const std::string yours =
+        variable.caller_has_it ? "with yours" : "with it unset, as you have it";
+    return needed ? sys::cat("the command fails with ", belljars, " and passes ", yours)
+                  : sys::cat("the command passes with ", belljars, " and fails ", yours);
+}
+
+std::string cure_for(const Difference& variable, bool needed) {
+    if (!needed) {
+        return "run the tests under belljar, or have them set or clear it themselves";
+    }
+    return variable.set_by ? "give it the value that the tests need under env.set"
+                           : "list it under env.pass, or give it a value under env.set";
+}
+
+class Why {
+public:
+    Why(Job job, report::Report& report) : executor_(std::move(job), report), report_(report) {}
+
+    Result<> diagnose() {
+        if (auto started = executor_.start(); !started) {
+            return started;
+        }
+        Blame result;
+        if (const auto first = run_both_ends()) {
+            result = blame(search_, *first, [this](const Subset& on) { return fails(on); });
+        }
+        if (error_ && !executor_.stop_reason()) {
+            return tl::unexpected(*error_);
+        }
+        return conclude(result);
+    }
+
+private:
+    std::optional<sandbox::Outcome> run(const Subset& restored,
+                                        const conditions::Launch& launch = sandbox::run) {
+        sandbox::Request request = executor_.request();
+        restore(request.policy, variables_, restored);
+        auto trial = executor_.run(request, label(restored), conditions::Output::discard, launch);
+        if (!trial) {
+            error_ = trial.error();
+            return {};
+        }
+        return std::move(trial->outcome);
+    }
+
+    std::optional<bool> fails(const Subset& restored) {
+        const auto outcome = run(restored);
+        return outcome ? std::optional(!outcome->passed()) : std::nullopt;
+    }
+
+    /// The first run shows what the clean environment is, and the second which names are read.
+    std::optional<Ends> run_both_ends() {
+        const auto clean = run({});
+        if (!clean) {
+            return {};
+        }
+        const sandbox::Request& base = executor_.request();
+        variables_ = differences(*base.caller, clean->environment, base.policy);
+        search_.suspects = indices(variables_.size());
+        const auto caller = run(search_.suspects, [this](const sandbox::Request& request) {
+            auto read = audit::run_for_names(request);
+            if (!read) {
+                return sandbox::run(request); // The names are only a short cut.
+            }
+            search_.likely = put_first(variables_, read->names);
+            return Result<sandbox::Outcome>(std::move(read->outcome));
+        });
+        if (!caller) {
+            return {};
+        }
+        return Ends{!clean->passed(), !caller->passed()};
+    }
+
+    std::string names(const Subset& chosen) const {
+        Lines all;
+        for (const std::size_t index : chosen) {
+            all.push_back(variables_[index].name);
+        }
+        return sys::join(all, " and ");
+    }
+
+    std::string label(const Subset& restored) const {
+        if (restored.empty()) {
+            return "the clean environment";
+        }
+        if (restored.size() == variables_.size()) {
+            return "your environment";
+        }
+        return restored.size() <= 2
+                   ? names(restored) + " as yours"
+                   : sys::cat(restored.size(), " of ", variables_.size(), " variables as yours");
+    }
+
+    std::string replay(const Subset& restored) const {
+        return executor_.replay(flags_to_restore(variables_, restored));
+    }
+
+    void present(const Cause& cause, const Tally& clean, Lines& lines) {
+        const bool needed = clean.failures > 0;
+        const bool alone = cause.switches.size() == 1;
+        lines.push_back(names(cause.switches) + (alone ? " decides it" : " together decide it"));
+        for (const std::size_t index : cause.switches) {
+            const Difference& variable = variables_[index];
+            std::string detail = effect_of(variable, needed);
+            if (!alone) {
+                detail += ", together with " + names(without(cause.switches, {index}));
+            }
+            lines.push_back(sys::cat("  ", variable.name, ": ", detail));
+            if (report_.diagnosis) {
+                report_.diagnosis->culprits.push_back(
+                    {"variable", variable.name, detail, replay(cause.switches)});
+            }
+        }
+        lines.push_back(sys::cat("  As you have ", alone ? "it: " : "them: ", cause.tally.text(),
+                                 ". Clean: ", clean.text(), "."));
+        lines.push_back("  Cure: " + cure_for(variables_[cause.switches.front()], needed) + ".");
+        lines.push_back(
+            sys::cat("  Replay, which ", needed ? "passes: " : "fails: ", replay(cause.switches)));
+    }
+
+    Lines explain_stop(const Blame& result) {
+        const std::string gap = sys::cat("the search did not finish: ",
+                                         executor_.stop_reason().value_or("it was stopped"));
+        report_.add_gaps({gap});
+        Lines lines{sys::cat("Inconclusive after ", sys::counted(executor_.tally().runs, "run"),
+                             "; ", gap, ".")};
+        for (const Cause& cause : result.causes) {
+            lines.push_back("  Suspected, not confirmed: " + names(cause.switches));
+            lines.push_back("  Try it: " + replay(cause.switches));
+        }
+        return lines;
+    }
+
+    /// Why no variable is blamed although every run was made.
+    std::string explain_no_cause(const Blame& result) const {
+        switch (result.kind) {
+        case Blame::Kind::flaky:
+            return sys::cat("the command is flaky: with one and the same environment it ",
+                            result.flaky.text());
+        case Blame::Kind::too_many:
+            return sys::cat("the environment decides it, but through more than ", search_.most,
+                            " variables at once");
+        default:
+            return sys::cat("the command fails both ways: in your environment it ",
+                            result.caller.text(), ", and in the clean one it ",
+                            result.clean.text());
+        }
+    }
+
+    Result<> conclude(const Blame& result) {
+        Lines lines;
+        if (result.kind == Blame::Kind::found) {
+            if (result.more_causes) {
+                const std::string gap = "other variables flip it too, and were not searched for";
+                report_.add_gaps({gap});
+                lines.push_back("Note: " + gap + ".");
+            }
+            for (const Cause& cause : result.causes) {
+                present(cause, result.clean, lines);
+            }
+            return executor_.conclude(Verdict::found, lines);
+        }
+        if (result.kind == Blame::Kind::passes_both_ways) {
+            lines = {sys::cat("Nothing found: the command passes both in your environment and in "
+                              "the clean one (",
+                              executor_.tally().runs, " runs).")};
+            return executor_.conclude(Verdict::none, lines);
+        }
+        if (result.kind == Blame::Kind::stopped) {
+            return executor_.conclude(Verdict::inconclusive, explain_stop(result));
+        }
+        const std::string reason = explain_no_cause(result);
+        report_.add_gaps({reason});
+        lines = {"No variable is blamed; " + reason + "."};
+        if (result.kind == Blame::Kind::fails_both_ways &&
+            executor_.request().policy.network.value == policy::Network::private_) {
+            lines.emplace_back(
+                "  Trials have a private network; --network host gives the real one.");
+        }
+        lines.push_back("  See its output: " + replay({}));
+        return executor_.conclude(Verdict::inconclusive, lines);
+    }
+
+    Executor executor_;
+    report::Report& report_;
+    Differences variables_;
+    Search search_;
+    std::optional<Error> error_;
+};
+
+} // namespace
+
+Result<> why(Job job, report::Report& report) {
+    job.investigation.hands_over_secrets = true;
+    return Why(std::move(job), report).diagnose();
+}
+
+} // namespace belljar::diagnose
