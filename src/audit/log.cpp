@@ -74,6 +74,12 @@ Result<Log> Log::create(const std::set<std::string>& known, bool all_names) {
     return log;
 }
 
+bool Log::joined() const {
+    std::uint32_t joined = 0;
+    return ::pread(file_.get(), &joined, sizeof joined, offsetof(shared_log, joined)) > 0 &&
+           joined != 0;
+}
+
 bool Log::read(const std::function<void(const Event&)>& visit) const {
     struct stat status {};
     if (::fstat(file_.get(), &status) != 0 || status.st_size != sizeof(shared_log)) {

@@ -203,6 +203,9 @@ Result<Reads> watch_reads(sandbox::Request request, bool all_names) {
     Reads reads{.outcome = std::move(*outcome)};
     if (first.obstacle != nullptr) {
         reads.audit.unobserved.push_back({first.name, first.obstacle});
+    } else if (first.name[0] != 0 && !log->joined()) {
+        reads.audit.unobserved.push_back(
+            {first.name, "the audit's library did not load; is /tmp mounted noexec?"});
     }
     Sorter sorter(request, std::move(*granted), all_names, reads);
     reads.complete = log->read([&](const Event& event) { sorter.add(event); });

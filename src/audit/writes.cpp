@@ -1,6 +1,5 @@
 #include "belljar/audit/writes.hpp"
 
-#include "belljar/plan/patterns.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
@@ -26,11 +25,20 @@ constexpr std::array output_names = {"build", "build-*", "_build",  "cmake-build
 
 constexpr std::array home_caches = {".cache", ".cargo/registry", ".cargo/git", "go/pkg"};
 
+/// The patterns have a star at one end at most. This runs while the writer waits.
+bool fits(std::string_view name, std::string_view pattern) {
+    if (pattern.front() == '*') {
+        return name.ends_with(pattern.substr(1));
+    }
+    return pattern.back() == '*' ? name.starts_with(pattern.substr(0, pattern.size() - 1))
+                                 : name == pattern;
+}
+
 template <class Patterns>
 std::optional<std::string> first_match(std::string_view path, const Patterns& patterns) {
     for (const std::string_view component : sys::split(path, '/')) {
         for (const char* pattern : patterns) {
-            if (plan::component_matches(pattern, component)) {
+            if (fits(component, pattern)) {
                 return pattern;
             }
         }

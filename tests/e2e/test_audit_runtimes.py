@@ -194,6 +194,22 @@ def test_a_program_for_another_processor_is_declared(world):
 
 
 @pytest.mark.hosts("namespaces")
+def test_a_program_that_cannot_be_read_is_declared(world):
+    server = world.write(world.outside / "server", (world.bin / "read_env").read_bytes(), 0o111)
+    assert "cannot be read" in unobserved(audit_matrix(world, "env", server)[1])["server"]
+
+
+@pytest.mark.hosts("docker")
+@pytest.mark.users("root")
+def test_a_library_that_cannot_load_is_declared(world):
+    result = world.bare("unshare", "--mount", "sh", "-c",
+                        'mount -t tmpfs -o noexec tmpfs /tmp && exec "$@"', "sh",
+                        *world.launcher(), "audit", "--in-place", "--", "read_env", "M_A")
+    assert result.stdout == "-\n"
+    assert "partial" in result.stderr and "library did not load" in result.stderr
+
+
+@pytest.mark.hosts("namespaces")
 def test_a_dash_that_fails_the_self_check_is_declared(world):
     world.write("dash", (world.bin / "read_env").read_bytes(), 0o755)
     result, report = audit_matrix(world, "./dash", "M_SET")

@@ -35,6 +35,9 @@ public:
     const std::string& directory() const { return scratch_.path(); }
     std::string path() const { return directory() + "/log"; }
 
+    /// Whether any process has loaded the library.
+    bool joined() const;
+
     /// Returns false if events were lost, because the log filled up or was damaged.
     bool read(const std::function<void(const Event&)>& visit) const;
 

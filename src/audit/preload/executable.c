@@ -124,6 +124,8 @@ void inspect_executable(const char* file, const char* search, struct executable*
         size_t size = read_head(path, &head);
         if (size >= sizeof head.elf && after(head.bytes, ELFMAG)) {
             inspect_elf(&head, size, found);
+        } else if (size == 0 && syscall(SYS_faccessat, AT_FDCWD, path, R_OK) != 0) {
+            found->obstacle = "its file cannot be read";
         }
         more = after(head.bytes, "#!") && read_interpreter(head.bytes + 2, path);
     }

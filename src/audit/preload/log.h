@@ -21,6 +21,7 @@ enum { LOG_SLOTS = 1 << 20, LOG_ARENA = 28 << 20 };
 struct shared_log {
     uint32_t used;
     uint32_t overflowed;
+    uint32_t joined; ///< Some process has loaded the library.
     /// The texts up to here are the names that the caller or the sandbox has.
     log_id last_known;
     /// Reads of other names are wanted too.

@@ -76,6 +76,10 @@ struct shared_log* audit_log(void) {
         self.log = carrier_unload(&self.cargo) ? map_log(self.cargo.log) : NULL;
         if (self.log) {
             take_stock();
+            // Writing to a page of the file costs each process a slow fault; reading does not.
+            if (!self.log->joined) {
+                self.log->joined = 1;
+            }
         }
         errno = error;
     }

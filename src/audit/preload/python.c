@@ -236,7 +236,7 @@ bool python_start(const char* executable) {
     if (!PyImport_ImportModule) {
         return false;
     }
-    if (!after(executable, "python")) {
+    if (!find(executable, "python")) {
         note_unobserved(NULL, "it embeds Python");
     } else if (!PySys_AddAuditHook) {
         note_unobserved(NULL, "Python is older than 3.8");
