@@ -131,7 +131,10 @@ Result<> read_pytest_plugin(const Field& field) {
 }
 
 Result<> read_version(const Field& field) {
-    if (field.node.type != Type::integer || field.node.text != "1") {
+    if (field.node.type != Type::integer) {
+        return field.expected("a whole number, without quotes: version = 1");
+    }
+    if (field.node.text != "1") {
         return field.refuse("this belljar reads only version = 1. A later one needs an upgrade.");
     }
     return {};

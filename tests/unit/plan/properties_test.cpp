@@ -133,7 +133,7 @@ private:
 
     /// Another way to write `path`.
     std::string respell(const std::string& path) {
-        const std::string name = sys::cat("PLACE_", policy.paths.size());
+        std::string name = sys::cat("PLACE_", policy.paths.size());
         switch (below(6)) {
         case 0: return std::string(sys::short_path(path, policy.project));
         case 1:

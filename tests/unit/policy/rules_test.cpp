@@ -111,6 +111,7 @@ TEST(Rules, SlipsAreRefusedWithTheirLineAndTheFix) {
         {"[env]\nDEBUG = '1'", "set = { NAME"},
         {"\npaths = ['a']", "Put [paths] on a line"},
         {"\n[[paths]]", "Put [paths] on a line"},
+        {"\nversion = '1'", "without quotes"},
         {"\nversion = 2", "only version = 1"},
         {"\npresets = ['pyhton']", "Did you mean \"python\"?"},
         {"[profile.ci.env]\npas = []", "Did you mean \"pass\"?"},
