@@ -119,10 +119,6 @@ private:
             set_up.kind == Message::failed) {
             return set_up;
         }
-        // What the process group was sent while there was no command to get it.
-        SignalSet missed = 0;
-        raw(SYS_rt_sigpending, &missed, sizeof missed);
-
         // The descriptors are shared until exec, which is how the listener reaches the keeper.
         command_ = ::clone(become_command, task_.command_stack,
                            CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &task_);
@@ -130,11 +126,6 @@ private:
             return {Message::not_executed, 0, EAGAIN};
         }
         run_steps(task_, task_.keeper_from, task_.steps.size());
-        for (int signal = 1; signal <= last_signal; ++signal) {
-            if ((missed >> (signal - 1) & 1) != 0) {
-                raw(SYS_kill, command_, signal);
-            }
-        }
         return task_.command_failure;
     }
 

@@ -102,9 +102,6 @@ private:
             }
             send({Message::proceed});
         }
-        if (relay_) {
-            relay_->call_witness();
-        }
         return {};
     }
 
@@ -184,6 +181,9 @@ private:
         if (size != sizeof message) {
             keeper_lost_ = true;
             last_word_ = {Message::ended, SIGKILL};
+        } else if (message.kind == Message::born && relay_) {
+            relay_->call_witness();
+            send({Message::proceed});
         } else if (message.kind == Message::started) {
             int listener = -1;
             if (const cmsghdr* rights = CMSG_FIRSTHDR(&header)) {

@@ -18,6 +18,8 @@ constexpr std::size_t witness_stack = 4096;
 /// It shares belljar's memory, under the rules in keeper.hpp.
 int be_witness(void* parent) {
     sys::raw(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
+    // A signal to every process named belljar must not look like one to the group.
+    sys::raw(SYS_prctl, PR_SET_NAME, "signal-witness");
     while (sys::raw(SYS_getppid) == *static_cast<const pid_t*>(parent)) {
         sys::raw(SYS_ppoll, nullptr, 0, nullptr, nullptr);
     }
@@ -26,7 +28,7 @@ int be_witness(void* parent) {
 
 std::uint64_t pending_for(pid_t pid) {
     constexpr int hexadecimal = 16;
-    const std::string mask = sys::process_status(pid, "ShdPnd");
+    const std::string mask = pid > 0 ? sys::process_status(pid, "ShdPnd") : "";
     std::uint64_t signals = 0;
     std::from_chars(mask.data(), mask.data() + mask.size(), signals, hexadecimal);
     return signals;
@@ -38,7 +40,7 @@ bool is_job_control_stop(int signal) {
 
 } // namespace
 
-Relay::Relay() : stack_(new char[witness_stack]), parent_(::getpid()) {
+Relay::Relay() : stack_(new char[2 * witness_stack]), parent_(::getpid()) {
     sigset_t set;
     ::sigfillset(&set);
     ::sigdelset(&set, SIGCHLD);
@@ -47,34 +49,39 @@ Relay::Relay() : stack_(new char[witness_stack]), parent_(::getpid()) {
 }
 
 void Relay::call_witness() {
-    witness_.kill();
-    witness_.wait();
     auto witness = Child::spawn([&] {
-        return ::clone(be_witness, stack_.get() + witness_stack,
+        stack_in_use_ = 1 - stack_in_use_;
+        return ::clone(be_witness, stack_.get() + (stack_in_use_ + 1) * witness_stack,
                        CLONE_VM | CLONE_FILES | CLONE_FS | SIGCHLD, &parent_);
     });
-    if (witness) {
-        witness_ = std::move(*witness);
-    }
+    // The old one is asked only once the new one is there, so no signal falls between the two.
+    Child old = std::exchange(witness_, witness ? std::move(*witness) : Child());
+    to_group_ |= pending_for(old.pid());
+    old.kill();
+    old.wait();
 }
 
 std::vector<Message> Relay::take() {
+    std::vector<int> signals;
+    // The kernel serves the newest members of a group first, so the witness has whatever belljar
+    // has read. And a fork waits until all are served, so belljar has whatever the old witness had.
+    for (to_group_ = 0;; call_witness()) {
+        for (signalfd_siginfo info{}; ::read(fd(), &info, sizeof info) == sizeof info;) {
+            if (info.ssi_signo != SIGPIPE || static_cast<pid_t>(info.ssi_pid) != parent_) {
+                signals.push_back(static_cast<int>(info.ssi_signo));
+            }
+        }
+        if (pending_for(witness_.pid()) == 0) {
+            break;
+        }
+    }
     std::vector<Message> orders;
-    std::uint64_t seen = 0;
-    for (signalfd_siginfo info{}; ::read(fd(), &info, sizeof info) == sizeof info;) {
-        const auto signal = static_cast<int>(info.ssi_signo);
-        // The kernel serves the newest members of a group first, so the witness has it by now.
-        seen = pending_for(witness_.pid());
-        const bool to_group = (seen >> (signal - 1) & 1) != 0;
+    for (const int signal : signals) {
         if (is_job_control_stop(signal) || signal == SIGCONT) {
             asked_to_stop_ = signal == SIGCONT ? 0 : signal;
         }
-        if (signal != SIGPIPE || static_cast<pid_t>(info.ssi_pid) != parent_) {
-            orders.push_back({to_group ? Message::group_signal : Message::signal, signal});
-        }
-    }
-    if (seen != 0) {
-        call_witness();
+        const bool to_group = (to_group_ >> (signal - 1) & 1) != 0;
+        orders.push_back({to_group ? Message::group_signal : Message::signal, signal});
     }
     return orders;
 }

@@ -58,6 +58,11 @@ void arrange_descriptors(Script& script, const Design& design) {
     }
 }
 
+void await_belljar(Script& script, const Design& design) {
+    script.call(SYS_read, design.channel, script.hold(Message{}), sizeof(Message))
+        .expect(sizeof(Message));
+}
+
 void raise_loopback(Script& script) {
     script.doing("bring up the private network");
     const int socket = script.open(SYS_socket, AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0);
@@ -189,8 +194,7 @@ void Setup::enter_namespaces(const Design& design) {
         user_namespace && host::has_capability(CAP_SETUID) && host::has_capability(CAP_SETGID);
     script_.doing("map the user into a user namespace");
     if (needs_maps_) {
-        script_.call(SYS_read, design.channel, script_.hold(Message{}), sizeof(Message))
-            .expect(sizeof(Message));
+        await_belljar(script_, design);
     } else if (user_namespace) {
         const auto map = [&](const char* file, unsigned id) {
             script_.write_file(file, script_.hold(sys::cat(id, ' ', id, " 1")), 0, 0);
@@ -227,6 +231,11 @@ void Setup::start_command(const Design& design, int ruleset) {
     } else if (rejoins) {
         script_.call(SYS_setpgid, 0, task_.process_group);
     }
+    const bool relayed = request.foreground && !request.command.empty();
+    if (relayed) {
+        script_.call(SYS_write, design.channel, script_.hold(Message{Message::born}),
+                     sizeof(Message));
+    }
     if (request.cpu) {
         cpu_set_t cpus{};
         CPU_SET(*request.cpu, &cpus);
@@ -244,6 +253,10 @@ void Setup::start_command(const Design& design, int ruleset) {
     }
     if (backend == Backend::namespaces) {
         drop_admin(script_);
+    }
+    if (relayed) {
+        script_.doing("start the command's process", "", Lack::nothing);
+        await_belljar(script_, design);
     }
 
     task_.keeper_from = script_.size();

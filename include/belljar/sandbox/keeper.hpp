@@ -13,13 +13,14 @@ struct Message {
     enum Kind : int {
         // From the keeper.
         failed,       ///< At step `value`, with `error`. The command has not started.
+        born,         ///< A foreground command's process is in its group, and awaits `proceed`.
         started,      ///< The seccomp listener comes with it, if there is one.
         not_executed, ///< With `error`.
         stopped,      ///< The command, by the signal `value`.
         continued,
         ended, ///< With the wait status `value`. No process of the sandbox is left.
         // To the keeper. When belljar closes its end, the keeper kills everything.
-        proceed,      ///< The user namespace has its maps.
+        proceed,      ///< The user namespace has its maps, or the command may start.
         signal,       ///< Send the command the signal `value`.
         group_signal, ///< The same, but only if it has left the process group that got it.
     };

@@ -24,6 +24,8 @@ public:
 
     int fd() const { return signals_.get(); }
 
+    /// First called when the command's process is in the group, and before it runs the command.
+    /// Every earlier signal is then passed on, and no later one twice.
     void call_witness();
     void dismiss_witness() const { witness_.kill(); }
 
@@ -38,7 +40,9 @@ public:
 
 private:
     sys::Fd signals_;
-    std::unique_ptr<char[]> stack_;
+    std::unique_ptr<char[]> stack_; ///< Two halves: a witness overlaps with the next.
+    std::size_t stack_in_use_ = 0;
+    std::uint64_t to_group_ = 0; ///< The signals that witnesses had when they were replaced.
     pid_t parent_;
     Child witness_;
     int asked_to_stop_ = 0;
