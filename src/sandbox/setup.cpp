@@ -231,6 +231,10 @@ void Setup::start_command(const Design& design, int ruleset) {
     } else if (rejoins) {
         script_.call(SYS_setpgid, 0, task_.process_group);
     }
+    if (!task_.is_init) {
+        // The last resort, should belljar and the keeper be killed together.
+        script_.call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
+    }
     const bool relayed = request.foreground && !request.command.empty();
     if (relayed) {
         script_.call(SYS_write, design.channel, script_.hold(Message{Message::born}),
