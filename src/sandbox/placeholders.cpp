@@ -2,9 +2,10 @@
 
 #include "belljar/plan/plan.hpp"
 #include "belljar/sys/files.hpp"
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
-#include <sys/file.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 
 #include <array>
@@ -13,59 +14,99 @@
 namespace belljar::sandbox {
 namespace {
 
+/// What a janitor says of one placeholder, by a read lock on a byte of its directory. Nobody can
+/// write-lock a directory, so these never hold up a program that locks the placeholder itself.
+class Flag {
+public:
+    enum Meaning { in_use, being_removed };
+
+    Flag(int directory, const std::string& path, Meaning meaning)
+        : directory_(directory),
+          byte_(static_cast<off_t>(std::hash<std::string_view>()(sys::base_name(path)) >> 3) * 2 +
+                meaning) {}
+
+    void raise() const { control(F_OFD_SETLK, F_RDLCK); }
+    void lower() const { control(F_OFD_SETLK, F_UNLCK); }
+    bool raised_by_another() const { return control(F_OFD_GETLK, F_WRLCK) == F_RDLCK; }
+
+private:
+    short control(int command, short type) const {
+        struct flock lock {
+            .l_type = type, .l_whence = SEEK_SET, .l_start = byte_, .l_len = 1
+        };
+        ::fcntl(directory_, command, &lock);
+        return lock.l_type;
+    }
+
+    int directory_;
+    off_t byte_;
+};
+
+/// Each raises its own flag before it looks at the other kind, so a placeholder is never removed
+/// by one janitor after another has taken it up.
 class Janitor {
 public:
     void hold_with_parents(const std::string& path, bool directory) {
         if (path != "/" && !held_.contains(path)) {
             hold_with_parents(std::string(sys::parent_path(path)), true);
-            while (!try_to_hold(path, directory)) {
-            }
+            hold(path, directory);
         }
     }
 
     void release() {
         // What lies in a directory sorts after it.
         for (auto entry = held_.rbegin(); entry != held_.rend(); ++entry) {
-            const int fd = entry->second.get();
-            struct stat status {};
-            ::flock(fd, LOCK_UN);
-            if (::flock(fd, LOCK_EX | LOCK_NB) != 0 || ::fstat(fd, &status) != 0 ||
-                status.st_nlink == 0) {
-                continue;
+            const auto& [path, parent] = *entry;
+            const Flag in_use(parent, path, Flag::in_use);
+            const Flag being_removed(parent, path, Flag::being_removed);
+            being_removed.raise();
+            in_use.lower();
+            if (!in_use.raised_by_another()) {
+                remove_or_unmark(path);
             }
-            const bool may_be_empty = S_ISDIR(status.st_mode) || status.st_size == 0;
-            if (!may_be_empty || std::remove(entry->first.c_str()) != 0) {
-                ::fchmod(fd, status.st_mode & ACCESSPERMS);
-            }
-            ::flock(fd, LOCK_UN);
+            being_removed.lower();
         }
     }
 
 private:
-    /// Returns false if another run removed it meanwhile.
-    bool try_to_hold(const std::string& path, bool directory) {
+    void hold(const std::string& path, bool directory) {
         struct stat status {};
-        const bool there = ::lstat(path.c_str(), &status) == 0;
-        if (there && !plan::is_placeholder(status.st_mode)) {
-            return true;
+        if (::lstat(path.c_str(), &status) == 0 && !plan::is_placeholder(status.st_mode)) {
+            return;
         }
-        if (!there && (directory ? ::mkdir(path.c_str(), S_ISVTX | 0755)
-                                 : ::mknod(path.c_str(), S_IFREG | S_ISVTX | 0644, 0)) != 0) {
-            return errno != EEXIST;
+        const std::string above(sys::parent_path(path));
+        sys::Fd& parent = parents_[above];
+        if (!parent) {
+            parent.reset(::open(above.c_str(), O_RDONLY | O_DIRECTORY));
         }
-        sys::Fd file(::open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK));
-        if (!file) {
-            return errno != ENOENT;
+        if (!parent) {
+            return;
         }
-        ::flock(file.get(), LOCK_SH);
-        if (::fstat(file.get(), &status) == 0 && status.st_nlink == 0) {
-            return false;
+        Flag(parent.get(), path, Flag::in_use).raise();
+        while (Flag(parent.get(), path, Flag::being_removed).raised_by_another()) {
+            ::usleep(100);
         }
-        held_.emplace(path, std::move(file));
-        return true;
+        held_.emplace(path, parent.get());
+        if (directory) {
+            ::mkdir(path.c_str(), S_ISVTX | 0755);
+        } else {
+            ::mknod(path.c_str(), S_IFREG | S_ISVTX | 0644, 0);
+        }
     }
 
-    std::map<std::string, sys::Fd> held_;
+    static void remove_or_unmark(const std::string& path) {
+        struct stat status {};
+        if (::lstat(path.c_str(), &status) != 0 || !plan::is_placeholder(status.st_mode)) {
+            return;
+        }
+        const bool may_be_empty = S_ISDIR(status.st_mode) || status.st_size == 0;
+        if (!may_be_empty || std::remove(path.c_str()) != 0) {
+            ::chmod(path.c_str(), status.st_mode & ALLPERMS & ~S_ISVTX);
+        }
+    }
+
+    std::map<std::string, sys::Fd> parents_;
+    std::map<std::string, int> held_; ///< With the descriptor of its parent.
 };
 
 [[noreturn]] void be_janitor(const std::vector<plan::Area>& areas, int lifeline) {

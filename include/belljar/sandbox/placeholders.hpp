@@ -10,7 +10,7 @@ namespace belljar::sandbox {
 ///
 /// A janitor process makes them, after it has left belljar's process group, so there is no moment
 /// at which killing the run leaves one behind. It removes them once every copy of the lifeline is
-/// closed. Runs share placeholders: each holds a lock on them, and the last removes them.
+/// closed. Runs share placeholders: the last to use one removes it.
 class Placeholders {
 public:
     /// Returns once they exist. One that cannot be made stays missing.
