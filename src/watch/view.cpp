@@ -43,6 +43,7 @@ public:
         : proc_(proc), pid_(pid), root_(std::move(root)), at_(std::move(start)) {}
 
     Read<Place> follow(const Name& name) {
+        name_ = here();
         path_ = name.path;
         rest_ = path_;
         for (std::string_view next; !(next = sys::next_component(rest_)).empty();) {
@@ -57,6 +58,9 @@ public:
             }
             if (!S_ISLNK(status.st_mode) || (rest_.empty() && !name.follows)) {
                 at_ = std::move(entry);
+                name_ = component == ".." || name_.empty()
+                            ? here()
+                            : sys::normal_path(sys::cat(name_, '/', component));
                 place_.reopened = false;
             } else if (++links_ > most_links) {
                 return tl::unexpected<int>(ELOOP);
@@ -65,7 +69,7 @@ public:
             }
         }
         place_.exists = ::fstat(at_.get(), &place_.status) == 0;
-        place_.path = here();
+        place_.path = std::move(name_);
         return std::move(place_);
     }
 
@@ -102,15 +106,22 @@ private:
     }
 
     std::string named_from_here(const std::string& component) const {
-        const std::string directory = here();
-        return directory.empty() ? ""
-                                 : sys::normal_path(sys::cat(directory, '/', component, rest_));
+        return name_.empty() ? "" : sys::normal_path(sys::cat(name_, '/', component, rest_));
     }
 
     Read<Place> missing(const std::string& component) {
         place_.path = named_from_here(component);
         place_.reopened = false;
         return std::move(place_);
+    }
+
+    bool jump(sys::Fd target) {
+        if (!target) {
+            return false;
+        }
+        at_ = std::move(target);
+        name_ = here();
+        return true;
     }
 
     bool follow_link(const std::string& component) {
@@ -123,7 +134,7 @@ private:
                 sys::Fd target =
                     self ? open_path(proc_, sys::cat(pid_)) : open_path(at_.get(), component);
                 place_.reopened = true;
-                return target && (at_ = std::move(target));
+                return jump(std::move(target));
             }
         }
         const auto target = sys::read_link(component, at_.get());
@@ -134,7 +145,7 @@ private:
             place_.aliases.push_back(named_from_here(component));
         }
         if (target->starts_with('/')) {
-            at_ = open_path(root_.get(), ".");
+            jump(open_path(root_.get(), "."));
         }
         path_ = sys::cat(*target, rest_);
         rest_ = path_;
@@ -145,6 +156,9 @@ private:
     pid_t pid_;
     sys::Fd root_;
     sys::Fd at_;
+    /// The name by which `at_` was reached. The kernel's would change if the ledger's owner rotated
+    /// it meanwhile, and the call would then reach its successor.
+    std::string name_;
     std::string path_;
     std::string_view rest_;
     int links_ = 0;
