@@ -116,12 +116,15 @@ std::optional<Verdict> Rulebook::moved_ledger(pid_t pid, const Place& from, cons
 
 std::optional<Verdict> Rulebook::find_ledger(const Write& write) {
     const Action action = write.trap.action;
+    const bool makes_link = write.trap.call->operation == "symlink" ||
+                            (action == Action::rename && write.first.is(S_IFLNK));
     for (const Place* place : {&write.first, &write.second}) {
         if (auto verdict = named_ledger(*place)) {
             return verdict;
         }
-        // A link that leads to a ledger is one of its ancestors.
-        if (place->is(S_IFLNK) && !changes_inode(action) && !place->path.empty()) {
+        // A link that leads to a ledger is one of its ancestors, and so is one that is about to.
+        if ((makes_link || (place->is(S_IFLNK) && !changes_inode(action))) &&
+            !place->path.empty()) {
             if (auto verdict = block(rules_.ledgers.rooted_beneath(place->path), place->path)) {
                 return verdict;
             }

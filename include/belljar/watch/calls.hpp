@@ -90,6 +90,7 @@ inline constexpr auto calls = std::to_array<Call>({
     {"fremovexattr", Kind::metadata, "removexattr", 0},
     {"removexattrat", Kind::metadata, "removexattr", 0, 1, true, 2, no, no, 466},
     {"file_setattr", Kind::metadata, "setattr", 0, 1, true, 4, no, no, 469},
+    {"ioctl", Kind::metadata, "setattr", 0}, // Only the requests of chattr(1).
     {"bind", Kind::bind, "bind", no, 1},
     {"connect", Kind::send, "connect", no, 1, true},
     {"sendto", Kind::send, "send", no, 4, true},

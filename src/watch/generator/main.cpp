@@ -4,6 +4,7 @@
 
 #include <fcntl.h>
 #include <linux/filter.h>
+#include <linux/fs.h>
 #include <linux/seccomp.h>
 #include <seccomp.h>
 #include <sys/mman.h>
@@ -57,6 +58,11 @@ void trap(scmp_filter_ctx context, const Call& call) {
         }
     } else if (call.name == "sendto") {
         add({{static_cast<unsigned>(call.path), SCMP_CMP_NE, 0, 0}});
+    } else if (call.name == "ioctl") {
+        for (const unsigned long request :
+             {FS_IOC_SETFLAGS, FS_IOC32_SETFLAGS, FS_IOC_FSSETXATTR}) {
+            add({{1, SCMP_CMP_MASKED_EQ, UINT32_MAX, request}});
+        }
     } else if (call.kind == Kind::hide) {
         add({{0, SCMP_CMP_EQ, PR_SET_DUMPABLE, 0}});
     } else {
