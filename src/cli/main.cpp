@@ -1,6 +1,7 @@
 #include "belljar/cli/program.hpp"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 
 #include <csignal>
 
@@ -19,6 +20,8 @@ void occupy_standard_descriptors() {
 
 int main(int argc, char** argv) {
     occupy_standard_descriptors();
+    // belljar must be able to use the directories that it makes, some of which all runs share.
+    ::umask(::umask(0) & ~S_IRWXU);
     // An inherited SIG_IGN would have the kernel throw away the command's status.
     std::signal(SIGCHLD, SIG_DFL);
     // A reader that has gone, or a limit on file size, must not cut clean-up short.
