@@ -5,9 +5,13 @@
 #include "belljar/sys/random.hpp"
 #include "belljar/sys/text.hpp"
 
+#include <linux/magic.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <sys/vfs.h>
 
+#include <algorithm>
 #include <array>
 
 namespace belljar::sandbox {
@@ -27,6 +31,15 @@ bool is_ours(const std::string& base) {
     errno = EACCES;
     return S_ISDIR(status.st_mode) && status.st_uid == ::geteuid() &&
            (status.st_mode & (S_IWGRP | S_IWOTH)) == 0;
+}
+
+/// Making and removing directories in memory takes a tenth of the time. A container's /dev/shm is
+/// too small for that, and cannot hold programs.
+bool is_roomy_memory(const char* directory) {
+    constexpr std::uint64_t roomy = std::uint64_t{1} << 30;
+    struct statfs system {};
+    return ::statfs(directory, &system) == 0 && system.f_type == TMPFS_MAGIC &&
+           (system.f_flags & ST_NOEXEC) == 0 && system.f_bavail * system.f_bsize >= roomy;
 }
 
 /// A run holds this lock for as long as it lives; whoever else gets it may remove the directory.
@@ -63,7 +76,11 @@ void sweep_base(const std::string& base) {
 Result<Scratch> Scratch::create(bool keep) {
     constexpr int most_tries = 100;
     int first_error = 0;
-    for (const char* shared : shared_directories) {
+    auto candidates = shared_directories;
+    if (!keep && is_roomy_memory(candidates.back())) {
+        std::rotate(candidates.begin(), candidates.end() - 1, candidates.end());
+    }
+    for (const char* shared : candidates) {
         const std::string base = base_in(shared);
         // ENOENT: another run has just removed the empty base, or swept the new directory.
         errno = ENOENT;
@@ -79,8 +96,7 @@ Result<Scratch> Scratch::create(bool keep) {
         }
         first_error = first_error != 0 ? first_error : errno;
     }
-    return fail_errno("cannot make a private directory in " + base_in(shared_directories[0]),
-                      first_error);
+    return fail_errno("cannot make a private directory in " + base_in(candidates[0]), first_error);
 }
 
 void Scratch::sweep() {

@@ -12,7 +12,7 @@ pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
 
 
 def without_run_ids(text):
-    return re.sub(r"/tmp/belljar-(\d+/)?[^/]+", "PRIVATE", text)
+    return re.sub(r"/(tmp|dev/shm)/belljar-(\d+/)?[^/]+", "PRIVATE", text)
 
 
 @pytest.mark.hosts("namespaces", "docker")
@@ -109,6 +109,6 @@ def test_a_full_log_is_a_stated_gap(world):
 
 
 def test_a_log_that_the_command_removes_is_a_stated_gap(world):
-    remove = "rm \"$(grep -ao '/tmp/belljar-.*/log' /proc/self/maps | head -n 1)\""
+    remove = "rm \"$(grep -ao '/[a-z/]*/belljar-.*/log' /proc/self/maps | head -n 1)\""
     result, report = audit(world, "--", "sh", "-c", remove)
     assert any("damaged" in gap for gap in report["gaps"]) and "partial" in result.stderr

@@ -5,7 +5,7 @@
 
 namespace belljar::sandbox {
 
-/// A private directory on disk with a short path. It is removed with its owner; if the owner is
+/// A private directory of the host with a short path. It is removed with its owner; if the owner is
 /// killed, a later run sweeps it. List it in Options::exchange to share it with a sandbox.
 class Scratch {
 public:
