@@ -143,6 +143,8 @@ Result<Placeholders> Placeholders::hold(const std::vector<plan::Area>& areas) {
     auto janitor = Child::spawn([&] {
         const pid_t pid = ::fork();
         if (pid == 0) {
+            // First, so that there is a descriptor to spare for finding the others.
+            ours.reset();
             be_janitor(areas, theirs.get());
         }
         return pid;
