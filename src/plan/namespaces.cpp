@@ -149,9 +149,8 @@ void settle_missing(Plan& plan) {
             area.by_name = !area.exists();
             return area.by_name && (around == Access::read_only || around == Access::protect);
         }
-        // A private area takes the writes already, unless the user asked for them to be real.
-        if (area.exists() || !is_private(around) ||
-            (area.access == Access::write && area.users_own())) {
+        // Inside a private area, a missing private path is private already.
+        if (area.exists() || area.access == Access::write || !is_private(around)) {
             ask_for_placeholder(plan, area);
         }
         return !area.exists();

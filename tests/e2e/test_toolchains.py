@@ -82,7 +82,6 @@ def test_cargo(world):
         adder = {{ git = "file://{library}" }}
     """)
     world.write("src/lib.rs", "#[test]\nfn adds() { assert_eq!(adder::add(1, 2), 3); }\n")
-    world.mkdir(world.home / ".cargo/git")
 
     # What is fetched inside is there for an offline run outside, and the build is reused.
     assert "test adds ... ok" in inside(world, "cargo test --lib")
