@@ -38,6 +38,8 @@ bool is_job_control_stop(int signal) {
     return signal == SIGTSTP || signal == SIGTTIN || signal == SIGTTOU;
 }
 
+bool stops_or_continues(int signal) { return is_job_control_stop(signal) || signal == SIGCONT; }
+
 } // namespace
 
 Relay::Relay() : stack_(new char[2 * witness_stack]), parent_(::getpid()) {
@@ -77,7 +79,10 @@ std::vector<Message> Relay::take() {
     }
     std::vector<Message> orders;
     for (const int signal : signals) {
-        if (is_job_control_stop(signal) || signal == SIGCONT) {
+        if (stops_or_continues(signal)) {
+            // The kernel lets each of these cancel the one before, in the witness too.
+            std::erase_if(orders,
+                          [](const Message& order) { return stops_or_continues(order.value); });
             asked_to_stop_ = signal == SIGCONT ? 0 : signal;
         }
         const bool to_group = (to_group_ >> (signal - 1) & 1) != 0;
@@ -104,6 +109,8 @@ void Relay::follow_stop() {
     ::kill(parent_, std::exchange(asked_to_stop_, 0));
     ::pthread_sigmask(SIG_UNBLOCK, &set, nullptr);
     ::pthread_sigmask(SIG_BLOCK, &set, nullptr);
+    // The next stop waits for the keeper's word, or that word would come late and cause another.
+    stopped_ = false;
 }
 
 } // namespace belljar::sandbox
