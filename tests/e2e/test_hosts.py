@@ -1,0 +1,119 @@
+"""Each host gets the best backend that it allows, and is told what is missing."""
+
+import pytest
+
+from judge import (ROW, assert_caught, assert_passed, assert_refused, backend_alone_covers_ledgers,
+                   make_ledger, snapshot)
+
+plain_host = pytest.mark.hosts("namespaces")
+
+
+def simulate(world, host):
+    """Takes one more feature from the world's host."""
+    words = [str(world.bin / "simulate_host"), host, *world.launcher()]
+    world.launcher = lambda: words
+
+
+@pytest.mark.hosts("namespaces", "docker", "ubuntu")
+def test_the_backend_is_chosen_without_a_word(world):
+    make_ledger(world)
+    result, report = world.report("run", "--", "echo", "once")
+    assert (assert_passed(result), result.stderr) == ("once\n", "")
+    assert report["backend"] == world.backend
+    if world.backend == "landlock":
+        assert all(word in " ".join(report["gaps"]) for word in ["/tmp", "HOME"])
+    else:
+        assert report["gaps"] == []
+
+
+@plain_host
+@pytest.mark.parametrize("call", ["mount", "open_tree", "move_mount", "mount_setattr", "fsopen",
+                                  "fsmount", "unshare", "clone3", "pivot_root", "pidfd_getfd"])
+def test_whichever_step_is_refused_the_promises_hold(world, call):
+    simulate(world, f"no-{call}")
+    ledger = make_ledger(world)
+    result, report = world.report("run", "--private", "not/yet/", "--", "sh", "-c",
+                                  f"echo once; touch {ledger} ~/x {world.outside}/x made")
+    assert_caught(result, report, ledger)
+    assert result.stdout == "once\n"
+    assert snapshot(world.home) == snapshot(world.outside) == {}
+    assert sorted(path.name for path in world.project.iterdir()) == [
+        "belljar.toml", "made", "state"]
+
+
+@plain_host
+def test_landlock_can_be_asked_for(world):
+    ledger = make_ledger(world)
+    result, report = world.report("run", "--backend", "landlock", "--", "touch", ledger)
+    assert_caught(result, report, ledger)
+    assert report["backend"] == "landlock"
+
+
+@pytest.mark.hosts("docker", "ubuntu")
+def test_namespaces_that_are_asked_for_are_not_swapped(world):
+    assert_refused(world.sh("echo started", "--backend", "namespaces"), "namespaces")
+
+
+@plain_host
+def test_namespaces_need_no_landlock(world):
+    simulate(world, "no-landlock")
+    ledger = make_ledger(world)
+    result, report = world.report("run", "--", "touch", ledger)
+    assert_caught(result, report, ledger)
+    assert report["backend"] == "namespaces"
+    assert_refused(world.sh("echo started", "--backend", "landlock"), "Landlock")
+
+
+@pytest.mark.hosts("nothing")
+def test_with_nothing_to_enforce_with_it_refuses(world):
+    result, report = world.report("run", "--", "echo", "started")
+    assert_refused(result, "namespaces", "Landlock", "--best-effort")
+    assert (report["outcome"], report["exit_code"]) == ("error", 125)
+
+
+@pytest.mark.hosts("nothing")
+def test_best_effort_gives_the_environment_and_says_so(world):
+    result, report = world.report("run", "--best-effort", "--quiet", "--", "sh", "-c",
+                                  "sleep 999 & echo ${LEAK-none}; ls -A $TMPDIR; exit 3",
+                                  env={"LEAK": "1"})
+    assert (result.returncode, result.stdout, report["backend"]) == (3, "none\n", "none")
+    assert result.stderr.startswith("belljar:") and report["gaps"]
+
+
+def test_best_effort_takes_all_that_the_host_gives(world):
+    ledger = make_ledger(world)
+    result, report = world.report("run", "--best-effort", "--", "touch", ledger)
+    assert_caught(result, report, ledger)
+    assert report["backend"] == world.backend
+
+
+@pytest.mark.parametrize("host", ["listener", "no-seccomp"])
+class TestWithoutASupervisor:
+    def test_a_run_with_no_ledger_is_as_usual(self, world, host):
+        simulate(world, host)
+        assert assert_passed(world.sh("echo ran")) == "ran\n"
+
+    def test_a_covered_ledger_is_safe_and_attempts_go_unreported(self, world, host):
+        simulate(world, host)
+        ledger = world.write(world.outside / "state/journal", ROW)
+        result, report = world.report("run", "--quiet", "--protect", ledger.parent, "--",
+                                      "sh", "-c", f"exec 2>&-; echo x >> {ledger}; true")
+        if not backend_alone_covers_ledgers(world):
+            return assert_refused(result, "state")
+        assert (result.returncode, report["blocked"], ledger.read_text()) == (0, [], ROW)
+        assert "report" in result.stderr and any("report" in gap for gap in report["gaps"])
+
+    def test_a_directory_in_the_project_needs_mounts(self, world, host):
+        simulate(world, host)
+        ledger = world.write("state/journal", ROW)
+        result = world.sh("echo x >> state/journal; true", "--protect", "state/")
+        assert result.returncode == (0 if world.backend == "namespaces" else 125)
+        assert ledger.read_text() == ROW
+
+    def test_an_uncovered_ledger_is_a_refusal(self, world, host):
+        simulate(world, host)
+        assert_refused(world.sh("echo started", "--protect", "not-yet.jsonl"), "not-yet.jsonl")
+
+    def test_watch_is_a_refusal(self, world, host):
+        simulate(world, host)
+        assert_refused(world.sh("echo started", "--watch"))
