@@ -1,0 +1,112 @@
+#!/bin/sh
+# Runs the enforcement tests on Debian 12's Linux 6.1, under qemu with no hardware help.
+#
+#   tests/vm.sh [PYTEST-ARGUMENT...]
+#
+# Needs Debian 12 on x86-64, a build in ./build or $BELLJAR_BUILD, and the packages qemu-system-x86,
+# busybox-static, cpio and e2fsprogs. The kernel's package is downloaded into the build directory
+# and never installed. The guest has no network, and sees this machine's programs read-only.
+set -eu
+
+source=$(cd "$(dirname "$0")/.." && pwd)
+build=$(cd "${BELLJAR_BUILD:-$source/build}" && pwd)
+kernel=$build/vm-kernel
+modules="virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4 overlay"
+[ $# -gt 0 ] || set -- test_environment.py test_files.py test_ways.py test_ledger.py \
+    test_process.py test_terminal.py test_hosts.py test_nesting.py test_faults.py
+PATH=$PATH:/usr/sbin
+
+fail() {
+    echo "vm.sh: $*" >&2
+    exit 1
+}
+
+fetch_kernel() {
+    package=$(apt-cache depends linux-image-amd64 | grep -o 'linux-image-6\.1\..*') ||
+        fail "apt knows no Linux 6.1; this needs Debian 12's package lists"
+    (cd "$work" && apt-get download -qq "$package")
+    dpkg-deb -x "$work/$package"_*.deb "$work/kernel"
+    busybox depmod -b "$work/kernel" "$(ls "$work/kernel/lib/modules")"
+    mv "$work/kernel" "$kernel"
+}
+
+copy_modules() {
+    release=lib/modules/$(ls "$kernel/lib/modules")
+    for module in $modules; do
+        grep "/$module\.ko:" "$kernel/$release/modules.dep"
+    done | tr -s ': ' '\n' | sort -u | sed "s|^|$release/|" > "$work/files"
+    echo "$release/modules.dep" >> "$work/files"
+    (cd "$kernel" && cpio -pd --quiet "$work/initrd" < "$work/files")
+}
+
+# The root is a real disk, as tmpfs has no extended attributes for users on 6.1.
+make_initrd() {
+    mkdir -p "$work/initrd/bin"
+    cp "$(command -v busybox)" "$work/initrd/bin/"
+    copy_modules
+    cat > "$work/initrd/init" <<EOF
+#!/bin/busybox sh
+set -e
+/bin/busybox --install -s /bin
+mkdir -p /dev /proc /root
+mount -t proc proc /proc
+mount -t devtmpfs dev /dev
+modprobe -a $modules
+mount -t ext4 /dev/vda /root
+cd /root
+for share in usr etc source build work; do
+    mkdir \$share
+    mount -t 9p -o ro,trans=virtio,cache=loose,msize=512000 \$share \$share
+done
+ln -s usr/bin usr/sbin usr/lib usr/lib64 .
+mkdir -p dev proc sys run var/cache
+mkdir -m 1777 tmp var/tmp /dev/shm /dev/pts
+mount -t devpts devpts /dev/pts
+mount -t sysfs sys sys
+ln -s /proc/self/fd /dev/fd
+ln -s fd/0 /dev/stdin && ln -s fd/1 /dev/stdout && ln -s fd/2 /dev/stderr
+ip link set lo up
+mount --move /dev dev
+mount --move /proc proc
+exec switch_root . /bin/sh /work/tests
+EOF
+    chmod +x "$work/initrd/init"
+    (cd "$work/initrd" && find . | cpio -o -H newc --quiet) > "$work/initrd.cpio"
+}
+
+make_tests() {
+    printf '%s\0' "$@" > "$work/arguments"
+    cat > "$work/tests" <<'EOF'
+export PATH=/usr/sbin:/usr/bin CI=true BELLJAR_BUILD=/build BELLJAR_TEST_KILLS=10
+cd /source/tests/e2e
+uname -sr
+xargs -0 -a /work/arguments python3 -B -m pytest -q --color=no --tb=short && echo "vm.sh: passed"
+echo o > /proc/sysrq-trigger
+sleep 60
+EOF
+}
+
+boot() {
+    mkfs.ext4 -q "$work/disk" 2G > /dev/null
+    set --
+    for share in usr=/usr etc=/etc "source=$source" "build=$build" "work=$work"; do
+        set -- "$@" -virtfs \
+            "local,mount_tag=${share%%=*},path=${share#*=},security_model=none,readonly=on"
+    done
+    qemu-system-x86_64 -accel tcg -m 2G -smp 2 -nodefaults -display none -serial stdio -no-reboot \
+        -kernel "$kernel"/boot/vmlinuz-* -initrd "$work/initrd.cpio" \
+        -append "console=ttyS0 loglevel=1 panic=-1 mitigations=off" \
+        -drive "file=$work/disk,format=raw,if=virtio,cache=unsafe" "$@" < /dev/null
+}
+
+for tool in qemu-system-x86_64 busybox cpio mkfs.ext4 "$build/belljar"; do
+    command -v "$tool" > /dev/null || fail "$tool is missing"
+done
+work=$(mktemp -d "$build/vm.XXXXXX")
+trap 'rm -rf "$work"' EXIT
+trap 'exit 1' HUP INT TERM
+[ -d "$kernel" ] || fetch_kernel
+make_initrd
+make_tests "$@"
+boot | tee "$work/log"
+grep -q '^vm.sh: passed' "$work/log"
