@@ -133,7 +133,8 @@ void Supervisor::observe(const Write& write) {
         const bool channel = place->is(S_IFCHR) || place->is(S_IFIFO) || place->reopened ||
                              (action == Action::open && place->is(S_IFDIR));
         if (!place->path.empty() && !unchanged && !channel) {
-            observers_.write(place->path, write.operation(), test);
+            const bool moved_away = place == &write.first && action == Action::rename;
+            observers_.write(place->path, moved_away ? "unlink" : write.operation(), test);
         }
     }
 }
