@@ -11,5 +11,7 @@ set_target_properties(belljar_audit PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET
 target_compile_definitions(belljar_audit PRIVATE _GNU_SOURCE)
 target_compile_options(belljar_audit PRIVATE
   -O2 -fno-sanitize=all -fno-builtin -U_FORTIFY_SOURCE -Wp,-U_FORTIFY_SOURCE)
-target_link_options(belljar_audit PRIVATE -fno-sanitize=all -s -Wl,-z,now,-z,noseparate-code)
+# Every audited process pays for each mapping that the library needs, so it has only two.
+target_link_options(belljar_audit PRIVATE
+  -fno-sanitize=all -s -Wl,-z,now,-z,norelro,-z,noseparate-code)
 belljar_embed(audit.so "${CMAKE_CURRENT_BINARY_DIR}/libbelljar_audit.so" belljar_audit)

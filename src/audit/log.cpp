@@ -2,9 +2,8 @@
 
 #include "preload/log.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
+#include <sys/shm.h>
 
 #include <cstring>
 #include <optional>
@@ -44,29 +43,22 @@ std::optional<Event> event_in(const shared_log& log, const log_entry& entry) {
 
 } // namespace
 
-void Log::Unmap::operator()(shared_log* log) const { ::munmap(log, sizeof *log); }
+void Log::Detach::operator()(shared_log* log) const { ::shmdt(log); }
 
 Result<Log> Log::create(const std::set<std::string>& known, bool all_names) {
-    auto scratch = sandbox::Scratch::create();
-    if (!scratch) {
-        return failure(scratch);
-    }
-    Log log(std::move(*scratch));
-    const std::string what = "cannot make the audit's log " + log.path();
-    log.file_.reset(::open(log.path().c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
-    if (!log.file_) {
+    constexpr std::string_view what = "cannot get System V shared memory for the audit's log";
+    const int segment = ::shmget(IPC_PRIVATE, sizeof(shared_log), IPC_CREAT | 0600);
+    if (segment < 0) {
         return fail_errno(what);
     }
-    // With holes in the file, a full disk would kill the audited command with SIGBUS.
-    if (const int error = ::posix_fallocate(log.file_.get(), 0, sizeof(shared_log))) {
+    void* attached = ::shmat(segment, nullptr, 0);
+    const int error = errno;
+    // Linux lets processes attach a removed segment for as long as anyone has it.
+    ::shmctl(segment, IPC_RMID, nullptr);
+    if (attached == MAP_FAILED) {
         return fail_errno(what, error);
     }
-    void* mapped =
-        ::mmap(nullptr, sizeof(shared_log), PROT_READ | PROT_WRITE, MAP_SHARED, log.file_.get(), 0);
-    if (mapped == MAP_FAILED) {
-        return fail_errno(what);
-    }
-    log.shared_.reset(static_cast<shared_log*>(mapped));
+    Log log(segment, static_cast<shared_log*>(attached));
     log.shared_->all_names = all_names ? 1 : 0;
     for (const std::string& name : known) {
         log.shared_->last_known = log_add(log.shared_.get(), LOG_TEXT, name.data(), name.size());
@@ -74,18 +66,10 @@ Result<Log> Log::create(const std::set<std::string>& known, bool all_names) {
     return log;
 }
 
-bool Log::joined() const {
-    std::uint32_t joined = 0;
-    return ::pread(file_.get(), &joined, sizeof joined, offsetof(shared_log, joined)) > 0 &&
-           joined != 0;
-}
+bool Log::joined() const { return shared_->joined != 0; }
 
 bool Log::read(const std::function<void(const Event&)>& visit) const {
-    struct stat status {};
-    if (::fstat(file_.get(), &status) != 0 || status.st_size != sizeof(shared_log)) {
-        return false;
-    }
-    bool whole = shared_->overflowed == 0 && status.st_nlink > 0;
+    bool whole = shared_->overflowed == 0;
     for (const log_id id : shared_->slots) {
         if (id == 0) {
             continue;

@@ -149,10 +149,9 @@ std::set<std::string> known_names(const host::Caller& caller, const plan::Variab
 void attach_library(sandbox::Request& request, const Log& log) {
     plan::Options& options = request.options;
     options.library.push_back({CARRIER_LIBRARY, sys::embedded("audit.so")});
-    options.exchange.push_back(log.directory());
     options.additions.push_back({CARRIER_PRELOAD, "{lib}/" CARRIER_LIBRARY, ':'});
     options.additions.push_back({CARRIER_ASAN, CARRIER_ASAN_OPTION, ':'});
-    options.additions.push_back({CARRIER_STATE, "0,0," + log.path()});
+    options.additions.push_back({CARRIER_STATE, sys::cat(log.segment(), ",0,0")});
 }
 
 /// No audited parent starts the first program, so it is looked at here.

@@ -189,7 +189,7 @@ def test_writes_are_listed_and_discarded(world):
             write("/tmp/fixed-name")
         def test_harmless(tmp_path):
             pathlib.Path("short-lived").touch()
-            os.remove("short-lived")
+            os.rename("short-lived", "build.o")
             for path in tmp_path / "x", "build/x", "~/.cache/app/x", os.devnull:
                 write(path)
         """)

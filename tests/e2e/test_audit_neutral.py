@@ -2,11 +2,12 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 
 from auditing import audit, build, canaries, names, unobserved
-from world import SOURCE, need
+from world import SOURCE, need, wait_for
 
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
 
@@ -63,6 +64,11 @@ def test_a_child_of_another_user_runs_quietly_and_is_declared(world):
     assert "cannot reach" in unobserved(report)["read_env"]
 
 
+def test_a_child_in_another_ipc_namespace_is_declared(world):
+    result, report = audit(world, "--", "unshare", "--user", "--ipc", "read_env", "M_A")
+    assert result.stdout == "-\n" and "cannot reach" in unobserved(report)["read_env"]
+
+
 def test_cpythons_own_tests_give_the_same_results(world):
     need(world.bare("python3", "-c", "import test.test_popen").returncode == 0, "CPython's tests")
     command = ["python3", "-m", "unittest", "-v", "test.test_os.EnvironTests",
@@ -108,7 +114,14 @@ def test_a_full_log_is_a_stated_gap(world):
     assert "overflowed" in result.stderr
 
 
-def test_a_log_that_the_command_removes_is_a_stated_gap(world):
-    remove = "rm \"$(grep -ao '/[a-z/]*/belljar-.*/log' /proc/self/maps | head -n 1)\""
-    result, report = audit(world, "--", "sh", "-c", remove)
-    assert any("damaged" in gap for gap in report["gaps"]) and "partial" in result.stderr
+def test_the_log_does_not_outlive_a_killed_audit(world):
+    process = world.start("audit", "--", "sh", "-c", "echo ready; exec sleep 600")
+    assert process.stdout.readline() == "ready\n"
+
+    def segments():
+        rows = Path("/proc/sysvipc/shm").read_text().splitlines()
+        return [row for row in rows if row.split()[4] == str(process.pid)]  # Their creator.
+
+    assert len(segments()) == 1
+    process.kill()
+    wait_for(lambda: not segments(), "the log to go")

@@ -202,8 +202,8 @@ def test_a_program_that_cannot_be_read_is_declared(world):
 @pytest.mark.hosts("docker")
 @pytest.mark.users("root")
 def test_a_library_that_cannot_load_is_declared(world):
-    result = world.bare("unshare", "--mount", "sh", "-c",
-                        'mount -t tmpfs -o noexec tmpfs /tmp && exec "$@"', "sh",
+    harden = 'for d in /tmp /var/tmp /dev/shm; do mount -t tmpfs -o noexec tmpfs $d; done; "$@"'
+    result = world.bare("unshare", "--mount", "sh", "-ec", harden, "sh",
                         *world.launcher(), "audit", "--in-place", "--", "read_env", "M_A")
     assert result.stdout == "-\n"
     assert "partial" in result.stderr and "library did not load" in result.stderr

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "belljar/sandbox/scratch.hpp"
+#include "belljar/sys/result.hpp"
 
 #include <cstdint>
 #include <functional>
@@ -26,14 +26,16 @@ struct Event {
     bool by_script = false;  ///< A script's own text asked, not compiled code.
 };
 
-/// The launcher's end of the file that audited processes report to. Its size is fixed.
+/// The launcher's end of the memory that audited processes report to. Its size is fixed.
+///
+/// It is a System V segment because opening a file for writing would take each new process on a
+/// trip to the supervisor. It is gone with the last process that has it attached.
 class Log {
 public:
     /// Reads of other names than `known` are logged only with `all_names`.
     static Result<Log> create(const std::set<std::string>& known, bool all_names);
 
-    const std::string& directory() const { return scratch_.path(); }
-    std::string path() const { return directory() + "/log"; }
+    int segment() const { return segment_; }
 
     /// Whether any process has loaded the library.
     bool joined() const;
@@ -42,15 +44,14 @@ public:
     bool read(const std::function<void(const Event&)>& visit) const;
 
 private:
-    struct Unmap {
+    struct Detach {
         void operator()(shared_log* log) const;
     };
 
-    explicit Log(sandbox::Scratch scratch) : scratch_(std::move(scratch)) {}
+    Log(int segment, shared_log* shared) : segment_(segment), shared_(shared) {}
 
-    sandbox::Scratch scratch_;
-    sys::Fd file_;
-    std::unique_ptr<shared_log, Unmap> shared_;
+    int segment_;
+    std::unique_ptr<shared_log, Detach> shared_;
 };
 
 } // namespace belljar::audit

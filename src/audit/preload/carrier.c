@@ -4,8 +4,6 @@
 
 #include <unistd.h>
 
-enum { ID_DIGITS = 8 };
-
 static char** entry_of(const char* name) {
     for (char** entry = environ; entry && *entry; entry++) {
         if (value_in(*entry, name)) {
@@ -41,18 +39,11 @@ static void take_out(const char* name, const char* part, size_t size) {
     }
 }
 
-static const char* read_id(const char* text, log_id* id) {
-    for (*id = 0; *text && *text != ','; text++) {
-        *id = *id * 16 + (log_id)(*text >= 'a' ? *text - 'a' + 10 : *text - '0');
+static const char* read_number(const char* text, uint32_t* number) {
+    for (*number = 0; *text && *text != ','; text++) {
+        *number = *number * 10 + (uint32_t)(*text - '0');
     }
     return *text ? text + 1 : text;
-}
-
-static char* put_id(char* to, log_id id) {
-    for (int shift = 4 * (ID_DIGITS - 1); shift >= 0; shift -= 4) {
-        *to++ = "0123456789abcdef"[(id >> shift) % 16];
-    }
-    return put(to, ",");
 }
 
 bool carrier_unload(struct cargo* cargo) {
@@ -66,9 +57,8 @@ bool carrier_unload(struct cargo* cargo) {
         library--;
     }
     size_t size = span(library, ':');
-    const char* log = read_id(read_id(state, &cargo->test), &cargo->cleared);
-    if (!put_within(cargo->log, sizeof cargo->log, log, length(log)) ||
-        !put_within(cargo->library, sizeof cargo->library, library, size)) {
+    read_number(read_number(read_number(state, &cargo->segment), &cargo->test), &cargo->cleared);
+    if (!put_within(cargo->library, sizeof cargo->library, library, size)) {
         return false;
     }
     take_out(CARRIER_PRELOAD, library, size);
@@ -106,7 +96,7 @@ int carrier_load(const struct cargo* cargo, log_id test, log_id cleared, char* c
         return use(environment, context);
     }
     size_t count = 0;
-    size_t room = length(cargo->library) + length(cargo->log) + 128;
+    size_t room = length(cargo->library) + 128;
     for (; environment && environment[count]; count++) {
         room += is_carrier(environment[count]) ? length(environment[count]) : 0;
     }
@@ -117,7 +107,8 @@ int carrier_load(const struct cargo* cargo, log_id test, log_id cleared, char* c
     char text[room];
     entries[count] = text;
     entries[count + 1] = NULL;
-    char* end = put(put_id(put_id(put(text, CARRIER_STATE "="), test), cleared), cargo->log);
+    char* end = put_number(put(text, CARRIER_STATE "="), cargo->segment);
+    end = put_number(put(put_number(put(end, ","), test), ","), cleared);
     end = prepend(entries, end + 1, CARRIER_PRELOAD, cargo->library);
     prepend(entries, end, CARRIER_ASAN, CARRIER_ASAN_OPTION);
     return use(entries, context);

@@ -4,7 +4,7 @@
 
 #define CARRIER_LIBRARY "belljar-audit.so"
 #define CARRIER_PRELOAD "LD_PRELOAD"
-/// TEST,CLEARED,PATH: two log ids in hexadecimal, and the log's path.
+/// "SEGMENT,TEST,CLEARED" in decimal: the log's shared memory, and two ids in it.
 #define CARRIER_STATE "BELLJAR_AUDIT"
 /// GCC's AddressSanitizer refuses to start behind a preloaded library without this.
 #define CARRIER_ASAN "ASAN_OPTIONS"
@@ -14,13 +14,13 @@
 
 #include "log.h"
 
-#include <linux/limits.h>
+enum { LONGEST_LIBRARY_PATH = 256 };
 
 struct cargo {
+    uint32_t segment;
     log_id test;
     log_id cleared;
-    char log[PATH_MAX];
-    char library[PATH_MAX];
+    char library[LONGEST_LIBRARY_PATH];
 };
 
 /// Takes the carriers out of `environ`. False if they are not there.

@@ -2,7 +2,7 @@
 
 #include "text.h"
 
-enum { MOST_PROBES = 512 };
+enum { MOST_PROBES = 512, NEAR_PROBES = 4, NEAR_SLOTS = 4096 };
 
 static uint32_t hash(const char* bytes, size_t size) {
     uint64_t state = 0xcbf29ce484222325U;
@@ -37,12 +37,19 @@ static log_id store(struct shared_log* log, enum log_type type, const char* byte
     return (log_id)(first + used);
 }
 
+/// Each page that a new process touches costs it a fault, so the first places to try are all near
+/// the start of the arena. The earliest entries, which every process wants, get those.
+static log_id* slot_to_try(struct shared_log* log, uint32_t start, uint32_t probe) {
+    return &log->slots[probe < NEAR_PROBES ? LOG_SLOTS - 1 - (start + probe) % NEAR_SLOTS
+                                           : (start + probe) % LOG_SLOTS];
+}
+
 static log_id look_up(struct shared_log* log, enum log_type type, const char* bytes, size_t size,
                       bool add) {
     uint32_t start = hash(bytes, size);
     log_id fresh = 0;
     for (uint32_t probe = 0; probe < MOST_PROBES; probe++) {
-        log_id* slot = &log->slots[(start + probe) % LOG_SLOTS];
+        log_id* slot = slot_to_try(log, start, probe);
         log_id id = __atomic_load_n(slot, __ATOMIC_ACQUIRE);
         if (id == 0) {
             fresh = add && !fresh ? store(log, type, bytes, size) : fresh;

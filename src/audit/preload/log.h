@@ -1,4 +1,4 @@
-// The audit's log: a set of byte strings, in a file that every audited process maps.
+// The audit's log: a set of byte strings, in shared memory that every audited process attaches.
 //
 // A string is stored once however often it is added, so repeated reads take no room. Adding takes
 // no lock and no descriptor, and a process that is killed midway leaves nothing half visible.
@@ -19,6 +19,7 @@ enum log_type { LOG_TEXT, LOG_READ, LOG_COPY, LOG_UNOBSERVED, LOG_PRIVATE };
 enum { LOG_SLOTS = 1 << 20, LOG_ARENA = 28 << 20 };
 
 struct shared_log {
+    log_id slots[LOG_SLOTS];
     uint32_t used;
     uint32_t overflowed;
     uint32_t joined; ///< Some process has loaded the library.
@@ -26,7 +27,6 @@ struct shared_log {
     log_id last_known;
     /// Reads of other names are wanted too.
     uint32_t all_names;
-    log_id slots[LOG_SLOTS];
     char arena[LOG_ARENA];
 };
 

@@ -7,10 +7,11 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/shm.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { MOST_CLEARED = 256 };
+enum { MOST_CLEARED = 128 };
 
 static struct {
     bool tried;
@@ -24,18 +25,19 @@ static struct {
     log_id cleared[MOST_CLEARED];
     size_t cleared_count;
     size_t cleared_before_test;
-    char private_root[PATH_MAX];
+    char private_root[LONGEST_LIBRARY_PATH];
     struct cargo cargo;
 } self;
 
-static struct shared_log* map_log(const char* path) {
-    long fd = syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
-    if (fd < 0) {
-        return NULL;
-    }
-    void* log =
-        mmap(NULL, sizeof(struct shared_log), PROT_READ | PROT_WRITE, MAP_SHARED, (int)fd, 0);
-    syscall(SYS_close, fd);
+/// In another IPC namespace the number may be someone else's.
+static bool can_reach_log(void) {
+    struct shmid_ds status;
+    return shmctl((int)self.cargo.segment, IPC_STAT, &status) == 0 &&
+           status.shm_segsz == sizeof(struct shared_log);
+}
+
+static struct shared_log* attach_log(void) {
+    void* log = can_reach_log() ? shmat((int)self.cargo.segment, NULL, 0) : MAP_FAILED;
     return log == MAP_FAILED ? NULL : log;
 }
 
@@ -73,10 +75,10 @@ struct shared_log* audit_log(void) {
     if (!self.tried && environ) {
         int error = errno;
         self.tried = true;
-        self.log = carrier_unload(&self.cargo) ? map_log(self.cargo.log) : NULL;
+        self.log = carrier_unload(&self.cargo) ? attach_log() : NULL;
         if (self.log) {
             take_stock();
-            // Writing to a page of the file costs each process a slow fault; reading does not.
+            // Reading first has the kernel map the pages around it too.
             if (!self.log->joined) {
                 self.log->joined = 1;
             }
@@ -180,10 +182,9 @@ bool is_belljars(const char* path) {
     return rest && after(rest, "/lib/");
 }
 
-/// A change of user or of root directory can put the audit's files out of a child's reach.
+/// A change of user, root directory or namespace can put the audit out of a child's reach.
 static bool can_reach_audit(void) {
-    return syscall(SYS_faccessat, AT_FDCWD, self.cargo.library, R_OK) == 0 &&
-           syscall(SYS_faccessat, AT_FDCWD, self.cargo.log, R_OK | W_OK) == 0;
+    return syscall(SYS_faccessat, AT_FDCWD, self.cargo.library, R_OK) == 0 && can_reach_log();
 }
 
 /// Notes a program whose reads will not be seen. Returns whether to ask for the library.
@@ -192,7 +193,7 @@ static bool admit(const char* file, const char* search) {
     struct executable found;
     inspect_executable(file, search, &found);
     if (found.name[0] && !can_reach_audit()) {
-        found.obstacle = "its user or root directory cannot reach the audit's log";
+        found.obstacle = "its user or container cannot reach the audit's log";
         found.preload = false;
     }
     if (found.obstacle) {

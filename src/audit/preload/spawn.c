@@ -5,6 +5,7 @@
 #include "text.h"
 
 #include <fcntl.h>
+#include <linux/limits.h>
 #include <spawn.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -75,12 +76,7 @@ static int exec_at(int directory, const char* file, char* const* argv, char* con
     if (directory < 0 || *file == '/' || length(file) > sizeof path - 32) {
         return launch(file, NULL, environment, call_exec, &call);
     }
-    char* end = put(path, "/proc/self/fd/");
-    for (int scale = 1000000000; scale; scale /= 10) {
-        if (directory >= scale || scale == 1) {
-            *end++ = (char)('0' + directory / scale % 10);
-        }
-    }
+    char* end = put_number(put(path, "/proc/self/fd/"), (uint32_t)directory);
     put(put(end, *file ? "/" : ""), file);
     return launch(path, NULL, environment, call_exec, &call);
 }

@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <linux/limits.h>
+#include <sys/auxv.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -57,15 +58,28 @@ static void note_printing(const char* executable, char** argv) {
     }
 }
 
+static bool read_link(const char* link, char target[PATH_MAX]) {
+    long size = syscall(SYS_readlinkat, AT_FDCWD, link, target, PATH_MAX - 1);
+    target[size < 0 ? 0 : size] = 0;
+    return size > 0;
+}
+
+/// A new process's first look into /proc is slow, so that is only for a name that may mislead.
+static const char* executable_name(const char* given, char path[PATH_MAX]) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    const char* started = (const char*)getauxval(AT_EXECFN);
+    bool plain =
+        started && equal(base_name(started), base_name(given)) && !read_link(started, path);
+    return base_name(!plain && read_link("/proc/self/exe", path) ? path : given);
+}
+
 __attribute__((constructor)) static void start(int argc, char** argv) {
     if (!audit_log() || argc < 1) {
         return;
     }
     int error = errno;
     char path[PATH_MAX];
-    long size = syscall(SYS_readlinkat, AT_FDCWD, "/proc/self/exe", path, sizeof path - 1);
-    path[size < 0 ? 0 : size] = 0;
-    const char* executable = base_name(size > 0 ? path : argv[0]);
+    const char* executable = executable_name(argv[0], path);
 
     if (!bash_start() && !dash_start(executable, argv) && !python_start(executable) &&
         !node_start()) {

@@ -92,6 +92,15 @@ static inline char* put_bytes(char* to, const char* from, size_t size) {
 
 static inline char* put(char* to, const char* text) { return put_bytes(to, text, length(text)); }
 
+static inline char* put_number(char* to, uint32_t number) {
+    for (uint32_t scale = 1000000000; scale; scale /= 10) {
+        if (number >= scale || scale == 1) {
+            *to++ = (char)('0' + number / scale % 10);
+        }
+    }
+    return put(to, "");
+}
+
 /// Copies `size` bytes into a buffer of `room`, if they fit with a terminator.
 static inline bool put_within(char* to, size_t room, const char* from, size_t size) {
     return size < room && put_bytes(to, from, size);
