@@ -2,6 +2,7 @@
 #include "belljar/conditions/condition.hpp"
 
 #include "belljar/conditions/strays.hpp"
+#include "belljar/host/disk.hpp"
 #include "belljar/sandbox/investigation.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
@@ -14,13 +15,15 @@ namespace {
 using Paths = std::vector<std::string>;
 
 Result<> make_throwaway(sandbox::Request& request) {
-    if (!request.options.throwaway) {
-        // A refusal speaks of --in-place, which is no way out here.
-        const auto prepared = sandbox::prepare(request, {});
-        if (!prepared || !request.options.throwaway) {
-            return fail(
-                "files can be hidden only in an overlay, and this host or backend has none");
-        }
+    if (request.options.throwaway) {
+        return {};
+    }
+    // What stands in the way of any run comes first. A later refusal would offer --in-place.
+    if (const auto usable = sandbox::prepare(request, {.in_place = true}); !usable) {
+        return failure(usable);
+    }
+    if (!sandbox::prepare(request, {}) || !request.options.throwaway) {
+        return fail("files can be hidden only in an overlay, and this host or backend has none");
     }
     return {};
 }
@@ -54,7 +57,10 @@ Result<Paths> named_paths(const std::string& project, const Paths& names) {
     std::set<std::string> seen;
     for (const std::string& name : names) {
         const std::string absolute = sys::normal_path(sys::join_path(project, name));
-        const bool inside = absolute != project && sys::is_within(absolute, project);
+        // A link on the way could lead out of the overlay, to a real file.
+        const std::string parent(sys::parent_path(absolute));
+        const bool inside = absolute != project && sys::is_within(absolute, project) &&
+                            host::real_disk().resolve(parent).path == parent;
         const auto tree =
             inside ? whole_tree(project, std::string(sys::short_path(absolute, project))) : Paths();
         if (tree.empty()) {

@@ -166,6 +166,15 @@ def test_untracked_keeps_dependencies_and_build_output(world):
     assert sorted(result.stdout.split()) == sorted([*kept, "program"])
 
 
+def test_untracked_hides_a_link_and_nothing_behind_it(world):
+    real = world.write(world.outside / "real", "")
+    (world.project / "link").symlink_to(world.outside)
+    hide = ["run", "--write", world.outside, "--condition"]
+    assert world.run(*hide, "untracked=link", "--", "test", "-e", "link").returncode == 1
+    assert world.run(*hide, "untracked=link/real", "--", "true").returncode == 125
+    assert real.exists() and (world.project / "link").is_symlink()
+
+
 @pytest.mark.hosts("docker")
 def test_untracked_needs_an_overlay(world):
     stray = world.write("stray", "")
