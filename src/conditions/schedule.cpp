@@ -199,6 +199,7 @@ constinit const Condition parallel{
     .apply = apply_parallel,
     .describe = describe_parallel,
     .output = Output::keep,
+    .momentary = true, // Trials force an overlap that in CI is left to luck.
 };
 
 } // namespace belljar::conditions

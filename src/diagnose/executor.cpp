@@ -71,6 +71,9 @@ std::optional<std::string> Executor::stop_reason() const {
     if (sys::Interrupts::pending() != 0) {
         return "it was interrupted";
     }
+    if (never_started_ && tally_.runs > 1) {
+        return never_started_;
+    }
     pollfd timer{.fd = budget_timer_.get(), .events = POLLIN};
     if (job_.budget && ::poll(&timer, 1, 0) > 0) {
         return sys::cat("the budget of ", sys::format_duration(*job_.budget), " ran out");
@@ -93,7 +96,7 @@ Result<conditions::Captured> Executor::run(sandbox::Request request, std::string
         progress_.end("did not start");
         return trial;
     }
-    report_.add(trial->outcome);
+    add_to_report(trial->outcome);
     if (trial->outcome.ending == Ending::cancelled) {
         progress_.end("stopped");
         return fail("a trial was stopped");
@@ -101,6 +104,16 @@ Result<conditions::Captured> Executor::run(sandbox::Request request, std::string
     progress_.end(result_of(trial->outcome));
     record(trial->outcome);
     return trial;
+}
+
+/// Trials repeat each other, so a blocked write is listed only for the first that tried it.
+void Executor::add_to_report(sandbox::Outcome outcome) {
+    std::erase_if(outcome.blocked, [this](const watch::Attempt& write) {
+        return !blocked_
+                    .insert({write.path, write.operation, write.program, write.test.value_or("")})
+                    .second;
+    });
+    report_.add(outcome);
 }
 
 void Executor::record(const sandbox::Outcome& outcome) {

@@ -190,7 +190,7 @@ private:
         const std::string reason = explain_no_cause(result);
         report_.add_gaps({reason});
         lines = {"No variable is blamed; " + reason + "."};
-        if (result.kind == Blame::Kind::fails_both_ways &&
+        if (result.kind == Blame::Kind::fails_both_ways && report_.blocked.empty() &&
             executor_.request().policy.network.value == policy::Network::private_) {
             lines.emplace_back(
                 "  Trials have a private network; --network host gives the real one.");

@@ -113,8 +113,8 @@ def test_a_command_that_fails_both_ways_shows_its_blocked_writes(world):
     result, report = why(world, "echo fake >> state/log; true", "--protect", "state",
                          expect="inconclusive")
     assert "fails both ways" in result.stdout
-    assert "append state/log" in result.stdout
-    assert report["blocked"][0]["ledger"]
+    assert result.stdout.count("append state/log") == 1
+    assert [write["ledger"] for write in report["blocked"]] == [True]
 
 
 @pytest.mark.users("root", "user")
@@ -148,6 +148,16 @@ def test_a_host_that_cannot_contain_the_trials_refuses(world, given, missing):
     assert missing in result.stderr
     assert (report["runs"], report["culprits"]) == (0, [])
     assert not (world.project / "ran").exists()
+
+
+@pytest.mark.hosts("docker")
+def test_with_a_policy_file_such_a_host_runs_in_place_and_says_so(world):
+    world.policy("")
+    result, report = diagnose(world, "why", "--network", "host", "--", "touch", "ran",
+                              expect="none")
+    assert "in place" in result.stderr
+    assert any("in place" in gap for gap in report["gaps"])
+    assert (world.project / "ran").exists()
 
 
 def test_a_coin_is_called_flaky_with_its_count(world):

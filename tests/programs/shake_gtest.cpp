@@ -3,6 +3,7 @@
 
 #include <unistd.h>
 
+#include <cstdlib>
 #include <fstream>
 
 namespace {
@@ -11,7 +12,9 @@ bool polluted = false;
 
 /// Fails if another process has used the same scratch file.
 void use_scratch_file() {
-    const std::string path = testing::TempDir() + "scratch";
+    const char* directory = std::getenv("TMPDIR");
+    ASSERT_NE(directory, nullptr);
+    const std::string path = std::string(directory) + "/scratch";
     std::ofstream(path, std::ios::app) << ::getpid() << '\n';
     std::ifstream users(path);
     for (pid_t user = 0; users >> user;) {

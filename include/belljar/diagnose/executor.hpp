@@ -54,6 +54,7 @@ public:
 
 private:
     Result<> arm_cancellation();
+    void add_to_report(sandbox::Outcome outcome);
     void record(const sandbox::Outcome& outcome);
 
     Job job_;
@@ -65,6 +66,7 @@ private:
 
     Tally tally_;
     std::set<std::string> notices_;
+    std::set<std::array<std::string, 4>> blocked_;
     std::optional<std::string> never_started_;
     std::optional<sys::Duration> patience_; ///< The timeout, where the policy has none.
     bool patience_ran_out_ = false;
