@@ -116,6 +116,17 @@ void ship_plugin(sandbox::Request& request) {
     }
 }
 
+/// For a project that has none of the files by which the python preset is detected.
+bool makefile_mentions_pytest(const sandbox::Request& request) {
+    constexpr std::size_t largest = 1 << 20;
+    return last_part(request.command[0]) == "make" &&
+           std::ranges::any_of(
+               std::array{"/GNUmakefile", "/makefile", "/Makefile"}, [&](auto name) {
+                   const auto text = sys::read_file(request.caller->directory + name, largest);
+                   return text && text->find("pytest") != std::string::npos;
+               });
+}
+
 std::string plugin_settings(const policy::Policy& policy) {
     std::string text = "{tmp}\t{state}\tTMPDIR={tmp}\tXDG_STATE_HOME={state}";
     for (const policy::Setting& setting : policy.set) {
@@ -160,7 +171,8 @@ Runner pytest::recognise(const sandbox::Request& request) {
         return std::ranges::any_of(sys::split(word, ' '), is_pytest_script);
     };
     const bool may_start = std::ranges::count(request.policy.presets, "python") != 0 ||
-                           std::ranges::any_of(command, mentions_pytest);
+                           std::ranges::any_of(command, mentions_pytest) ||
+                           makefile_mentions_pytest(request);
     return may_start ? Runner::pytest_wrapper : Runner::other;
 }
 

@@ -43,9 +43,10 @@ def test_colliding_tests_fail_bare_and_pass_inside(world):
     "pytest -n2", "python3 -I -m pytest", "python3 -I -m pytest -n2", "python3 twice.py"])
 def test_it_loads_by_itself(world, command):
     world.write("test_it.py", COLLIDING)
-    world.write("pytest.ini", "")
     world.write("Makefile", b"test:\n\tpytest\n")
     world.write("twice.py", "import pytest; exit(pytest.main() + pytest.main())")
+    if "twice" in command:
+        world.write("pytest.ini", "")
     if "venv" in command:
         world.bare("python3", "-m", "venv", "--system-site-packages", "--without-pip", "venv")
     passes(world.run("--", *command.split()), 6)
