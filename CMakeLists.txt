@@ -23,7 +23,7 @@ include(GNUInstallDirs)
 include(packaging/cmake/Embed.cmake)
 
 add_subdirectory(src)
-include(packaging/cmake/Install.cmake OPTIONAL)
+include(packaging/cmake/Install.cmake)
 
 if(BUILD_TESTING)
   enable_testing()

@@ -43,6 +43,4 @@ foreach(module IN LISTS modules)
     LABELS e2e TIMEOUT 1200 ENVIRONMENT "BELLJAR_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
 
-if(EXISTS "${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt")
-  add_subdirectory(fuzz)
-endif()
+add_subdirectory(fuzz)

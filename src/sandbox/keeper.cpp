@@ -193,7 +193,8 @@ private:
             if (pid > 0) {
                 continue;
             }
-            if (task_.is_init ? raw(SYS_kill, -1, SIGKILL) != 0 : !kill_children()) {
+            // Only for the init of a pid namespace does -1 mean its own descendants and no more.
+            if (raw(SYS_getpid) == 1 ? raw(SYS_kill, -1, SIGKILL) != 0 : !kill_children()) {
                 return;
             }
             reap(0);

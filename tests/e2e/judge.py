@@ -11,6 +11,7 @@ from world import need, wait_for
 
 ALL_HOSTS = ("namespaces", "docker", "ubuntu")
 ROW = "a real row\n"
+SCRATCH = ("/dev/shm", "/tmp", "/var/tmp")
 
 
 def snapshot(top):
@@ -120,8 +121,17 @@ def tmpfs(path, options="mode=1777"):
     return mounted(path, "-t", "tmpfs", "-o", options, "tmpfs")
 
 
+@contextlib.contextmanager
+def own_scratch():
+    """Empties the places where belljar makes private directories, of other tests' runs."""
+    with contextlib.ExitStack() as mounts:
+        for place in SCRATCH:
+            mounts.enter_context(tmpfs(place))
+        yield
+
+
 def wait_until_swept(world):
-    """Call it with a tmpfs() on /tmp, which leaves out other tests' runs."""
+    """Call it inside own_scratch()."""
     def swept():
         assert_passed(world.sh("true"))
         return not private_directories()
@@ -130,4 +140,4 @@ def wait_until_swept(world):
 
 
 def private_directories():
-    return list(Path("/tmp").glob("belljar-*/*"))
+    return [found for place in SCRATCH for found in Path(place).glob("belljar-*/*")]

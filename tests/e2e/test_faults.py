@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from judge import (ROW, assert_passed, assert_refused, make_ledger, pid_of, private_directories,
-                   processes, snapshot, start_paused, status_fields, tmpfs, wait_until_empty,
-                   wait_until_swept)
+from judge import (ROW, SCRATCH, assert_passed, assert_refused, make_ledger, own_scratch, pid_of,
+                   private_directories, processes, snapshot, start_paused, status_fields, tmpfs,
+                   wait_until_empty, wait_until_swept)
 from world import PATIENCE, wait_for
 
 KILLS = int(os.environ.get("BELLJAR_TEST_KILLS", 40))
@@ -24,7 +24,7 @@ RULES = ["--protect", "absent", "--private", "not/yet/", "--private", "draft.txt
 
 @pytest.fixture
 def own_tmp():
-    with tmpfs("/tmp"):
+    with own_scratch():
         yield
 
 
@@ -88,6 +88,7 @@ def test_with_all_of_belljars_processes_killed_the_next_run_tidies_up(world, own
 
 def test_a_sweep_spares_live_runs(world, own_tmp):
     process = start_paused(world, "touch $TMPDIR/x", "--backend", "landlock")
+    assert len(private_directories()) == 1
     assert_passed(world.sh("true"))
     process.communicate("\n", timeout=PATIENCE)
     assert process.returncode == 0
@@ -128,10 +129,11 @@ def test_clean_up_removes_any_leftovers_and_follows_no_link(world, own_tmp, kill
 def test_a_link_planted_for_its_directory_is_not_followed(world, own_tmp):
     world.write(world.outside / "0123abcd/file", ROW)
     before = snapshot(world.root)
-    Path(f"/tmp/belljar-{world.uid}").symlink_to(world.outside)
-    result = world.sh("touch $TMPDIR/x; ls " + str(world.outside))
-    assert (result.returncode, result.stdout) in [(0, "0123abcd\n"), (125, "")]
-    assert snapshot(world.root) == before
+    for place in SCRATCH:
+        Path(place, f"belljar-{world.uid}").symlink_to(world.outside)
+        result = world.sh("touch $TMPDIR/x; ls " + str(world.outside))
+        assert (result.returncode, result.stdout) in [(0, "0123abcd\n"), (125, "")]
+        assert snapshot(world.root) == before
 
 
 def fill(disk):
@@ -145,7 +147,7 @@ def fill(disk):
 def test_full_temporary_disks_are_harmless_or_a_clear_refusal(world):
     ledger = make_ledger(world)
     with contextlib.ExitStack() as disks:
-        for path in "/tmp", "/var/tmp", "/dev/shm":
+        for path in SCRATCH:
             assert world.sh(f"echo x >> {ledger}").returncode == 123
             fill(disks.enter_context(tmpfs(path, "size=64k,nr_inodes=20")))
         result = world.sh(f"echo x >> {ledger}")

@@ -10,7 +10,7 @@ import time
 
 import pytest
 
-from judge import tmpfs, wait_until_empty, wait_until_swept
+from judge import own_scratch, wait_until_empty, wait_until_swept
 from world import PATIENCE
 
 pytestmark = pytest.mark.users("user")
@@ -50,7 +50,7 @@ def live_writer(world):
 @pytest.fixture
 def site(world):
     world.policy('[paths]\nprotect = ["state/rows"]\nprivate = ["var/run/"]\n')
-    with tmpfs("/tmp"):
+    with own_scratch():
         with live_writer(world):
             yield
         wait_until_empty(world)

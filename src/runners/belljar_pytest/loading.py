@@ -1,4 +1,4 @@
-"""Starts the parts of the plugin that belljar asked for. src/runners/pytest.cpp is the other side.
+"""Starts the parts of the plugin that belljar asked for. pytest_plugin.cpp is the other side.
 
 BELLJAR_PYTEST asks for per-test directories and ledger checks. It holds, between tabs, {tmp},
 {state}, and NAME=VALUE for each variable that points into them. BELLJAR_PYTEST_SESSION names the
