@@ -141,6 +141,16 @@ void give_up_overlays(Plan& plan, const Inputs& in) {
     }
 }
 
+void state_foreign_ids(Plan& plan, const Site& site) {
+    for (const auto& [path, area] : plan.areas.all()) {
+        if (area.access == Access::discard && area.directory && !site.can_copy(area.file)) {
+            plan.gaps.push_back(sys::cat(path, " (", area.origin.text,
+                                         ") belongs to another user or group; a write to anything "
+                                         "in it that does too fails with EOVERFLOW."));
+        }
+    }
+}
+
 /// Nothing can be mounted on a path that does not exist.
 void settle_missing(Plan& plan) {
     plan.areas.drop_if([&](Area& area) {
@@ -166,6 +176,7 @@ void fit_to_namespaces(Plan& plan, const std::vector<Rule>& rules, const Inputs&
     settle_missing(plan);
     cover_submounts(plan.areas, inputs.disk);
     give_up_overlays(plan, inputs);
+    state_foreign_ids(plan, inputs.site);
 
     for (const std::string& path : inputs.options.hide) {
         const Area& area = plan.areas.at(path);

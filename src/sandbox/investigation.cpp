@@ -6,7 +6,8 @@ namespace {
 /// Whether the project had to do without its overlay.
 bool lacks_overlay(const Rehearsal& rehearsal, const std::string& project) {
     return rehearsal.site.backend != plan::Backend::namespaces ||
-           rehearsal.site.no_overlay.contains(project);
+           rehearsal.site.no_overlay.contains(project) ||
+           !rehearsal.site.can_copy(host::real_disk().resolve(project));
 }
 
 } // namespace

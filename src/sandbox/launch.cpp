@@ -12,6 +12,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include <algorithm>
 #include <csignal>
 
 namespace belljar::sandbox {
@@ -28,6 +29,15 @@ tl::unexpected<SetupFailure> setup_failure(Lack lack, std::string_view action, c
                                            int error) {
     const std::string what = sys::cat("cannot ", action, *subject == '\0' ? "" : " ", subject);
     return tl::unexpected<SetupFailure>({lack, subject, fail_errno(what, error).value().message});
+}
+
+/// Word of a stop may be read late, when `fg` has undone it. To follow it then would stop the job
+/// a second time.
+bool all_run(pid_t keeper) {
+    const auto processes = sys::descendants(keeper);
+    return !processes.empty() && std::ranges::none_of(processes, [&](const sys::Process& each) {
+        return each.parent == keeper && each.stopped;
+    });
 }
 
 /// belljar's side of one keeper, from its start to its end.
@@ -193,7 +203,8 @@ private:
         } else if (message.kind != Message::stopped && message.kind != Message::continued) {
             last_word_ = message;
         } else if (relay_) {
-            relay_->command_stopped(message.value);
+            const bool stopped = message.kind == Message::stopped && !all_run(keeper_.pid());
+            relay_->command_stopped(stopped ? message.value : 0);
         }
     }
 

@@ -18,6 +18,7 @@ std::uint64_t ticks_since_boot() {
 
 std::optional<Process> find_process(pid_t pid) {
     // Positions after the name, which is in parentheses and may hold anything.
+    constexpr std::size_t state_field = 1;
     constexpr std::size_t parent_field = 2;
     constexpr std::size_t started_field = 20;
 
@@ -33,7 +34,8 @@ std::optional<Process> find_process(pid_t pid) {
     }
     return Process{pid, static_cast<pid_t>(parse_number(fields[parent_field]).value_or(0)),
                    parse_number(fields[started_field]).value_or(0),
-                   stat.substr(open + 1, close - open - 1)};
+                   stat.substr(open + 1, close - open - 1),
+                   fields[state_field] == "T" || fields[state_field] == "t"};
 }
 
 std::string process_status(pid_t pid, std::string_view field) {

@@ -160,11 +160,17 @@ Verdict Rulebook::judge_area(const Write& write, const Place& place) const {
     }
     const bool special =
         place.exists && !place.is(S_IFREG) && !place.is(S_IFDIR) && !place.is(S_IFLNK);
-    if ((special && changes_inode(action)) || place.reopened || is_kernel_file(place.path) ||
-        write.futile() != 0 ||
-        (!place.exists && write.shared_view &&
-         !is_directory(write.pid, sys::parent_path(place.path)))) {
+    if ((special && changes_inode(action)) || place.reopened || is_kernel_file(place.path)) {
         return {};
+    }
+    int futile = write.futile();
+    if (futile == 0 && !place.exists && write.shared_view &&
+        !is_directory(write.pid, sys::parent_path(place.path))) {
+        futile = ENOENT;
+    }
+    if (futile != 0) {
+        // Where the kernel would not refuse it, the call could succeed a moment later.
+        return {area->by_name ? futile : 0};
     }
     const bool truncates = action == Action::truncate ||
                            (action == Action::open && (write.trap.flags & O_ACCMODE) == O_RDONLY);
@@ -192,7 +198,7 @@ Verdict Rulebook::judge(const Write& write) {
         return {};
     }
     Verdict verdict = action == Action::link ? Verdict{} : judge_area(write, write.first);
-    return verdict.path.empty() ? judge_area(write, write.second) : verdict;
+    return verdict.path.empty() && verdict.error == 0 ? judge_area(write, write.second) : verdict;
 }
 
 } // namespace belljar::watch

@@ -1,6 +1,7 @@
 """`belljar audit` and `belljar init -- CMD` as their users meet them."""
 
 import json
+import os
 import shutil
 import signal
 import tomllib
@@ -8,7 +9,7 @@ import tomllib
 import pytest
 
 from auditing import audit, canaries, names, reads
-from world import SOURCE
+from world import SOURCE, need
 
 PYTEST = ["python3", "-m", "pytest", "-q"]
 
@@ -132,6 +133,21 @@ def test_a_host_without_namespaces_refuses_what_could_do_damage(world):
         assert result.returncode == 125 and way_out in result.stderr
         assert report["reads"] == report["unobserved"] == report["writes"] == []
     assert not (world.project / "made").exists()
+
+
+@pytest.mark.hosts("namespaces")
+@pytest.mark.users("user")
+def test_a_project_of_another_group_has_no_throwaway_view(world):
+    need(os.geteuid() == 0, "root")
+    for directory in world.project, world.mkdir("out"):
+        os.chown(directory, -1, 12345)
+    result = world.run("audit", "--", "touch", "out/made")
+    assert result.returncode == 125 and "--in-place" in result.stderr
+    world.policy("")
+    _, report = audit(world, "--", "touch", "out/made")
+    assert any("in place" in gap for gap in report["gaps"])
+    _, report = world.report("run", "--private", "out", "--", "true")
+    assert any("/out" in gap and "another user or group" in gap for gap in report["gaps"])
 
 
 @pytest.mark.users("user")

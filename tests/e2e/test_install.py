@@ -44,7 +44,8 @@ def test_the_binary_alone_has_its_presets_plugin_and_audit_library(world):
     result, report = world.report("audit", "--", "python3", "-m", "pytest",
                                   env={"RUN_EFFORT": "high", "PYENV_VERSION": "system"})
     assert result.returncode == 123, result.stderr
-    assert [write["test"] for write in report["blocked"]] == ["tests/test_monitor.py::test_alert"]
+    assert [write["test"] for write in report["blocked"] if write["ledger"]] == [
+        "tests/test_monitor.py::test_alert"]
     assert ("RUN_EFFORT", "withheld") in {(read["name"], read["state"]) for read in report["reads"]}
     result = world.run("--", "printenv", "PYENV_VERSION", env={"PYENV_VERSION": "system"})
     assert result.stdout == "system\n"

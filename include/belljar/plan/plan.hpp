@@ -23,12 +23,19 @@ struct Site {
     Listener listener = Listener::own;
     bool pid_namespace = true;
     std::set<std::string> no_overlay; ///< Directories over which the kernel refused one.
+    /// The one user and group that an ordinary user's namespace can map.
+    std::optional<std::pair<uid_t, gid_t>> only_ids;
     int landlock_abi = 0;
 
     PrivateDirectories directories;
     bool directories_on_disk = false;
     bool terminal = false;
     bool observers = false; ///< A verb wants to hear from the supervisor.
+
+    /// An overlay copies a file to change it, and cannot copy ids that are not mapped.
+    bool can_copy(const host::Resolved& file) const {
+        return !only_ids || *only_ids == std::pair(file.owner, file.group);
+    }
 };
 
 /// All that a plan is made from.

@@ -15,6 +15,7 @@ struct Process {
     /// Clock ticks since boot. With `pid` it names one process for good.
     std::uint64_t started = 0;
     std::string name;
+    bool stopped = false; ///< By a signal, or by a debugger.
 };
 
 /// Now, on the clock of Process::started.

@@ -64,6 +64,14 @@ TEST(Rulebook, AReadOnlyPathIsRefusedAndIsNoLedger) {
     EXPECT_EQ(judge(Action::open, O_WRONLY, file("/dev/null", S_IFCHR)).path, "");
 }
 
+TEST(Rulebook, AnswersAFutileCallInAReadOnlyPathItself) {
+    const Verdict no_parent = judge(Action::open, O_WRONLY | O_CREAT, Place{"/p/vendor/new/a"});
+    EXPECT_EQ(no_parent.error, ENOENT);
+    EXPECT_EQ(no_parent.path, "");
+    EXPECT_EQ(judge(Action::rename, 0, Place{"/p/vendor/a"}, Place{"/p/b"}).error, ENOENT);
+    EXPECT_EQ(judge(Action::make, 0, file("/p/vendor", S_IFDIR)).error, EEXIST);
+}
+
 TEST(Nesting, RulesHoldAfterTheHandover) {
     const auto handover = decode_handover(encode(Handover{"token", example_rules()}));
     ASSERT_TRUE(handover.has_value());
