@@ -33,9 +33,8 @@ tl::unexpected<SetupFailure> setup_failure(Lack lack, std::string_view action, c
 
 /// Word of a stop may be read late, when `fg` has undone it. To follow it then would stop the job
 /// a second time.
-bool all_run(pid_t keeper) {
-    const auto processes = sys::descendants(keeper);
-    return !processes.empty() && std::ranges::none_of(processes, [&](const sys::Process& each) {
+bool has_stopped_child(pid_t keeper) {
+    return std::ranges::any_of(sys::descendants(keeper), [&](const sys::Process& each) {
         return each.parent == keeper && each.stopped;
     });
 }
@@ -203,7 +202,8 @@ private:
         } else if (message.kind != Message::stopped && message.kind != Message::continued) {
             last_word_ = message;
         } else if (relay_) {
-            const bool stopped = message.kind == Message::stopped && !all_run(keeper_.pid());
+            const bool stopped =
+                message.kind == Message::stopped && has_stopped_child(keeper_.pid());
             relay_->command_stopped(stopped ? message.value : 0);
         }
     }
