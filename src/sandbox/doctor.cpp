@@ -14,7 +14,7 @@ std::string setting(const std::string& path) {
 }
 
 std::string namespaces_remedy() {
-    const std::string apparmor =
+    std::string apparmor =
         "On Ubuntu 24.04 and later, install belljar's AppArmor profile:\n"
         "  sudo cp " BELLJAR_DATA_DIR "/apparmor/belljar /etc/apparmor.d/\n"
         "  sudo apparmor_parser -r /etc/apparmor.d/belljar";

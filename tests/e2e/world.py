@@ -1,4 +1,4 @@
-"""A made-up user, HOME, project and host for a test to run belljar in, and to judge from outside."""
+"""A made-up user, HOME, project and host for a test to run belljar in."""
 
 import json
 import os
