@@ -14,10 +14,9 @@ std::string setting(const std::string& path) {
 }
 
 std::string namespaces_remedy() {
-    std::string apparmor =
-        "On Ubuntu 24.04 and later, install belljar's AppArmor profile:\n"
-        "  sudo cp " BELLJAR_DATA_DIR "/apparmor/belljar /etc/apparmor.d/\n"
-        "  sudo apparmor_parser -r /etc/apparmor.d/belljar";
+    std::string apparmor = "On Ubuntu 24.04 and later, install belljar's AppArmor profile:\n"
+                           "  sudo cp " BELLJAR_DATA_DIR "/apparmor/belljar /etc/apparmor.d/\n"
+                           "  sudo apparmor_parser -r /etc/apparmor.d/belljar";
     if (setting("kernel/apparmor_restrict_unprivileged_userns") == "1") {
         return apparmor;
     }
