@@ -82,10 +82,11 @@ cd /source/tests/e2e
 uname -sr
 xargs -0 -a /work/arguments python3 -B -m pytest -q --color=no --tb=short && echo "vm.sh: passed"
 echo o > /proc/sysrq-trigger
-sleep 60
+read -r _
 EOF
 }
 
+# Without norandmaps, qemu would translate each program anew at every exec.
 boot() {
     mkfs.ext4 -q "$work/disk" 2G > /dev/null
     set --
@@ -93,9 +94,9 @@ boot() {
         set -- "$@" -virtfs \
             "local,mount_tag=${share%%=*},path=${share#*=},security_model=none,readonly=on"
     done
-    qemu-system-x86_64 -accel tcg -m 2G -smp 2 -nodefaults -display none -serial stdio -no-reboot \
+    qemu-system-x86_64 -accel tcg -m 2G -nodefaults -display none -serial stdio -no-reboot \
         -kernel "$kernel"/boot/vmlinuz-* -initrd "$work/initrd.cpio" \
-        -append "console=ttyS0 loglevel=1 panic=-1 mitigations=off" \
+        -append "console=ttyS0 loglevel=1 panic=-1 mitigations=off norandmaps" \
         -drive "file=$work/disk,format=raw,if=virtio,cache=unsafe" "$@" < /dev/null
 }
 

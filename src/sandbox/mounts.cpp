@@ -1,6 +1,7 @@
 #include "belljar/host/privileges.hpp"
 #include "belljar/sandbox/setup.hpp"
 #include "belljar/sys/path.hpp"
+#include "belljar/sys/random.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <fcntl.h>
@@ -48,11 +49,13 @@ public:
         for (Mount& mount : mounts_) {
             mount.source = take_hold(*mount.area);
         }
+        const std::string layers = design_.site.layers.value_or("");
+        const int disk = layers.empty() ? -1 : take_hold({{layers}, Access::write});
         if (areas().at("/").access != Access::write) {
             script_.doing("make the file system read-only");
             make_read_only(AT_FDCWD, "/");
         }
-        open_workshop();
+        open_workshop(disk);
         for (const Mount& mount : mounts_) {
             put_in_place(*mount.area, mount.source);
         }
@@ -107,10 +110,17 @@ private:
         return tree;
     }
 
-    void open_workshop() {
+    void open_workshop(int disk) {
         script_.doing("mount a tmpfs on", workshop);
         script_.call(SYS_mount, "belljar", workshop, "tmpfs", 0, 0);
         script_.call(SYS_chdir, workshop);
+        if (disk >= 0) {
+            // A set-up that is tried again finds the layers of the last try.
+            layers_ = "disk/" + sys::random_name() + '-';
+            script_.call(SYS_mkdirat, AT_FDCWD, "disk", S_IRWXU);
+            script_.call(SYS_move_mount, disk, "", AT_FDCWD, "disk", MOVE_MOUNT_F_EMPTY_PATH);
+            script_.close(disk);
+        }
     }
 
     /// Makes the directories that lead to `path`, if it lies in an empty area.
@@ -128,8 +138,8 @@ private:
     }
 
     /// A new directory or file in the workshop that looks like the area's own.
-    std::string stand_in(const Area& area) {
-        std::string name = std::to_string(++stand_ins_);
+    std::string stand_in(const Area& area, std::string_view prefix = "") {
+        std::string name = sys::cat(prefix, ++stand_ins_);
         if (area.directory) {
             script_.call(SYS_mkdirat, AT_FDCWD, name,
                          area.file.mode & ~(plan::is_placeholder(area.file.mode) ? S_ISVTX : 0));
@@ -145,13 +155,13 @@ private:
     }
 
     void overlay(const Area& area, int lower) {
-        const std::string upper = stand_in(area);
+        const std::string upper = stand_in(area, layers_);
         script_.call(SYS_mkdirat, AT_FDCWD, upper + "w", S_IRWXU);
         // Only real root may have an overlay rename the directories that lie under it.
         const char* manner = host::has_capability(CAP_SYS_ADMIN) ? "redirect_dir=on" : "userxattr";
         script_.call(SYS_mount, "belljar", area.file.path, "overlay", 0,
-                     sys::cat("lowerdir=/proc/self/fd/", lower, ",upperdir=", upper,
-                              ",workdir=", upper, "w,", manner));
+                     sys::cat("lowerdir=/proc/self/fd/", lower, ",upperdir=", upper, ",workdir=",
+                              upper, "w,", manner, layers_.empty() ? "" : ",volatile"));
     }
 
     void copy(const Area& area, int original) {
@@ -214,6 +224,7 @@ private:
     std::vector<Mount> mounts_;
     std::deque<Area> extra_;
     std::set<std::string> made_;
+    std::string layers_; ///< What the names of upper layers start with.
     int stand_ins_ = 0;
 };
 

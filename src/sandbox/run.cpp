@@ -1,5 +1,6 @@
 #include "belljar/sandbox/run.hpp"
 
+#include "belljar/host/overlays.hpp"
 #include "belljar/host/privileges.hpp"
 #include "belljar/sandbox/launch.hpp"
 #include "belljar/sandbox/placeholders.hpp"
@@ -7,6 +8,8 @@
 #include "belljar/sys/random.hpp"
 #include "belljar/sys/text.hpp"
 #include "belljar/watch/nesting.hpp"
+
+#include <algorithm>
 
 namespace belljar::sandbox {
 namespace {
@@ -58,7 +61,8 @@ private:
 
     Result<> move_to_disk() {
         if (!scratch_) {
-            auto scratch = Scratch::create(request_.options.keep);
+            auto scratch =
+                Scratch::create(request_.options.keep ? Scratch::Kind::kept : Scratch::Kind::quick);
             if (!scratch) {
                 return failure(scratch);
             }
@@ -67,6 +71,24 @@ private:
             site_.directories_on_disk = true;
         }
         return {};
+    }
+
+    /// An overlay marks a removed directory with an attribute, which an older tmpfs takes only
+    /// from root. The layers then go on a disk, if there is one that will do.
+    void place_layers(const plan::Plan& plan) {
+        const auto is_overlay = [](const auto& entry) {
+            return entry.second.access == plan::Access::discard && entry.second.directory;
+        };
+        if (site_.backend != Backend::namespaces || site_.layers ||
+            std::ranges::none_of(plan.areas.all(), is_overlay) ||
+            host::has_capability(CAP_SYS_ADMIN) || host::tmpfs_takes_user_attributes()) {
+            return;
+        }
+        site_.layers = "";
+        if (auto made = Scratch::create(Scratch::Kind::on_disk);
+            made && host::can_hold_layers(made->path())) {
+            site_.layers = layers_.emplace(std::move(*made)).path();
+        }
     }
 
     /// Plans, makes on disk what that plan turns out to need, and plans again.
@@ -83,6 +105,9 @@ private:
             }
             placeholders.emplace(std::move(*held));
             plan = make_plan();
+        }
+        if (plan) {
+            place_layers(*plan);
         }
         return plan;
     }
@@ -152,6 +177,10 @@ private:
             plan.gaps.emplace_back("Root is in a user namespace, so it cannot make devices or bind "
                                    "the host's low ports.");
         }
+        if (site_.backend == Backend::namespaces && site_.layers == "") {
+            plan.gaps.emplace_back("A directory that exists in a private path cannot be removed: "
+                                   "that needs Linux 6.6, or room on a disk in /var/tmp.");
+        }
         append(outcome.gaps, plan.gaps);
         append(outcome.notices, plan.notices);
         if (request_.options.keep) {
@@ -171,6 +200,7 @@ private:
     const Request& request_;
     plan::Site site_;
     std::optional<Scratch> scratch_;
+    std::optional<Scratch> layers_;
     std::vector<std::string> reasons_; ///< Why each better backend was given up.
 };
 

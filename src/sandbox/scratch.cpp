@@ -73,12 +73,15 @@ void sweep_base(const std::string& base) {
 
 } // namespace
 
-Result<Scratch> Scratch::create(bool keep) {
+Result<Scratch> Scratch::create(Kind kind) {
     constexpr int most_tries = 100;
     int first_error = 0;
     auto candidates = shared_directories;
-    if (!keep && is_roomy_memory(candidates.back())) {
+    const bool keep = kind == Kind::kept;
+    if (kind == Kind::quick && is_roomy_memory(candidates.back())) {
         std::rotate(candidates.begin(), candidates.end() - 1, candidates.end());
+    } else if (kind == Kind::on_disk) {
+        std::swap(candidates[0], candidates[1]);
     }
     for (const char* shared : candidates) {
         const std::string base = base_in(shared);

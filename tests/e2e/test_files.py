@@ -2,13 +2,14 @@
 
 import os
 import shutil
+import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from judge import (ROW, assert_caught, assert_passed, assert_refused, ledger_writes, snapshot,
-                   start_paused, tmpfs)
+from judge import (ROW, assert_caught, assert_passed, assert_refused, ledger_writes, mounted,
+                   snapshot, start_paused, tmpfs)
 from world import PATIENCE, remove_tree
 
 with_mounts = pytest.mark.hosts("namespaces")
@@ -108,6 +109,23 @@ def test_a_private_path_looks_as_it_is_and_forgets_writes(world):
         mkdir var/old; echo z > not/yet/file; cat var/file single.txt not/yet/file; ls var/old""",
                       "--private", "var/", "--private", "single.txt", "--private", "not/yet/")
     assert assert_passed(result) == f"{ROW}x\n{ROW}y\nz\n"
+    assert snapshot(world.project) == before
+
+
+@with_mounts
+@pytest.mark.users("user")
+def test_on_an_old_kernel_an_overlay_keeps_its_writes_on_disk(world):
+    world.write("var/old/file", ROW)
+    before = snapshot(world.project)
+    with mounted("/var/tmp", "--bind", world.outside):
+        process = world.spawn(
+            "setarch", "--uname-2.6", *world.launcher(), "--private", "var/", "--", "sh", "-c",
+            "rm -r var/old && mkdir var/old && touch var/old/new && echo var/old/*; read go",
+            stdin=subprocess.PIPE)
+        assert process.stdout.readline() == "var/old/new\n"
+        assert len(list(world.outside.rglob("new"))) == 1
+        process.communicate("\n", timeout=PATIENCE)
+    assert (process.returncode, os.listdir(world.outside)) == (0, [])
     assert snapshot(world.project) == before
 
 

@@ -23,6 +23,8 @@ struct Site {
     Listener listener = Listener::own;
     bool pid_namespace = true;
     std::set<std::string> no_overlay; ///< Directories over which the kernel refused one.
+    /// Set if overlays cannot keep their writes in memory: a directory for them, or "" for none.
+    std::optional<std::string> layers;
     /// The one user and group that an ordinary user's namespace can map.
     std::optional<std::pair<uid_t, gid_t>> only_ids;
     int landlock_abi = 0;

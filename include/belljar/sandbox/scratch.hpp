@@ -9,8 +9,13 @@ namespace belljar::sandbox {
 /// killed, a later run sweeps it. List it in Options::exchange to share it with a sandbox.
 class Scratch {
 public:
-    /// With `keep`, it is neither removed nor swept.
-    static Result<Scratch> create(bool keep = false);
+    enum class Kind {
+        quick,   ///< In memory if there is room.
+        on_disk, ///< In /var/tmp if that can be written.
+        kept,    ///< Neither removed nor swept.
+    };
+
+    static Result<Scratch> create(Kind kind = Kind::quick);
 
     /// Removes the directories of this user's runs that were killed.
     static void sweep();
@@ -21,7 +26,7 @@ public:
 
     const std::string& path() const { return path_; }
 
-    /// Has it removed after all, though it was made with `keep`.
+    /// Has it removed after all, though it was made to be kept.
     void discard() { keep_ = false; }
 
 private:
