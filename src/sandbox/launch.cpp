@@ -6,13 +6,16 @@
 #include "belljar/sys/text.hpp"
 #include "belljar/watch/supervisor.hpp"
 
+#include <linux/futex.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <atomic>
 #include <csignal>
 
 namespace belljar::sandbox {
@@ -57,7 +60,7 @@ public:
             relay_->dismiss_witness();
         }
         collect_findings();
-        keeper_.wait();
+        part_with_keeper();
         if (keeper_lost_) {
             kill_strays(first_tick_);
         }
@@ -96,7 +99,8 @@ private:
         }
         auto keeper = Child::spawn([&] {
             return ::clone(keep, stacks_.get() + 2 * stack_size,
-                           setup_->clone_flags() | CLONE_VM | SIGCHLD, &task);
+                           setup_->clone_flags() | CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD, &task,
+                           nullptr, nullptr, &keeper_runs_);
         });
         if (!keeper) {
             const bool namespaces = setup_->clone_flags() != 0;
@@ -112,6 +116,19 @@ private:
             send({Message::proceed});
         }
         return {};
+    }
+
+    /// The kernel takes a fifth of a whole run to dismantle the mounts of a keeper that has exited.
+    /// After belljar's last run that may go on without it, if there is an init to reap the keeper.
+    void part_with_keeper() {
+        if (!relay_ || !setup_->task().is_init || last_word_->kind != Message::ended ||
+            keeper_lost_ || !sys::orphans_are_reaped()) {
+            return keeper_.wait();
+        }
+        while (std::atomic_ref(keeper_runs_).load() != 0) {
+            ::syscall(SYS_futex, &keeper_runs_, FUTEX_WAIT, 1, nullptr);
+        }
+        keeper_.abandon();
     }
 
     void send(const Message& order) const {
@@ -283,6 +300,7 @@ private:
     std::string handover_;
     std::optional<Setup> setup_;
     std::unique_ptr<char[]> stacks_{new char[2 * stack_size]};
+    int keeper_runs_ = 1; ///< The kernel clears it when the keeper has let go of this memory.
     Child keeper_;
     sys::Fd channel_;
 

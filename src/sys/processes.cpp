@@ -3,6 +3,8 @@
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
 
+#include <sys/stat.h>
+
 #include <ctime>
 #include <map>
 
@@ -47,6 +49,12 @@ std::string process_status(pid_t pid, std::string_view field) {
     }
     const std::string_view rest = std::string_view(status).substr(found + label.size());
     return std::string(trim(rest.substr(0, rest.find('\n'))));
+}
+
+bool orphans_are_reaped() {
+    constexpr ino_t first_pid_namespace = 0xEFFFFFFC;
+    struct stat status {};
+    return ::stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == first_pid_namespace;
 }
 
 std::vector<Process> descendants(pid_t root) {

@@ -22,14 +22,26 @@ unsigned filter_flags() {
     return errno == EFAULT ? basic | wait_killable_recv : basic;
 }
 
-Listener::Listener(sys::Fd fd) : fd_(std::move(fd)) {
-    // Hands the CPU straight back and forth. An older kernel refuses, and is only slower.
-    ::ioctl(fd_.get(), set_flags, sync_wake_up);
+Listener::Listener(sys::Fd fd) : fd_(std::move(fd)) { ::ioctl(fd_.get(), set_flags, sync_wake_up); }
+
+std::optional<seccomp_notif> Listener::receive() {
+    seccomp_notif call{};
+    if (::ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
+        return std::nullopt;
+    }
+    choose_wake_up(call.pid);
+    return call;
 }
 
-std::optional<seccomp_notif> Listener::receive() const {
-    seccomp_notif call{};
-    return ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) == 0 ? std::optional(call) : std::nullopt;
+/// Handing the CPU straight back and forth is quickest for one caller, but draws several onto one
+/// CPU. An older kernel refuses the flag, and is only slower.
+void Listener::choose_wake_up(std::uint32_t caller) {
+    constexpr unsigned window = 256;
+    changes_of_caller_ += std::exchange(last_caller_, caller) != caller ? 1 : 0;
+    if (++calls_ % window == 0) {
+        const bool crowded = std::exchange(changes_of_caller_, 0) > window / 2;
+        ::ioctl(fd(), set_flags, crowded ? 0 : sync_wake_up);
+    }
 }
 
 bool Listener::is_waiting(const seccomp_notif& call) const {

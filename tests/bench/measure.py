@@ -24,13 +24,16 @@ class Bench:
 
     def bubblewrap(self, new_dev: bool = False) -> Command:
         """As near to belljar's namespaces as bubblewrap comes; it has no overlay and no watch."""
+        private = [word for name in ("TMPDIR", "XDG_STATE_HOME", "XDG_RUNTIME_DIR")
+                   for word in ("--dir", f"/tmp/{name}", "--setenv", name, f"/tmp/{name}")]
         project = str(self.project)
         dev = ("--dev /dev" if new_dev else "--dev-bind /dev /dev --tmpfs /dev/shm").split()
         return ["bwrap", "--ro-bind", "/", "/", *dev, "--proc", "/proc",
-                "--tmpfs", "/tmp", "--tmpfs", "/var/tmp", "--bind", project, project,
+                "--tmpfs", "/tmp", "--tmpfs", "/var/tmp", "--tmpfs", str(self.home),
+                "--bind", project, project,
                 "--ro-bind", f"{project}/.git", f"{project}/.git",
                 "--ro-bind", f"{project}/state", f"{project}/state",
-                "--unshare-pid", "--die-with-parent", "--clearenv",
+                "--unshare-pid", "--die-with-parent", "--clearenv", *private,
                 "--setenv", "PATH", self.env["PATH"], "--setenv", "HOME", str(self.home)]
 
     def start(self, command: Command) -> int:

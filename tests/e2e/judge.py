@@ -74,7 +74,7 @@ def processes(world):
     found = {}
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
-            if belongs(process):
+            if belongs(process) and not is_exiting(process.name):
                 found[int(process.name)] = (process / "comm").read_text().strip()
     return found
 
@@ -90,6 +90,12 @@ def pid_of(world, program):
 
 def status_fields(pid):
     return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
+
+
+def is_exiting(pid):
+    """It runs no code any more, and the kernel is taking it apart."""
+    exiting = 0x4
+    return int(status_fields(pid)[6]) & exiting
 
 
 def is_stopped(pid):

@@ -28,6 +28,8 @@ public:
     pid_t pid() const { return pid_; }
     void kill() const;
     void wait();
+    /// Leaves the waiting to whoever inherits the process from belljar.
+    void abandon() { pid_ = 0; }
 
 private:
     explicit Child(pid_t pid) : pid_(pid) {}

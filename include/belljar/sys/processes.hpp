@@ -26,6 +26,9 @@ std::optional<Process> find_process(pid_t pid);
 /// The value of one line of /proc/PID/status, such as "Tgid".
 std::string process_status(pid_t pid, std::string_view field);
 
+/// True of a host's own init. A container's process 1 may be any program.
+bool orphans_are_reaped();
+
 /// Every process beneath `root`, parents first.
 std::vector<Process> descendants(pid_t root);
 

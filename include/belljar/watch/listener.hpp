@@ -4,6 +4,7 @@
 
 #include <linux/seccomp.h>
 
+#include <cstdint>
 #include <optional>
 #include <string_view>
 
@@ -20,7 +21,7 @@ public:
     int fd() const { return fd_.get(); }
 
     /// Nothing if the caller has meanwhile been interrupted or killed.
-    std::optional<seccomp_notif> receive() const;
+    std::optional<seccomp_notif> receive();
     /// Whether the caller still waits, so that what was read of it belongs to this call.
     bool is_waiting(const seccomp_notif& call) const;
 
@@ -33,8 +34,12 @@ public:
 
 private:
     void send(seccomp_notif_resp response) const;
+    void choose_wake_up(std::uint32_t caller);
 
     sys::Fd fd_;
+    std::uint32_t last_caller_ = 0;
+    unsigned calls_ = 0;
+    unsigned changes_of_caller_ = 0;
 };
 
 } // namespace belljar::watch

@@ -70,11 +70,18 @@ void trap(scmp_filter_ctx context, const Call& call) {
     }
 }
 
+/// The kernel spends a quarter of the filter's load time on a cache of the 32-bit calls that it
+/// allows. Looking at an argument makes it give that up; those calls then run the filter.
+std::vector<sock_filter> spare_the_cache() {
+    return {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
+            BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, seccomp_arch_native(), 1, 0),
+            BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args))};
+}
+
 /// libseccomp cannot carry a call that it does not know across architectures, so a few
-/// instructions for those go first.
-std::vector<sock_filter> trap_new_calls() {
-    std::vector<sock_filter> program{
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr))};
+/// instructions for those go before its own.
+void trap_new_calls(std::vector<sock_filter>& program) {
+    program.push_back(BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)));
     auto left = std::count_if(calls.begin(), calls.end(),
                               [](const Call& call) { return call.number != no; });
     for (const Call& call : calls) {
@@ -86,7 +93,6 @@ std::vector<sock_filter> trap_new_calls() {
         }
     }
     program.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF));
-    return program;
 }
 
 std::vector<sock_filter> compile(bool messages) {
@@ -114,7 +120,8 @@ std::vector<sock_filter> compile(bool messages) {
     const int file = memfd_create("filter", 0);
     require(seccomp_export_bpf(context, file) == 0 && lseek(file, 0, SEEK_SET) == 0, "export");
     seccomp_release(context);
-    std::vector<sock_filter> program = trap_new_calls();
+    std::vector<sock_filter> program = spare_the_cache();
+    trap_new_calls(program);
     for (sock_filter next{}; read(file, &next, sizeof next) == sizeof next;) {
         program.push_back(next);
     }
