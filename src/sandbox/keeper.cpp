@@ -38,8 +38,8 @@ long run_step(const Step& step) {
 }
 
 /// Returns a message of the kind `started` if every step succeeds.
-Message run_steps(const KeeperTask& task, std::size_t from, std::size_t to) {
-    for (std::size_t i = from; i < to; ++i) {
+Message run_steps(const KeeperTask& task, KeeperTask::Phase phase) {
+    for (std::size_t i = phase == 0 ? 0 : task.ends[phase - 1]; i < task.ends[phase]; ++i) {
         const Step& step = task.steps[i];
         const long result = run_step(step);
         const bool good = result < 0
@@ -86,7 +86,11 @@ int execute(const KeeperTask& task) {
 
 int become_command(void* argument) {
     auto& task = *static_cast<KeeperTask*>(argument);
-    task.command_failure = run_steps(task, task.command_from, task.keeper_from);
+    task.command_failure = run_steps(task, KeeperTask::command_prepares);
+    if (task.command_failure.kind != Message::failed) {
+        task.built.wait();
+        task.command_failure = run_steps(task, KeeperTask::command_enters);
+    }
     if (task.command_failure.kind == Message::failed) {
         return not_started;
     }
@@ -105,7 +109,7 @@ public:
     void run() {
         const Message outcome = start_command();
         if (outcome.kind == Message::started) {
-            send(outcome, task_.listener);
+            send(outcome);
             while (!ended_ && serve()) {
             }
         }
@@ -115,32 +119,28 @@ public:
 
 private:
     Message start_command() {
-        if (const Message set_up = run_steps(task_, 0, task_.command_from);
-            set_up.kind == Message::failed) {
-            return set_up;
+        if (const Message first = run_steps(task_, KeeperTask::keeper_first);
+            first.kind == Message::failed) {
+            return first;
         }
-        // The descriptors are shared until exec, which is how the listener reaches the keeper.
-        command_ = ::clone(become_command, task_.command_stack,
-                           CLONE_VM | CLONE_VFORK | CLONE_FILES | SIGCHLD, &task_);
+        command_ =
+            ::clone(become_command, task_.command_stack, CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD,
+                    &task_, nullptr, nullptr, task_.executed.child_tid());
         if (command_ < 0) {
             return {Message::not_executed, 0, EAGAIN};
         }
-        run_steps(task_, task_.keeper_from, task_.steps.size());
+        if (const Message build = run_steps(task_, KeeperTask::keeper_builds);
+            build.kind == Message::failed) {
+            return build;
+        }
+        task_.built.open();
+        task_.executed.wait();
+        run_steps(task_, KeeperTask::keeper_last);
         return task_.command_failure;
     }
 
-    void send(Message message, int fd = -1) const {
-        iovec data{&message, sizeof message};
-        alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof fd)> control{};
-        msghdr header{.msg_iov = &data, .msg_iovlen = 1};
-        if (fd >= 0) {
-            header.msg_control = control.data();
-            header.msg_controllen = control.size();
-            cmsghdr* rights = CMSG_FIRSTHDR(&header);
-            *rights = {CMSG_LEN(sizeof fd), SOL_SOCKET, SCM_RIGHTS};
-            __builtin_memcpy(CMSG_DATA(rights), &fd, sizeof fd);
-        }
-        raw(SYS_sendmsg, task_.channel, &header, MSG_NOSIGNAL);
+    void send(const Message& message) const {
+        raw(SYS_sendto, task_.channel, &message, sizeof message, MSG_NOSIGNAL, nullptr, 0);
     }
 
     /// Waits for one event. Returns false once belljar has gone, or wants the run to end.

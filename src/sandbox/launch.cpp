@@ -6,16 +6,13 @@
 #include "belljar/sys/text.hpp"
 #include "belljar/watch/supervisor.hpp"
 
-#include <linux/futex.h>
 #include <poll.h>
 #include <sched.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include <algorithm>
-#include <atomic>
 #include <csignal>
 
 namespace belljar::sandbox {
@@ -100,7 +97,7 @@ private:
         auto keeper = Child::spawn([&] {
             return ::clone(keep, stacks_.get() + 2 * stack_size,
                            setup_->clone_flags() | CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD, &task,
-                           nullptr, nullptr, &keeper_runs_);
+                           nullptr, nullptr, keeper_exited_.child_tid());
         });
         if (!keeper) {
             const bool namespaces = setup_->clone_flags() != 0;
@@ -125,9 +122,7 @@ private:
             keeper_lost_ || !sys::orphans_are_reaped()) {
             return keeper_.wait();
         }
-        while (std::atomic_ref(keeper_runs_).load() != 0) {
-            ::syscall(SYS_futex, &keeper_runs_, FUTEX_WAIT, 1, nullptr);
-        }
+        keeper_exited_.wait();
         keeper_.abandon();
     }
 
@@ -210,12 +205,14 @@ private:
         } else if (message.kind == Message::born && relay_) {
             relay_->call_witness();
             send({Message::proceed});
-        } else if (message.kind == Message::started) {
-            int listener = -1;
+        } else if (message.kind == Message::listener) {
             if (const cmsghdr* rights = CMSG_FIRSTHDR(&header)) {
+                int listener = -1;
                 std::memcpy(&listener, CMSG_DATA(rights), sizeof listener);
+                listener_.reset(listener);
             }
-            begin(sys::Fd(listener));
+        } else if (message.kind == Message::started) {
+            begin();
         } else if (message.kind != Message::stopped && message.kind != Message::continued) {
             last_word_ = message;
         } else if (relay_) {
@@ -225,15 +222,15 @@ private:
         }
     }
 
-    void begin(sys::Fd listener) {
+    void begin() {
         running_ = true;
         if (const auto& timeout = request_.policy.timeout.value) {
             deadline_ = sys::Clock::now() + *timeout;
         }
-        if (listener) {
-            supervisor_.emplace(std::move(listener), keeper_.pid(), rules(), request_.observers);
+        if (listener_) {
+            supervisor_.emplace(std::move(listener_), keeper_.pid(), rules(), request_.observers);
             listening_ = true;
-        } else if (setup_->task().listener >= 0) {
+        } else if (setup_->task().has_listener) {
             // Out of descriptors: nobody could answer the command's calls.
             keeper_.kill();
         }
@@ -300,11 +297,12 @@ private:
     std::string handover_;
     std::optional<Setup> setup_;
     std::unique_ptr<char[]> stacks_{new char[2 * stack_size]};
-    int keeper_runs_ = 1; ///< The kernel clears it when the keeper has let go of this memory.
+    sys::Gate keeper_exited_;
     Child keeper_;
     sys::Fd channel_;
 
     std::optional<Relay> relay_;
+    sys::Fd listener_; ///< Until the command has started.
     std::optional<watch::Supervisor> supervisor_;
     bool listening_ = false;
     bool running_ = false;

@@ -38,13 +38,12 @@ public:
     }
 
     void build() {
-        constexpr std::size_t many = 200;
-        rlimit usual{};
-        const bool lift_limit = mounts_.size() > many && ::getrlimit(RLIMIT_NOFILE, &usual) == 0;
         script_.doing("make the mounts private");
         script_.call(SYS_mount, 0, "/", 0, MS_REC | MS_PRIVATE, 0);
-        if (lift_limit) {
-            limit_descriptors({usual.rlim_max, usual.rlim_max});
+        constexpr std::size_t many = 200;
+        if (rlimit limit{}; mounts_.size() > many && ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
+            limit.rlim_cur = limit.rlim_max;
+            script_.call(SYS_prlimit64, 0, RLIMIT_NOFILE, script_.hold(limit), 0);
         }
         for (Mount& mount : mounts_) {
             mount.source = take_hold(*mount.area);
@@ -58,9 +57,6 @@ public:
         open_workshop(disk);
         for (const Mount& mount : mounts_) {
             put_in_place(*mount.area, mount.source);
-        }
-        if (lift_limit) {
-            limit_descriptors(usual);
         }
         finish();
     }
@@ -79,10 +75,6 @@ private:
             extra_.push_back({std::move(file), access.value_or(around)});
             mounts_.insert(mounts_.begin(), {&extra_.back()});
         }
-    }
-
-    void limit_descriptors(const rlimit& limit) {
-        script_.call(SYS_prlimit64, 0, RLIMIT_NOFILE, script_.hold(limit), 0);
     }
 
     void make_read_only(int directory, const char* path) {
@@ -209,9 +201,6 @@ private:
             script_.doing("mount", "/proc", Lack::pid_namespace);
             script_.call(SYS_mount, "proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, 0);
         }
-        const std::string& directory = design_.request.caller->directory;
-        script_.doing("return to", directory);
-        script_.call(SYS_chdir, directory);
         for (const std::string& path : design_.plan.hide) {
             const char* name = script_.hold(path);
             script_.call(SYS_unlinkat, AT_FDCWD, name, 0).tolerate(Step::any_error);

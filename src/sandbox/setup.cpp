@@ -4,6 +4,7 @@
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
+#include "belljar/watch/calls.hpp"
 #include "belljar/watch/filter.hpp"
 #include "belljar/watch/listener.hpp"
 #include "belljar/watch/protocol.hpp"
@@ -13,6 +14,7 @@
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
@@ -57,6 +59,8 @@ void arrange_descriptors(Script& script, const Design& design) {
         }
     }
 }
+
+bool is_relayed(const Request& request) { return request.foreground && !request.command.empty(); }
 
 void await_belljar(Script& script, const Design& design) {
     script.call(SYS_read, design.channel, script.hold(Message{}), sizeof(Message))
@@ -116,8 +120,20 @@ void drop_admin(Script& script) {
     }
 }
 
-int install_filter(Script& script, const plan::Plan& plan) {
-    const auto& ledgers = plan.ledgers.all();
+void send_listener(Script& script, int channel, int listener) {
+    const iovec data{script.hold(Message{Message::listener}), sizeof(Message)};
+    using Control = std::array<char, CMSG_SPACE(sizeof listener)>;
+    const msghdr message{nullptr,         0, script.hold(data), 1, script.hold(Control{}),
+                         sizeof(Control), 0};
+    auto* rights = static_cast<cmsghdr*>(message.msg_control);
+    *rights = {CMSG_LEN(sizeof listener), SOL_SOCKET, SCM_RIGHTS};
+    std::memcpy(CMSG_DATA(rights), &listener, sizeof listener);
+    script.doing("send the seccomp listener", "", Lack::nothing);
+    script.call(SYS_sendmsg, channel, script.hold(message), MSG_NOSIGNAL, watch::unwatched_message);
+}
+
+void install_filter(Script& script, const Design& design) {
+    const auto& ledgers = design.plan.ledgers.all();
     const auto program =
         watch::filter(std::any_of(ledgers.begin(), ledgers.end(), [](const auto& each) {
             return each.type == host::FileType::channel || each.pattern().ends_with(".sock");
@@ -125,8 +141,10 @@ int install_filter(Script& script, const plan::Plan& plan) {
     const sock_fprog filter{static_cast<unsigned short>(program.size()),
                             const_cast<sock_filter*>(program.data())};
     script.doing("install the seccomp filter", "", Lack::listener);
-    return script.open(SYS_seccomp, SECCOMP_SET_MODE_FILTER, watch::filter_flags(),
-                       script.hold(filter));
+    const int listener = script.open(SYS_seccomp, SECCOMP_SET_MODE_FILTER, watch::filter_flags(),
+                                     script.hold(filter));
+    send_listener(script, design.channel, listener);
+    script.close(listener);
 }
 
 /// An id map that keeps each range of this process's own map as it is.
@@ -177,10 +195,19 @@ Setup::Setup(const Design& design) {
     }
     if (backend == Backend::namespaces) {
         enter_namespaces(design);
+        start_command(design, -1);
+        add_mounts(script_, design);
+        if (design.plan.private_network) {
+            raise_loopback(script_);
+        }
+        make_private_directories(script_, design);
+    } else {
+        make_private_directories(script_, design);
+        start_command(design,
+                      backend == Backend::landlock ? add_landlock_ruleset(script_, design) : -1);
     }
-    make_private_directories(script_, design);
-    start_command(design,
-                  backend == Backend::landlock ? add_landlock_ruleset(script_, design) : -1);
+    end_phase(KeeperTask::keeper_builds);
+    release_command(design);
     name_command(design);
     task_.steps = script_.steps();
 }
@@ -203,10 +230,6 @@ void Setup::enter_namespaces(const Design& design) {
         map("/proc/self/uid_map", ::geteuid());
         map("/proc/self/gid_map", ::getegid());
     }
-    add_mounts(script_, design);
-    if (design.plan.private_network) {
-        raise_loopback(script_);
-    }
 }
 
 void Setup::start_command(const Design& design, int ruleset) {
@@ -218,14 +241,14 @@ void Setup::start_command(const Design& design, int ruleset) {
     task_.process_group = task_.is_init ? 0 : ::getpgrp();
     const bool rejoins = request.foreground && task_.process_group != 0;
     script_.doing("start the command's process", "", Lack::nothing);
-    script_.call(SYS_umask, S_IWGRP | S_IWOTH);
     if (!request.foreground) {
         script_.call(SYS_setsid);
     } else if (rejoins) {
         script_.call(SYS_setpgid, 0, 0);
     }
 
-    task_.command_from = script_.size();
+    end_phase(KeeperTask::keeper_first);
+    script_.call(SYS_umask, S_IWGRP | S_IWOTH);
     if (!request.foreground) {
         script_.call(SYS_setsid);
     } else if (rejoins) {
@@ -235,8 +258,7 @@ void Setup::start_command(const Design& design, int ruleset) {
         // The last resort, should belljar and the keeper be killed together.
         script_.call(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL, 0, 0, 0);
     }
-    const bool relayed = request.foreground && !request.command.empty();
-    if (relayed) {
+    if (is_relayed(request)) {
         script_.call(SYS_write, design.channel, script_.hold(Message{Message::born}),
                      sizeof(Message));
     }
@@ -252,24 +274,35 @@ void Setup::start_command(const Design& design, int ruleset) {
         }
         script_.call(SYS_landlock_restrict_self, ruleset, 0);
     }
-    if (design.plan.watch && design.handover.empty()) {
-        task_.listener = install_filter(script_, design.plan);
+    task_.has_listener = design.plan.watch && design.handover.empty();
+    if (task_.has_listener) {
+        install_filter(script_, design);
     }
     if (backend == Backend::namespaces) {
         drop_admin(script_);
     }
-    if (relayed) {
-        script_.doing("start the command's process", "", Lack::nothing);
+    end_phase(KeeperTask::command_prepares);
+}
+
+void Setup::release_command(const Design& design) {
+    const Request& request = design.request;
+    if (design.site.backend == Backend::namespaces) {
+        script_.doing("return to", request.caller->directory);
+        script_.call(SYS_chdir, request.caller->directory);
+    }
+    script_.doing("start the command's process", "", Lack::nothing);
+    if (is_relayed(request)) {
         await_belljar(script_, design);
     }
+    end_phase(KeeperTask::command_enters);
 
-    task_.keeper_from = script_.size();
     if (request.foreground && !task_.is_init) {
         // As a parent in another group of the same session, the keeper would make the kernel hang
         // up on belljar's whole group if the command left a stopped child. A leader cannot setsid.
         script_.call(SYS_setpgid, 0, task_.process_group).tolerate(Step::any_error);
         script_.call(SYS_setsid).tolerate(Step::any_error);
     }
+    end_phase(KeeperTask::keeper_last);
 }
 
 void Setup::name_command(const Design& design) {

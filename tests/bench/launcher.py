@@ -11,8 +11,9 @@ TRUE = "/bin/true"
 
 
 def both_backends(bench: Bench, command: Command) -> dict[str, Command]:
-    return {f"belljar, {backend}": bench.jar("--backend", backend, "--", *command)
-            for backend in ("namespaces", "landlock")}
+    """Wherever bubblewrap works, belljar chooses namespaces by itself."""
+    return {"belljar, namespaces": bench.jar("--", *command),
+            "belljar, landlock": bench.jar("--backend", "landlock", "--", *command)}
 
 
 def startup(bench: Bench) -> None:

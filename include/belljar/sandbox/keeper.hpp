@@ -1,6 +1,7 @@
 #pragma once
 
 #include "belljar/sandbox/script.hpp"
+#include "belljar/sys/gate.hpp"
 
 // The keeper builds the sandbox around itself, starts the command, and outlives everything in it.
 // It is process 1 of the pid namespace, or else a subreaper.
@@ -11,10 +12,11 @@ namespace belljar::sandbox {
 
 struct Message {
     enum Kind : int {
-        // From the keeper.
-        failed,       ///< At step `value`, with `error`. The command has not started.
-        born,         ///< A foreground command's process is in its group, and awaits `proceed`.
-        started,      ///< The seccomp listener comes with it, if there is one.
+        // From the keeper, or from the command's process before exec.
+        failed,   ///< At step `value`, with `error`. The command has not started.
+        born,     ///< A foreground command's process is in its group, and awaits `proceed`.
+        listener, ///< The seccomp listener comes with it.
+        started,
         not_executed, ///< With `error`.
         stopped,      ///< The command, by the signal `value`.
         continued,
@@ -31,15 +33,15 @@ struct Message {
 };
 
 struct KeeperTask {
-    /// The keeper runs those before `command_from` and from `keeper_from` on. Between the two, the
-    /// command's process runs the rest.
     std::span<const Step> steps;
-    std::size_t command_from = 0;
-    std::size_t keeper_from = 0;
+    /// Where each phase of the steps ends. The filter takes as long to load as the mounts to make,
+    /// so the command's process prepares itself while the keeper builds.
+    enum Phase { keeper_first, command_prepares, keeper_builds, command_enters, keeper_last };
+    std::array<std::size_t, keeper_last + 1> ends{};
 
     int channel = -1;
     int child_signals = -1; ///< A signalfd for SIGCHLD, which the script opens.
-    int listener = -1;      ///< Which the command's steps open, if any.
+    bool has_listener = false;
     bool is_init = false;
     int process_group = 0; ///< The command's at its start, as the keeper sees it.
 
@@ -50,6 +52,8 @@ struct KeeperTask {
     const char* const* environment = nullptr;
     void* command_stack = nullptr; ///< Its top.
 
+    sys::Gate built;
+    sys::Gate executed; ///< Or the command's process has died.
     /// How the command's process tells the keeper that it did not get as far as exec.
     Message command_failure{Message::started};
 };

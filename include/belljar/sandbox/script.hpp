@@ -67,10 +67,10 @@ public:
     void write_file(const std::string& path, std::string_view content, int flags, unsigned mode);
 
     /// A copy of a plain structure that lasts as long as the script.
-    template <class T> const void* hold(const T& object) {
+    template <class T> T* hold(const T& object) {
         std::string& bytes = storage_.emplace_back(std::max(sizeof object, small_string), '\0');
         std::memcpy(bytes.data(), &object, sizeof object);
-        return bytes.data();
+        return reinterpret_cast<T*>(bytes.data());
     }
     const char* hold(std::string text) { return storage_.emplace_back(std::move(text)).c_str(); }
 

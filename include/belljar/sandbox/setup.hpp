@@ -32,6 +32,8 @@ public:
 private:
     void enter_namespaces(const Design& design);
     void start_command(const Design& design, int ruleset);
+    void release_command(const Design& design);
+    void end_phase(KeeperTask::Phase phase) { task_.ends.at(phase) = script_.size(); }
     void name_command(const Design& design);
 
     Script script_;

@@ -30,6 +30,10 @@ enum class Kind : std::uint8_t {
 /// The position of an argument that the call does not have.
 inline constexpr int no = -1;
 
+/// sendmsg(2) has three arguments. With this for a fourth it is not trapped, which lets a process
+/// send away the listener that would have to answer.
+inline constexpr std::uint32_t unwatched_message = 0x6a61726c;
+
 struct Call {
     std::string_view name;
     Kind kind;

@@ -58,6 +58,8 @@ void trap(scmp_filter_ctx context, const Call& call) {
         }
     } else if (call.name == "sendto") {
         add({{static_cast<unsigned>(call.path), SCMP_CMP_NE, 0, 0}});
+    } else if (call.name == "sendmsg") {
+        add({{3, SCMP_CMP_NE, belljar::watch::unwatched_message, 0}});
     } else if (call.name == "ioctl") {
         for (const unsigned long request :
              {FS_IOC_SETFLAGS, FS_IOC32_SETFLAGS, FS_IOC_FSSETXATTR}) {
