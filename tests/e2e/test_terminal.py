@@ -102,30 +102,34 @@ def test_keys_and_resizes_arrive_exactly_once(terminal):
     assert terminal.expect(PROMPT) == ""
 
 
+def resume(terminal, command):
+    wait_for(lambda: is_stopped(command), "the command to stop")
+    job = [command, os.getpgid(command)]
+    terminal.type("fg\n")
+    wait_for(lambda: not any(map(is_stopped, job)), "the job to go on")
+
+
+def assert_head_finishes(terminal):
+    terminal.type("hello\n")
+    terminal.expect("hello\n")
+    assert terminal.status() == 0
+
+
 def test_ctrl_z_stops_the_job_and_fg_resumes_it(world, terminal):
     terminal.start("exec head -n1")
     command = pid_of(world, "head")
     for _ in range(10):
         terminal.type(CTRL_Z)
         assert terminal.status() == 128 + signal.SIGTSTP
-        wait_for(lambda: is_stopped(command), "the command to stop")
-        terminal.type("fg\n")
-        wait_for(lambda: not is_stopped(command), "the command to go on")
-    terminal.type("hello\n")
-    terminal.expect("hello\n")
-    assert terminal.status() == 0
+        resume(terminal, command)
+    assert_head_finishes(terminal)
 
 
 def test_a_background_job_that_reads_stops_until_fg(world, terminal):
     terminal.start("exec head -n1", "& wait $!")
     assert terminal.status() == 128 + signal.SIGTTIN
-    command = pid_of(world, "head")
-    wait_for(lambda: is_stopped(command), "the command to stop")
-    terminal.type("fg\n")
-    wait_for(lambda: not is_stopped(command), "the command to go on")
-    terminal.type("hello\n")
-    terminal.expect("hello\n")
-    assert terminal.status() == 0
+    resume(terminal, pid_of(world, "head"))
+    assert_head_finishes(terminal)
 
 
 def test_an_interactive_shell_inside_has_job_control(world, terminal):
