@@ -174,7 +174,10 @@ void fit_to_namespaces(Plan& plan, const std::vector<Rule>& rules, const Inputs&
     reveal(plan, rules, inputs);
     drop_redundant(plan.areas);
     settle_missing(plan);
-    cover_submounts(plan.areas, inputs.disk);
+    // For an ordinary user, the kernel refuses an overlay that would hide a mount.
+    if (!inputs.site.only_ids) {
+        cover_submounts(plan.areas, inputs.disk);
+    }
     give_up_overlays(plan, inputs);
     state_foreign_ids(plan, inputs.site);
 
