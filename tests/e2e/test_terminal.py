@@ -102,8 +102,10 @@ def test_keys_and_resizes_arrive_exactly_once(terminal):
     assert terminal.expect(PROMPT) == ""
 
 
-def resume(terminal, command):
+def resume_after(number, terminal, command):
+    """Types nothing until the command has stopped, as it could still read the line."""
     wait_for(lambda: is_stopped(command), "the command to stop")
+    assert terminal.status() == 128 + number
     job = [command, os.getpgid(command)]
     terminal.type("fg\n")
     wait_for(lambda: not any(map(is_stopped, job)), "the job to go on")
@@ -120,15 +122,13 @@ def test_ctrl_z_stops_the_job_and_fg_resumes_it(world, terminal):
     command = pid_of(world, "head")
     for _ in range(10):
         terminal.type(CTRL_Z)
-        assert terminal.status() == 128 + signal.SIGTSTP
-        resume(terminal, command)
+        resume_after(signal.SIGTSTP, terminal, command)
     assert_head_finishes(terminal)
 
 
 def test_a_background_job_that_reads_stops_until_fg(world, terminal):
     terminal.start("exec head -n1", "& wait $!")
-    assert terminal.status() == 128 + signal.SIGTTIN
-    resume(terminal, pid_of(world, "head"))
+    resume_after(signal.SIGTTIN, terminal, pid_of(world, "head"))
     assert_head_finishes(terminal)
 
 
