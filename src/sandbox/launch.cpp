@@ -91,7 +91,7 @@ private:
         if (!task.is_init) {
             ::prctl(PR_SET_CHILD_SUBREAPER, 1);
         }
-        if (request_.foreground && !request_.command.empty()) {
+        if (is_relayed(request_)) {
             relay_.emplace();
         }
         auto keeper = Child::spawn([&] {
@@ -115,8 +115,8 @@ private:
         return {};
     }
 
-    /// The kernel takes a fifth of a whole run to dismantle the mounts of a keeper that has exited.
-    /// After belljar's last run that may go on without it, if there is an init to reap the keeper.
+    /// The kernel still has the mounts of an exited keeper to dismantle. After belljar's last run
+    /// that may go on without it, if there is an init to reap the keeper.
     void part_with_keeper() {
         if (!relay_ || !setup_->task().is_init || last_word_->kind != Message::ended ||
             keeper_lost_ || !sys::orphans_are_reaped()) {

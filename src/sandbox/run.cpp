@@ -28,7 +28,8 @@ public:
         site_.terminal = ::isatty(request.stdio[1]) != 0;
         site_.observers = (request.observers.write || request.observers.bind) &&
                           site_.listener == plan::Listener::own;
-        if (!host::has_capability(CAP_SYS_ADMIN) && !host::has_capability(CAP_SETGID)) {
+        if (!host::has_capability(CAP_SYS_ADMIN) &&
+            !(host::has_capability(CAP_SETUID) && host::has_capability(CAP_SETGID))) {
             site_.only_ids = {::geteuid(), ::getegid()};
         }
         site_.directories.root = "/tmp/belljar-" + sys::random_name();

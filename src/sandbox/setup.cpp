@@ -60,8 +60,6 @@ void arrange_descriptors(Script& script, const Design& design) {
     }
 }
 
-bool is_relayed(const Request& request) { return request.foreground && !request.command.empty(); }
-
 void await_belljar(Script& script, const Design& design) {
     script.call(SYS_read, design.channel, script.hold(Message{}), sizeof(Message))
         .expect(sizeof(Message));
@@ -217,8 +215,7 @@ void Setup::enter_namespaces(const Design& design) {
     clone_flags_ = CLONE_NEWNS | (task_.is_init ? CLONE_NEWPID : 0) |
                    (design.plan.private_network ? CLONE_NEWNET : 0) |
                    (user_namespace ? CLONE_NEWUSER : 0);
-    needs_maps_ =
-        user_namespace && host::has_capability(CAP_SETUID) && host::has_capability(CAP_SETGID);
+    needs_maps_ = user_namespace && !design.site.only_ids;
     script_.doing("map the user into a user namespace");
     if (needs_maps_) {
         await_belljar(script_, design);

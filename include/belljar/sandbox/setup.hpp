@@ -16,6 +16,11 @@ struct Design {
     std::string_view handover; ///< For an outer supervisor, if one is to watch.
 };
 
+/// Whether belljar passes signals and job control on to the command.
+inline bool is_relayed(const Request& request) {
+    return request.foreground && !request.command.empty();
+}
+
 /// Everything that the keeper will need. It must stay in place until the keeper has gone.
 class Setup {
 public:
