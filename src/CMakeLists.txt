@@ -1,40 +1,31 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
-find_path(TL_EXPECTED_INCLUDE tl/expected.hpp REQUIRED)
-find_path(TOMLPLUSPLUS_INCLUDE toml++/toml.h REQUIRED)
 
-# Each folder's own C++ files make up the library. A folder that builds or embeds anything else
-# says so in a CMakeLists.txt of its own.
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/cli/main\\.cpp$")
-add_library(belljar_core STATIC ${sources})
-target_include_directories(belljar_core PUBLIC "${PROJECT_SOURCE_DIR}/include")
-target_include_directories(belljar_core SYSTEM
-  PUBLIC "${TL_EXPECTED_INCLUDE}" PRIVATE "${TOMLPLUSPLUS_INCLUDE}")
-target_compile_definitions(belljar_core PUBLIC BELLJAR_VERSION="${PROJECT_VERSION}")
-set_source_files_properties(sandbox/doctor.cpp PROPERTIES
-  COMPILE_DEFINITIONS BELLJAR_DATA_DIR="${CMAKE_INSTALL_FULL_DATADIR}/belljar")
-target_compile_options(belljar_core PRIVATE -ffunction-sections -fdata-sections)
-target_link_libraries(belljar_core
-  PUBLIC Threads::Threads PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
-if(BELLJAR_SANITIZE)
-  target_compile_options(belljar_core PUBLIC
-    -fsanitize=${BELLJAR_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
-  target_link_options(belljar_core PUBLIC -fsanitize=${BELLJAR_SANITIZE})
-endif()
+# belljar_layer(FOLDER [USES FOLDER...]) makes the library belljar_FOLDER from the C++ files of this
+# directory. Its include path holds a link to its own headers and to those of the layers that it
+# uses, so an include of any other layer does not compile.
+function(belljar_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" USES)
+  set(headers "${CMAKE_CURRENT_BINARY_DIR}/include")
+  file(MAKE_DIRECTORY "${headers}/belljar")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/include/belljar/${name}" "${headers}/belljar/${name}"
+    SYMBOLIC)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
+  list(TRANSFORM layer_USES PREPEND belljar_)
+  add_library(belljar_${name} STATIC ${sources})
+  target_include_directories(belljar_${name} PUBLIC "${headers}")
+  target_compile_options(belljar_${name} PRIVATE -ffunction-sections -fdata-sections)
+  target_link_libraries(belljar_${name} PUBLIC ${layer_USES})
+endfunction()
 
-file(GLOB lists CONFIGURE_DEPENDS */CMakeLists.txt)
-foreach(list IN LISTS lists)
-  cmake_path(GET list PARENT_PATH folder)
-  add_subdirectory("${folder}")
+foreach(layer sys host policy plan watch sandbox report runners conditions each audit diagnose cli)
+  add_subdirectory(${layer})
 endforeach()
-belljar_link_embedded(belljar_core)
 
-add_executable(belljar cli/main.cpp)
-set_target_properties(belljar PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
-target_link_libraries(belljar PRIVATE belljar_core)
-target_link_options(belljar PRIVATE -Wl,--gc-sections)
-if(BELLJAR_STATIC AND NOT BELLJAR_SANITIZE)
-  target_link_options(belljar PRIVATE -static)
-endif()
+# The embedded files come from several layers, and sys::embedded() finds them.
+add_library(belljar_embedded STATIC)
+target_include_directories(belljar_embedded PRIVATE "${PROJECT_SOURCE_DIR}/include")
+belljar_link_embedded(belljar_embedded)
+target_link_libraries(belljar_sys PRIVATE belljar_embedded)

@@ -1,6 +1,7 @@
 find_package(GTest REQUIRED)
+find_package(rapidcheck REQUIRED)
 
-# Unit tests: one program for each folder of unit/.
+# Unit tests: one program for each folder of unit/, linked with the layer of that name.
 file(GLOB folders CONFIGURE_DEPENDS LIST_DIRECTORIES true unit/*)
 add_custom_target(unit_tests)
 foreach(folder IN LISTS folders)
@@ -10,7 +11,7 @@ foreach(folder IN LISTS folders)
     add_executable(unit_${name} ${sources})
     target_compile_options(unit_${name} PRIVATE -O0)
     target_compile_definitions(unit_${name} PRIVATE BELLJAR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
-    target_link_libraries(unit_${name} PRIVATE belljar_core GTest::gmock GTest::gtest_main)
+    target_link_libraries(unit_${name} PRIVATE belljar_${name} GTest::gmock GTest::gtest_main rapidcheck)
     add_dependencies(unit_tests unit_${name})
     add_test(NAME unit.${name} COMMAND unit_${name})
     set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 300)

@@ -29,24 +29,27 @@ std::vector<policy::NameRule> unread_rules(const policy::Policy& policy,
     return rules;
 }
 
-void add_gaps(Findings& findings, const Writes& writes, std::vector<std::string> gaps) {
+void add_gaps(Findings& findings, const Writes& writes, Notes gaps) {
     sandbox::Outcome& outcome = findings.reads.outcome;
     if (!findings.reads.complete) {
-        gaps.emplace_back("the audit's log overflowed or was damaged, so some reads are missing; "
-                          "audit fewer tests at a time");
+        gaps.push_back({Severity::warning,
+                        "the audit's log overflowed or was damaged, so some reads are missing; "
+                        "audit fewer tests at a time"});
     }
     if (!outcome.observed) {
-        gaps.emplace_back("writes were not watched, so the files that were written are not listed");
+        gaps.push_back({Severity::warning,
+                        "writes were not watched, so the files that were written are not listed"});
     } else if (!writes.complete()) {
-        gaps.push_back(
-            sys::cat("only the first ", Writes::most_files, " files written are listed"));
+        gaps.push_back({Severity::warning, fmt::format("only the first {} files written are listed",
+                                                       Writes::most_files)});
     }
-    outcome.notices.insert(outcome.notices.end(), gaps.begin(), gaps.end());
+
     // These have a message of their own in the summary.
     for (const report::Unobserved& process : findings.reads.audit.unobserved) {
-        gaps.push_back(sys::cat("reads by ", process.program, " were not seen: ", process.reason));
+        gaps.push_back({Severity::gap, fmt::format("reads by {} were not seen: {}", process.program,
+                                                   process.reason)});
     }
-    outcome.gaps.insert(outcome.gaps.end(), gaps.begin(), gaps.end());
+    append(outcome.notes, gaps);
 }
 
 } // namespace

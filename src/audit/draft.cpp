@@ -15,8 +15,8 @@ void add_variables(const Reads& reads, policy::Draft& draft) {
     for (const std::string& name : reads.leaks) {
         const auto read = std::ranges::find(reads.audit.reads, name, &report::Read::name);
         draft.pass.push_back(
-            {name, sys::cat("would leak in: read by ", read->location.value_or(read->program),
-                            in_test(read->test))});
+            {name, fmt::format("would leak in: read by {}{}",
+                               read->location.value_or(read->program), in_test(read->test))});
         draft.audit_ignore.push_back({name});
     }
 }
@@ -32,8 +32,9 @@ void add_paths(const Findings& findings, const sandbox::Request& request, policy
     }
     std::ranges::stable_sort(draft.protect, std::greater(), &policy::DraftEntry::active);
     if (draft.protect.size() > most_paths) {
-        draft.notes.push_back(sys::cat(draft.protect.size() - most_paths,
-                                       " more paths were written; `belljar audit` reports all."));
+        draft.notes.push_back(
+            fmt::format("{} more paths were written; `belljar audit` reports all.",
+                        draft.protect.size() - most_paths));
         draft.protect.resize(most_paths);
     }
 }
@@ -50,8 +51,10 @@ policy::Draft draft_policy(const Findings& findings, const sandbox::Request& req
     if (!outcome.passed()) {
         draft.notes.emplace_back("That command failed, so it may not have shown all that it does.");
     }
-    for (const std::string& gap : outcome.gaps) {
-        draft.notes.push_back("Gap: " + gap);
+    for (const Note& note : outcome.notes) {
+        if (note.is_gap()) {
+            draft.notes.push_back("Gap: " + note.text);
+        }
     }
     add_variables(findings.reads, draft);
     add_paths(findings, request, draft);

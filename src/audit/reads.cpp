@@ -54,7 +54,7 @@ std::optional<std::string> location_of(const Event& event, const std::string& pr
     if (file.starts_with('/')) {
         file = std::string(sys::short_path(sys::normal_path(file), project));
     }
-    return sys::cat(file, ':', event.line);
+    return fmt::format("{}:{}", file, event.line);
 }
 
 template <class Item, class Key> void sort_unique(std::vector<Item>& items, Key key) {
@@ -151,7 +151,7 @@ void attach_library(sandbox::Request& request, const Log& log) {
     options.library.push_back({CARRIER_LIBRARY, sys::embedded("audit.so")});
     options.additions.push_back({CARRIER_PRELOAD, "{lib}/" CARRIER_LIBRARY, ':'});
     options.additions.push_back({CARRIER_ASAN, CARRIER_ASAN_OPTION, ':'});
-    options.additions.push_back({CARRIER_STATE, sys::cat(log.segment(), ",0,0")});
+    options.additions.push_back({CARRIER_STATE, fmt::format("{},0,0", log.segment())});
 }
 
 /// No audited parent starts the first program, so it is looked at here.

@@ -16,14 +16,14 @@ constexpr std::size_t most_rows = 30;
 constexpr std::size_t places_for_a_leak = 5;
 
 std::string with_table(std::string_view heading, const Rows& rows) {
-    return sys::cat(heading, '\n', sys::trim(report::table(rows, "")));
+    return fmt::format("{}\n{}", heading, sys::trim(report::table(rows, "")));
 }
 
 std::string with_short_table(std::string_view heading, Rows rows) {
     const std::size_t more = rows.size() - std::min(rows.size(), most_rows);
     rows.resize(rows.size() - more);
     return with_table(heading, rows) +
-           (more == 0 ? "" : sys::cat("\nand ", more, " more, which --report lists"));
+           (more == 0 ? "" : fmt::format("\nand {} more, which --report lists", more));
 }
 
 /// One row for each run of rows that differ only in their last cell, the test.
@@ -36,7 +36,7 @@ Rows merge_tests(Rows rows) {
         // What happened outside any test sorts first, and says least.
         first += first->back().empty() && end - first > 1 ? 1 : 0;
         if (end - first > 1) {
-            first->back() += sys::cat(" and ", end - first - 1, " more");
+            first->back() += fmt::format(" and {} more", end - first - 1);
         }
         merged.push_back(std::move(*first));
         first = end;
@@ -66,8 +66,8 @@ Rows read_rows(const Reads& reads) {
 
 std::string describe_reads(const Reads& reads) {
     std::string heading =
-        sys::cat("the command read ", sys::counted(reads.leaks.size(), "withheld variable"),
-                 ", which would have leaked in without belljar");
+        fmt::format("the command read {}, which would have leaked in without belljar",
+                    sys::counted(reads.leaks.size(), "withheld variable"));
     if (reads.leaks.empty()) {
         const bool blind =
             !reads.complete || !reads.audit.unobserved.empty() || !reads.audit.copies.empty();
@@ -96,13 +96,13 @@ std::string toml_list(std::string_view key, const std::set<std::string>& items) 
     for (const std::string& item : items) {
         quoted.push_back(policy::toml_quote(item));
     }
-    return sys::cat(key, " = [", sys::join(quoted, ", "), ']');
+    return fmt::format("{} = [{}]", key, sys::join(quoted, ", "));
 }
 
 std::string describe_choices(const std::set<std::string>& leaks) {
-    return sys::cat("in belljar.toml, pass those that the tests need, and ignore those that may "
-                    "stay withheld\n[env]\n",
-                    toml_list("pass", leaks), "\n[audit]\n", toml_list("ignore", leaks));
+    return fmt::format("in belljar.toml, pass those that the tests need, and ignore those that may "
+                       "stay withheld\n[env]\n{}\n[audit]\n{}",
+                       toml_list("pass", leaks), toml_list("ignore", leaks));
 }
 
 std::string describe_copies(const std::vector<report::Copy>& copies) {
@@ -119,9 +119,9 @@ std::string describe_unobserved(const std::vector<report::Unobserved>& unobserve
     for (const report::Unobserved& process : unobserved) {
         rows.push_back({process.program, process.reason});
     }
-    return sys::cat(with_short_table("unobserved programs, which may have read anything", rows),
-                    "\nFor any program, this finds the variables that decide the result: "
-                    "belljar why -- COMMAND");
+    return fmt::format("{}\nFor any program, this finds the variables that decide the result: "
+                       "belljar why -- COMMAND",
+                       with_short_table("unobserved programs, which may have read anything", rows));
 }
 
 std::string describe_writes(const Findings& findings, const sandbox::Request& request) {
@@ -141,11 +141,11 @@ std::string describe_writes(const Findings& findings, const sandbox::Request& re
     std::string text =
         rows.empty()
             ? "no file was written outside the private directories and caches"
-            : with_short_table(sys::cat("the command wrote to ", sys::counted(rows.size(), "path")),
-                               rows);
+            : with_short_table(
+                  fmt::format("the command wrote to {}", sys::counted(rows.size(), "path")), rows);
     std::vector<std::string> folded;
     for (const auto& [name, count] : findings.folded) {
-        folded.push_back(sys::cat(sys::printable(name), " (", count, ')'));
+        folded.push_back(fmt::format("{} ({})", sys::printable(name), count));
     }
     if (!folded.empty()) {
         text += "\nFolded away: " + sys::join(folded, ", ");
@@ -164,10 +164,11 @@ std::string policy_path(const std::string& path, const sandbox::Request& request
     const std::string& home = request.caller->home;
     if (path != request.policy.project && sys::is_within(path, request.policy.project)) {
         const std::string_view inside = sys::short_path(path, request.policy.project);
-        return sys::cat(inside.starts_with('~') || inside.starts_with('{') ? "./" : "", inside);
+        return fmt::format("{}{}", inside.starts_with('~') || inside.starts_with('{') ? "./" : "",
+                           inside);
     }
     if (home.size() > 1 && path != home && sys::is_within(path, home)) {
-        return sys::cat("~/", sys::short_path(path, home));
+        return fmt::format("~/{}", sys::short_path(path, home));
     }
     return path;
 }

@@ -70,7 +70,7 @@ std::optional<std::string> fold_name(std::string_view path, const policy::Policy
     }
     for (const char* cache : home_caches) {
         if (!caller.home.empty() && sys::is_within(path, sys::join_path(caller.home, cache))) {
-            return sys::cat("~/", cache);
+            return fmt::format("~/{}", cache);
         }
     }
     if (const std::string cache = plan::cache_directory(caller);

@@ -31,9 +31,9 @@ public:
             invocation.die_by = reads.outcome.status - sandbox::exit_status::signal_base;
         }
         if (check_ && reads.outcome.passed() && !reads.leaks.empty()) {
-            report::say(sys::cat("--check fails: the command passed, but read ",
-                                 sys::counted(reads.leaks.size(), "withheld variable")));
-            invocation.report.outcome = "failed";
+            report::say(fmt::format("--check fails: the command passed, but read {}",
+                                    sys::counted(reads.leaks.size(), "withheld variable")));
+            invocation.report.outcome = sandbox::Status::failed;
             invocation.report.exit_code = sandbox::exit_status::ledger_write;
         }
         return {};

@@ -34,7 +34,7 @@ Taker keep_descriptor(std::vector<int>& fds) {
         return number(0, INT_MAX, [&](std::uint64_t given) { fd = static_cast<int>(given); })(value)
             .and_then([&]() -> Result<> {
                 if (::fcntl(fd, F_GETFD) != 0) {
-                    return fail(sys::cat("descriptor ", fd, " is not open"));
+                    return fail(fmt::format("descriptor {} is not open", fd));
                 }
                 fds.push_back(fd);
                 return {};

@@ -16,7 +16,7 @@ public:
         // A profile's name is the user's text, and could break the line or steer the terminal.
         const auto is_control = [](unsigned char byte) { return byte < ' ' || byte == 0x7f; };
         if (word.starts_with(typed_) && std::ranges::none_of(word, is_control)) {
-            answer_ += sys::cat(word, description.empty() ? "" : "\t", description, '\n');
+            answer_ += fmt::format("{}{}{}\n", word, description.empty() ? "" : "\t", description);
         }
     }
 
@@ -46,11 +46,11 @@ std::string complete_value(const Option& option, std::string_view typed, std::st
     Candidates candidates(typed);
     if (option.suggest) {
         for (const std::string& word : option.suggest()) {
-            candidates.offer(sys::cat(before, word));
+            candidates.offer(fmt::format("{}{}", before, word));
         }
     } else if (option.value.find('|') != std::string_view::npos) {
         for (const std::string_view choice : sys::split(option.value, '|')) {
-            candidates.offer(sys::cat(before, choice));
+            candidates.offer(fmt::format("{}{}", before, choice));
         }
     }
     return candidates.answer();
@@ -90,7 +90,7 @@ const Option* awaiting_value(const Words& words) {
 
 std::string complete(const PartialLine& line) {
     const bool takes_command = line.verb == nullptr || line.verb->command != TakesCommand::no;
-    std::string command = takes_command ? sys::cat("command ", line.finished.command.size(), '\n')
+    std::string command = takes_command ? fmt::format("command {}\n", line.finished.command.size())
                                         : Candidates(line.typed).answer();
     if (line.finished.separator || !line.finished.command.empty()) {
         return command;

@@ -23,12 +23,14 @@ std::string describe(const sandbox::Checkup& checkup) {
                "--best-effort runs with the environment and private directories alone.\n";
     }
     rows.clear();
-    for (const std::string& gap : checkup.plain_run->gaps) {
-        rows.push_back({gap});
+    for (const Note& note : checkup.plain_run->notes) {
+        if (note.is_gap()) {
+            rows.push_back({note.text});
+        }
     }
-    return sys::cat(features, "\nRuns here use the ", name_of(checkup.plain_run->backend),
-                    " backend", rows.empty() ? ".\n" : ", with these gaps:\n",
-                    report::table(rows, "  "));
+    return fmt::format("{}\nRuns here use the {} backend{}{}", features,
+                       name_of(checkup.plain_run->backend),
+                       rows.empty() ? ".\n" : ", with these gaps:\n", report::table(rows, "  "));
 }
 
 class Doctor : public Verb {
@@ -39,7 +41,7 @@ public:
         const sandbox::Checkup checkup = sandbox::examine_host(*invocation.request.caller);
         report::print(describe(checkup));
         report::Report& report = invocation.report;
-        report.outcome = checkup.plain_run ? "passed" : "failed";
+        report.outcome = checkup.plain_run ? sandbox::Status::passed : sandbox::Status::failed;
         report.exit_code = checkup.plain_run ? 0 : 1;
         if (checkup.plain_run) {
             report.add(*checkup.plain_run);

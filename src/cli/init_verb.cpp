@@ -39,10 +39,10 @@ public:
             return made;
         }
         if (!invocation.quiet) {
-            report::say(
-                sys::cat("wrote ", sys::short_path(*path, request.caller->directory), '\n', next));
+            report::say(fmt::format("wrote {}\n{}",
+                                    sys::short_path(*path, request.caller->directory), next));
         }
-        invocation.report.outcome = "passed";
+        invocation.report.outcome = sandbox::Status::passed;
         invocation.report.exit_code = 0;
         return {};
     }

@@ -23,7 +23,7 @@ Taker number(std::uint64_t least, std::uint64_t most, std::function<void(std::ui
         const auto parsed = sys::parse_number(value);
         if (!parsed || *parsed < least || *parsed > most) {
             return fail(
-                sys::cat('"', value, "\" is not a whole number from ", least, " to ", most));
+                fmt::format("\"{}\" is not a whole number from {} to {}", value, least, most));
         }
         use(*parsed);
         return {};

@@ -32,9 +32,9 @@ tl::unexpected<Error> unknown(std::string_view word, const std::vector<Option>& 
     }
     const auto near = sys::closest(name_in(word), names);
     return fail(
-        sys::cat("unknown option ", name_in(word),
-                 near ? "; did you mean " + *near + '?'
-                      : "; the command's own options go after --, and --help lists belljar's"));
+        fmt::format("unknown option {}{}", name_in(word),
+                    near ? "; did you mean " + *near + '?'
+                         : "; the command's own options go after --, and --help lists belljar's"));
 }
 
 CLI::Option* add(CLI::App& app, const Option& option, std::string& value) {
@@ -58,7 +58,7 @@ Result<> take(const Words::Use& use) {
     const bool bare =
         use.words.size() == 1 && use.words[0].size() <= name.size() + (name.size() > 2 ? 1 : 0);
     if (!option.value.empty() && bare) {
-        return fail(sys::cat(name, " needs a value: ", option.value));
+        return fail(fmt::format("{} needs a value: {}", name, option.value));
     }
     CLI::App app;
     app.set_help_flag();
@@ -67,10 +67,10 @@ Result<> take(const Words::Use& use) {
     try {
         app.parse(std::vector<std::string>(use.words.rbegin(), use.words.rend()));
     } catch (const CLI::ParseError& error) {
-        return fail(option.value.empty() ? sys::cat(name, " takes no value") : error.what());
+        return fail(option.value.empty() ? fmt::format("{} takes no value", name) : error.what());
     }
     return option.take(value).map_error(
-        [&](const Error& error) { return Error{sys::cat(name, ": ", error.message)}; });
+        [&](const Error& error) { return Error{fmt::format("{}: {}", name, error.message)}; });
 }
 
 } // namespace

@@ -32,9 +32,8 @@ tl::unexpected<Error> unknown_verb(const std::string& word) {
         names.push_back(entry.name);
     }
     const auto near = sys::closest(word, names);
-    return fail(sys::cat("there is no verb \"", word, '"',
-                         near ? "; did you mean " + *near + '?' : "",
-                         "\nTo run it as a command: belljar -- ", word));
+    return fail(fmt::format("there is no verb \"{}\"{}\nTo run it as a command: belljar -- {}",
+                            word, near ? "; did you mean " + *near + '?' : "", word));
 }
 
 std::string usage(const VerbEntry& entry, bool named) {
@@ -42,8 +41,8 @@ std::string usage(const VerbEntry& entry, bool named) {
         const char* command = entry.command == TakesCommand::yes        ? " -- COMMAND..."
                               : entry.command == TakesCommand::optional ? " [-- COMMAND...]"
                                                                         : "";
-        return sys::cat(entry.summary, "\nUsage: belljar ", entry.name, " [OPTIONS]", command,
-                        '\n');
+        return fmt::format("{}\nUsage: belljar {} [OPTIONS]{}\n", entry.summary, entry.name,
+                           command);
     }
     std::vector<std::vector<std::string>> rows;
     for (const VerbEntry& each : verbs()) {
@@ -88,7 +87,7 @@ public:
         done = done.and_then([&] { return execute(); });
         if (!done) {
             report::say(done.error().message);
-            invocation_.report.outcome = "error";
+            invocation_.report.outcome = sandbox::Status::error;
             invocation_.report.exit_code = sandbox::exit_status::refused;
             invocation_.report.error = done.error().message;
         }
@@ -121,11 +120,11 @@ private:
             return unknown_verb(words_.command[0]);
         }
         if (entry_->command == TakesCommand::yes && words_.command.empty()) {
-            return fail(sys::cat("no command to run; try `belljar ", named_ ? entry_->name : "",
-                                 named_ ? " " : "", "-- pytest`, or --help"));
+            return fail(fmt::format("no command to run; try `belljar {}{}-- pytest`, or --help",
+                                    named_ ? entry_->name : "", named_ ? " " : ""));
         }
         if (entry_->command == TakesCommand::no && !words_.command.empty()) {
-            return fail(sys::cat(entry_->name, " takes no command"));
+            return fail(fmt::format("{} takes no command", entry_->name));
         }
         return {};
     }
@@ -196,8 +195,9 @@ private:
         if (invocation_.die_by != 0) {
             sys::die_by(invocation_.die_by);
         }
-        if (const std::string& outcome = invocation_.report.outcome;
-            verb_->aborts() && outcome != "passed" && outcome != "failed") {
+        if (const sandbox::Status outcome = invocation_.report.outcome;
+            verb_->aborts() && outcome != sandbox::Status::passed &&
+            outcome != sandbox::Status::failed) {
             sys::die_by(SIGABRT);
         }
         return status;
@@ -221,7 +221,7 @@ private:
 
 Result<sys::OutputFile> Invocation::open_output(const std::string& path) const {
     if (path.empty() || (request.caller->directory.empty() && !path.starts_with('/'))) {
-        return fail_errno(sys::cat("cannot write \"", path, '"'), ENOENT);
+        return fail_errno(fmt::format("cannot write \"{}\"", path), ENOENT);
     }
     const std::string absolute = sys::join_path(request.caller->directory, path);
     return watch::check_output(absolute, request.policy, *request.caller).and_then([&] {

@@ -16,9 +16,9 @@ void suggest_why(const Invocation& invocation, const sandbox::Outcome& outcome) 
     // The arguments are not repeated: the shell may have put a variable's value into them.
     const std::size_t count =
         plan::withheld(*invocation.request.caller, outcome.environment).size();
-    report::say(
-        sys::cat(sys::counted(count, "variable"), count == 1 ? " was" : " were",
-                 " withheld; if the command passes without belljar, run `belljar why -- COMMAND`"));
+    report::say(fmt::format(
+        "{}{} withheld; if the command passes without belljar, run `belljar why -- COMMAND`",
+        sys::counted(count, "variable"), count == 1 ? " was" : " were"));
 }
 
 class Run : public Verb {
@@ -60,7 +60,8 @@ private:
         const bool ledgers =
             std::any_of(policy.paths.begin(), policy.paths.end(),
                         [](const auto& rule) { return rule.kind == policy::PathClass::protect; });
-        if (outcome.name() == "failed" && !outcome.interrupted() && replay_.empty()) {
+        if (outcome.result() == sandbox::Status::failed && !outcome.interrupted() &&
+            replay_.empty()) {
             suggest_why(invocation, outcome);
         } else if (outcome.passed() && policy.file.empty() && !invocation.flags.no_policy &&
                    !ledgers) {

@@ -49,11 +49,11 @@ Result<std::string> ask(sandbox::Request request, std::vector<std::string> tool)
         return failure(run);
     }
     if (run->outcome.ending == sandbox::Ending::not_executed) {
-        return fail(sys::cat(request.command.front(), " is not installed"));
+        return fail(fmt::format("{} is not installed", request.command.front()));
     }
     if (!run->outcome.passed()) {
-        return fail(sys::cat("`", sys::join(request.command, " "), "` ended with status ",
-                             run->outcome.exit_code()));
+        return fail(fmt::format("`{}` ended with status {}", sys::join(request.command, " "),
+                                run->outcome.exit_code()));
     }
     ::lseek(run->output.get(), 0, SEEK_SET);
     return sys::read_all(run->output.get());

@@ -19,9 +19,9 @@ Result<const Condition*> find(std::string_view name) {
         names.push_back(condition->name);
     }
     const auto near = sys::closest(name, names);
-    return fail(sys::cat("there is no condition '", name, "'; ",
-                         near ? sys::cat("did you mean ", *near, "?")
-                              : "choose from " + sys::join({names.begin(), names.end()}, ", ")));
+    return fail(fmt::format("there is no condition '{}'; {}", name,
+                            near ? fmt::format("did you mean {}?", *near)
+                                 : "choose from " + sys::join({names.begin(), names.end()}, ", ")));
 }
 
 Variations take_turns(const Survey& survey, const std::vector<std::string>& values) {
@@ -34,16 +34,16 @@ Variations take_turns(const Survey& survey, const std::vector<std::string>& valu
         }
     }
     if (values.size() > survey.count) {
-        variations.gaps.push_back(sys::cat("only ", survey.count, " of ", values.size(),
-                                           " values are tried; --runs ", values.size(),
-                                           " tries them all"));
+        variations.gaps.push_back(
+            fmt::format("only {} of {} values are tried; --runs {} tries them all", survey.count,
+                        values.size(), values.size()));
     }
     return variations;
 }
 
 Result<std::string> single_value(const Setting& setting, std::string fallback) {
     if (setting.values.size() > 1) {
-        return fail(sys::cat("it takes one value, not ", setting.values.size()));
+        return fail(fmt::format("it takes one value, not {}", setting.values.size()));
     }
     if (setting.values.empty()) {
         return fallback;

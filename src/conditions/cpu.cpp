@@ -69,7 +69,7 @@ Applied apply(sandbox::Request& request, const Setting& setting) {
     const auto count = sys::parse_number(*value);
     if (!count || *count > most_rivals) {
         return fail(
-            sys::cat("'", *value, "' is not a number of busy threads from 0 to ", most_rivals));
+            fmt::format("'{}' is not a number of busy threads from 0 to {}", *value, most_rivals));
     }
     const auto core = choose_cpu(setting.seed);
     if (!core) {

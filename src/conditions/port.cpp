@@ -109,7 +109,7 @@ Applied apply(sandbox::Request& request, const Setting& setting) {
     for (const std::string& value : setting.values) {
         const auto number = sys::parse_number(value);
         if (!number || *number == 0 || *number > UINT16_MAX) {
-            return fail(sys::cat("'", value, "' is not a port from 1 to ", UINT16_MAX));
+            return fail(fmt::format("'{}' is not a port from 1 to {}", value, UINT16_MAX));
         }
         ports.insert(*number);
     }
@@ -120,7 +120,8 @@ Applied apply(sandbox::Request& request, const Setting& setting) {
 
 std::string describe(const Setting& setting) {
     const bool one = setting.values.size() == 1;
-    return sys::cat(one ? "port " : "ports ", sys::join(setting.values, ", "), " already in use");
+    return fmt::format("{}{} already in use", one ? "port " : "ports ",
+                       sys::join(setting.values, ", "));
 }
 
 } // namespace

@@ -64,7 +64,7 @@ Applied apply_timezone(sandbox::Request& request, const Setting& setting) {
     // libc takes a name that it does not know for UTC, and says nothing.
     const bool is_rule = zone->find_first_of("0123456789") < zone->find('/');
     if (*zone != "UTC" && !is_rule && !is_installed_zone(*zone)) {
-        return fail(sys::cat("there is no zone '", *zone, "' in /usr/share/zoneinfo"));
+        return fail(fmt::format("there is no zone '{}' in /usr/share/zoneinfo", *zone));
     }
     return set_variable(request, "TZ", *zone);
 }
@@ -132,7 +132,7 @@ Applied apply_locale(sandbox::Request& request, const Setting& setting) {
             return failure(others);
         }
         if (std::ranges::find(*others, folded(*name), folded) == others->end()) {
-            return fail(sys::cat("'", *name, "' is not installed; `locale -a` lists what is"));
+            return fail(fmt::format("'{}' is not installed; `locale -a` lists what is", *name));
         }
     }
     return set_variable(request, "LC_ALL", *name);

@@ -17,7 +17,7 @@ Result<> Replay::add(std::string_view word) {
         setting = settings_.insert(setting, Setting{name});
     }
     if (word.size() == name.size() + 1) {
-        return fail(sys::cat("'", word, "' has no value; give one, or leave out the '='"));
+        return fail(fmt::format("'{}' has no value; give one, or leave out the '='", word));
     }
     if (word.size() > name.size()) {
         setting->values.emplace_back(word.substr(name.size() + 1));
@@ -40,16 +40,15 @@ Result<sandbox::Outcome> Replay::run(sandbox::Request request) const {
         setting.seed = seed_.value_or(0);
         auto effect = find(setting.name).value()->apply(request, setting);
         if (!effect) {
-            return fail(sys::cat("--condition ", setting.name, ": ", effect.error().message));
+            return fail(fmt::format("--condition {}: {}", setting.name, effect.error().message));
         }
         effects.push_back(std::move(*effect));
     }
     auto outcome = sandbox::run(request);
     for (std::size_t index = 0; outcome && index < effects.size(); ++index) {
         if (const auto reason = effects[index]->missed(*outcome)) {
-            const auto gap = sys::cat(settings_[index].name, " had no effect: ", *reason);
-            outcome->gaps.push_back(gap);
-            outcome->notices.push_back(gap);
+            const auto gap = fmt::format("{} had no effect: {}", settings_[index].name, *reason);
+            outcome->notes.push_back({Severity::warning, gap});
         }
     }
     return outcome;
@@ -58,7 +57,7 @@ Result<sandbox::Outcome> Replay::run(sandbox::Request request) const {
 std::vector<std::string> flags_for(const Setting& setting) {
     std::vector<std::string> flags;
     for (const std::string& value : setting.values) {
-        flags.insert(flags.end(), {"--condition", sys::cat(setting.name, '=', value)});
+        flags.insert(flags.end(), {"--condition", fmt::format("{}={}", setting.name, value)});
     }
     if (flags.empty()) {
         flags = {"--condition", setting.name};

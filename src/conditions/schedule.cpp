@@ -127,13 +127,13 @@ std::string describe_alone(const Setting& setting) {
 
 std::string describe_order(const Setting& setting) {
     if (says(setting, "reversed") || says(setting, "shuffled")) {
-        return sys::cat("the tests in ", setting.values.front(), " order");
+        return fmt::format("the tests in {} order", setting.values.front());
     }
     if (setting.values.size() == 1) {
         return describe_alone(setting);
     }
-    return sys::cat(setting.values.back(), " fails after ",
-                    sys::join({setting.values.begin(), setting.values.end() - 1}, " and "));
+    return fmt::format("{} fails after {}", setting.values.back(),
+                       sys::join({setting.values.begin(), setting.values.end() - 1}, " and "));
 }
 
 Result<Variations> vary_parallel(const Survey& survey) {
@@ -159,7 +159,7 @@ Applied apply_parallel(sandbox::Request& request, const Setting& setting) {
                                .seed = setting.seed};
     if (const auto workers = workers_in(setting)) {
         if (*workers < 2 || *workers > most_workers) {
-            return fail(sys::cat("the number of processes must be from 2 to ", most_workers));
+            return fail(fmt::format("the number of processes must be from 2 to {}", most_workers));
         }
         schedule.workers = *workers;
     } else {
@@ -171,7 +171,7 @@ Applied apply_parallel(sandbox::Request& request, const Setting& setting) {
 
 std::string describe_parallel(const Setting& setting) {
     if (const auto workers = workers_in(setting)) {
-        return sys::cat("the tests in ", *workers, " processes at once");
+        return fmt::format("the tests in {} processes at once", *workers);
     }
     if (setting.values.size() == 1) {
         return describe_alone(setting);

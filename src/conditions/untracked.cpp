@@ -64,7 +64,7 @@ Result<Paths> named_paths(const std::string& project, const Paths& names) {
         const auto tree =
             inside ? whole_tree(project, std::string(sys::short_path(absolute, project))) : Paths();
         if (tree.empty()) {
-            return fail(sys::cat("there is no '", name, "' inside the project, ", project));
+            return fail(fmt::format("there is no '{}' inside the project, {}", name, project));
         }
         for (const std::string& path : tree) {
             if (seen.insert(path).second) {
@@ -125,7 +125,7 @@ std::string describe(const Setting& setting) {
     if (setting.values.empty()) {
         return "needs files that git does not track";
     }
-    return sys::cat("needs ", sys::join(setting.values, " or "), ", which git does not track");
+    return fmt::format("needs {}, which git does not track", sys::join(setting.values, " or "));
 }
 
 } // namespace

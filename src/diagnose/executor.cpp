@@ -24,11 +24,12 @@ std::string result_of(const sandbox::Outcome& outcome) {
     if (outcome.passed()) {
         return "passed";
     }
-    if (outcome.name() == "ledger-write") {
+    if (outcome.result() == sandbox::Status::ledger_write) {
         return "tried to write a ledger";
     }
-    return outcome.ending == Ending::timed_out ? "timed out"
-                                               : sys::cat("failed with status ", outcome.status);
+    return outcome.ending == Ending::timed_out
+               ? "timed out"
+               : fmt::format("failed with status {}", outcome.status);
 }
 
 } // namespace
@@ -60,9 +61,9 @@ Result<> Executor::start() {
     if (!gaps) {
         return failure(gaps);
     }
-    report_.add_gaps(*gaps);
-    for (const std::string& gap : *gaps) {
-        report::say(gap);
+    report_.add(*gaps);
+    for (const Note& gap : *gaps) {
+        report::say(gap.text);
     }
     return arm_cancellation();
 }
@@ -76,7 +77,7 @@ std::optional<std::string> Executor::stop_reason() const {
     }
     pollfd timer{.fd = budget_timer_.get(), .events = POLLIN};
     if (job_.budget && ::poll(&timer, 1, 0) > 0) {
-        return sys::cat("the budget of ", sys::format_duration(*job_.budget), " ran out");
+        return fmt::format("the budget of {} ran out", sys::format_duration(*job_.budget));
     }
     return {};
 }
@@ -90,7 +91,7 @@ Result<conditions::Captured> Executor::run(sandbox::Request request, std::string
     if (patience_) {
         request.policy.timeout.value = patience_;
     }
-    progress_.begin(sys::cat("run ", tally_.runs + 1, ", ", label));
+    progress_.begin(fmt::format("run {}, {}", tally_.runs + 1, label));
     auto trial = conditions::capture(std::move(request), output, launch);
     if (!trial) {
         progress_.end("did not start");
@@ -127,14 +128,14 @@ void Executor::record(const sandbox::Outcome& outcome) {
     }
     if (outcome.ending == Ending::not_executed) {
         if (tally_.runs == 1) {
-            never_started_ = sys::join(outcome.notices, "\n");
+            never_started_ = outcome.exec_error;
         }
         return;
     }
     never_started_.reset();
-    for (const std::string& notice : outcome.notices) {
-        if (notices_.insert(notice).second) {
-            report::say(notice);
+    for (const Note& note : outcome.notes) {
+        if (note.is_printed(true) && notices_.insert(note.text).second) {
+            report::say(note.text);
         }
     }
 }
@@ -163,7 +164,7 @@ Result<> Executor::conclude(Verdict verdict, const std::vector<std::string>& lin
 
     static constexpr std::array names{"none", "found", "inconclusive"};
     report_.exit_code = static_cast<int>(verdict);
-    report_.outcome = verdict == Verdict::none ? "passed" : "failed";
+    report_.outcome = verdict == Verdict::none ? sandbox::Status::passed : sandbox::Status::failed;
     if (report_.diagnosis) {
         report_.diagnosis->verdict = names[report_.exit_code];
     }

@@ -10,7 +10,8 @@ namespace {
 
 /// With wrapping off, a long line is cut at the margin and can still be erased.
 void redraw(std::string_view line) {
-    (void)sys::write_all(STDERR_FILENO, sys::cat("\r\033[K\033[?7l", line, "\033[?7h"));
+    (void)sys::write_all(STDERR_FILENO,
+                         fmt::format("{}{}{}", "\r\033[K\033[?7l", line, "\033[?7h"));
 }
 
 } // namespace
@@ -32,7 +33,7 @@ void Progress::end(std::string_view result) {
     if (style_ == Style::redrawn) {
         redraw("");
     } else if (style_ == Style::lines) {
-        report::say(sys::cat(sys::printable(trial_), ": ", result));
+        report::say(fmt::format("{}: {}", sys::printable(trial_), result));
     }
 }
 

@@ -18,10 +18,11 @@ const Condition& named(std::string_view name) { return *conditions::find(name).v
 
 std::string label_of(const Setting& setting) {
     if (setting.values.size() > 2) {
-        return sys::cat(setting.name, " with ", setting.values.size(), " suspects");
+        return fmt::format("{} with {} suspects", setting.name, setting.values.size());
     }
-    return setting.values.empty() ? setting.name
-                                  : sys::cat(setting.name, '=', sys::join(setting.values, ", "));
+    return setting.values.empty()
+               ? setting.name
+               : fmt::format("{}={}", setting.name, sys::join(setting.values, ", "));
 }
 
 /// The user's command, in real sandboxes.
@@ -109,7 +110,7 @@ public:
         }
         if (settled) {
             lines_.push_back(any(Kind::passed)
-                                 ? sys::cat("Nothing found in ", executor_.tally().runs, " runs.")
+                                 ? fmt::format("Nothing found in {} runs.", executor_.tally().runs)
                                  : "Nothing found, but every condition was skipped.");
         }
         return executor_.conclude(settled ? Verdict::none : Verdict::inconclusive, lines_);
@@ -140,7 +141,7 @@ private:
             status += (exam.kind == Kind::skipped ? ": " : "; ") + sys::join(exam.notes, "; ");
         }
         if (!exam.notes.empty() || exam.kind == Kind::untried || exam.kind == Kind::unconfirmed) {
-            report_.add_gaps({sys::cat(exam.condition, ": ", status)});
+            report_.add_gap(fmt::format("{}: {}", exam.condition, status));
         }
         constexpr std::size_t name_width = 11;
         std::string name = exam.condition;
@@ -149,16 +150,17 @@ private:
     }
 
     void doubt(const std::string& reason) {
-        report_.add_gaps({reason});
-        lines_.push_back(sys::cat(any(Kind::found) ? "Note: " : "Inconclusive: ", reason, "."));
+        report_.add_gap(reason);
+        lines_.push_back(
+            fmt::format("{}{}.", any(Kind::found) ? "Note: " : "Inconclusive: ", reason));
     }
 
     /// Returns whether there are none.
     bool explain_doubts() {
         const Tally& plain = result_.plain;
         if (plain.failures > 0) {
-            doubt(sys::cat("the command is ", plain.mixed() ? "flaky" : "not green",
-                           ": with no condition it ", plain.text()));
+            doubt(fmt::format("the command is {}: with no condition it {}",
+                              plain.mixed() ? "flaky" : "not green", plain.text()));
             lines_.push_back("  See its output: " + executor_.replay());
             return false;
         }
@@ -183,13 +185,14 @@ private:
                                       ? "a plain retry may rescue it (chance)"
                                       : "a plain retry would not rescue it (state)";
         lines_.insert(lines_.end(),
-                      {"", sys::cat(exam.condition, ": ", what),
-                       sys::cat("  It ", exam.tally.text(), "; ", retry, "."),
-                       sys::cat("  Cure: ", condition.cure, "."), "  Replay: " + replay(exam)});
+                      {"", fmt::format("{}: {}", exam.condition, what),
+                       fmt::format("  It {}; {}.", exam.tally.text(), retry),
+                       fmt::format("  Cure: {}.", condition.cure), "  Replay: " + replay(exam)});
         if (report_.diagnosis) {
             report_.diagnosis->culprits.push_back(
                 {"condition", exam.condition,
-                 sys::cat(what, "; ", exam.tally.text(), "; ", retry, "; cure: ", condition.cure),
+                 fmt::format("{}; {}; {}; cure: {}", what, exam.tally.text(), retry,
+                             condition.cure),
                  replay(exam)});
         }
     }

@@ -15,11 +15,11 @@ std::string effect_of(const Difference& variable, bool needed) {
         return needed ? "the command needs it, and the policy withholds it"
                       : "it leaks in from your environment and breaks the command";
     }
-    const std::string belljars = sys::cat("belljar's value (", *variable.set_by, ")");
+    const std::string belljars = fmt::format("belljar's value ({})", *variable.set_by);
     const std::string yours =
         variable.caller_has_it ? "with yours" : "with it unset, as you have it";
-    return needed ? sys::cat("the command fails with ", belljars, " and passes ", yours)
-                  : sys::cat("the command passes with ", belljars, " and fails ", yours);
+    return needed ? fmt::format("the command fails with {} and passes {}", belljars, yours)
+                  : fmt::format("the command passes with {} and fails {}", belljars, yours);
 }
 
 std::string cure_for(const Difference& variable, bool needed) {
@@ -106,7 +106,7 @@ private:
         }
         return restored.size() <= 2
                    ? names(restored) + " as yours"
-                   : sys::cat(restored.size(), " of ", variables_.size(), " variables as yours");
+                   : fmt::format("{} of {} variables as yours", restored.size(), variables_.size());
     }
 
     std::string replay(const Subset& restored) const {
@@ -123,25 +123,25 @@ private:
             if (!alone) {
                 detail += ", together with " + names(without(cause.switches, {index}));
             }
-            lines.push_back(sys::cat("  ", variable.name, ": ", detail));
+            lines.push_back(fmt::format("  {}: {}", variable.name, detail));
             if (report_.diagnosis) {
                 report_.diagnosis->culprits.push_back(
                     {"variable", variable.name, detail, replay(cause.switches)});
             }
         }
-        lines.push_back(sys::cat("  As you have ", alone ? "it: " : "them: ", cause.tally.text(),
-                                 ". Clean: ", clean.text(), "."));
+        lines.push_back(fmt::format("  As you have {}{}. Clean: {}.",
+                                    alone ? "it: " : "them: ", cause.tally.text(), clean.text()));
         lines.push_back("  Cure: " + cure_for(variables_[cause.switches.front()], needed) + ".");
-        lines.push_back(
-            sys::cat("  Replay, which ", needed ? "passes: " : "fails: ", replay(cause.switches)));
+        lines.push_back(fmt::format("  Replay, which {}{}",
+                                    needed ? "passes: " : "fails: ", replay(cause.switches)));
     }
 
     Lines explain_stop(const Blame& result) {
-        const std::string gap = sys::cat("the search did not finish: ",
-                                         executor_.stop_reason().value_or("it was stopped"));
-        report_.add_gaps({gap});
-        Lines lines{sys::cat("Inconclusive after ", sys::counted(executor_.tally().runs, "run"),
-                             "; ", gap, ".")};
+        const std::string gap = fmt::format("the search did not finish: {}",
+                                            executor_.stop_reason().value_or("it was stopped"));
+        report_.add_gap(gap);
+        Lines lines{fmt::format("Inconclusive after {}; {}.",
+                                sys::counted(executor_.tally().runs, "run"), gap)};
         for (const Cause& cause : result.causes) {
             lines.push_back("  Suspected, not confirmed: " + names(cause.switches));
             lines.push_back("  Try it: " + replay(cause.switches));
@@ -153,15 +153,16 @@ private:
     std::string explain_no_cause(const Blame& result) const {
         switch (result.kind) {
         case Blame::Kind::flaky:
-            return sys::cat("the command is flaky: with one and the same environment it ",
-                            result.flaky.text());
+            return fmt::format("the command is flaky: with one and the same environment it {}",
+                               result.flaky.text());
         case Blame::Kind::too_many:
-            return sys::cat("the environment decides it, but through more than ", search_.most,
-                            " variables at once");
+            return fmt::format(
+                "the environment decides it, but through more than {} variables at once",
+                search_.most);
         default:
-            return sys::cat("the command fails both ways: in your environment it ",
-                            result.caller.text(), ", and in the clean one it ",
-                            result.clean.text());
+            return fmt::format("the command fails both ways: in your environment it {}, and in the "
+                               "clean one it {}",
+                               result.caller.text(), result.clean.text());
         }
     }
 
@@ -170,7 +171,7 @@ private:
         if (result.kind == Blame::Kind::found) {
             if (result.more_causes) {
                 const std::string gap = "other variables flip it too, and were not searched for";
-                report_.add_gaps({gap});
+                report_.add_gap(gap);
                 lines.push_back("Note: " + gap + ".");
             }
             for (const Cause& cause : result.causes) {
@@ -179,16 +180,16 @@ private:
             return executor_.conclude(Verdict::found, lines);
         }
         if (result.kind == Blame::Kind::passes_both_ways) {
-            lines = {sys::cat("Nothing found: the command passes both in your environment and in "
-                              "the clean one (",
-                              executor_.tally().runs, " runs).")};
+            lines = {fmt::format("Nothing found: the command passes both in your environment and "
+                                 "in the clean one ({} runs).",
+                                 executor_.tally().runs)};
             return executor_.conclude(Verdict::none, lines);
         }
         if (result.kind == Blame::Kind::stopped) {
             return executor_.conclude(Verdict::inconclusive, explain_stop(result));
         }
         const std::string reason = explain_no_cause(result);
-        report_.add_gaps({reason});
+        report_.add_gap(reason);
         lines = {"No variable is blamed; " + reason + "."};
         if (result.kind == Blame::Kind::fails_both_ways && report_.blocked.empty() &&
             executor_.request().policy.network.value == policy::Network::private_) {

@@ -26,8 +26,8 @@ std::string Excerpt::text() const {
     if (whole()) {
         return start_ + end_;
     }
-    return sys::cat(start_, "\n[... ", size_ - 2 * half_, " bytes left out ...]\n",
-                    std::string_view(end_).substr(end_.size() - half_));
+    return fmt::format("{}\n[... {} bytes left out ...]\n{}", start_, size_ - 2 * half_,
+                       std::string_view(end_).substr(end_.size() - half_));
 }
 
 Result<std::unique_ptr<Capture>> Capture::start(std::size_t limit) {

@@ -40,12 +40,14 @@ void Console::show(std::string_view name, const Finished& finished, std::string_
     ++done_;
     const bool failed = is_failure(finished.verdict);
     if (failed || !details.empty() || (!has_bar_ && !quiet_)) {
-        const std::string title = sys::cat(label(finished.verdict), ' ', sys::printable(name));
-        std::string text = sys::cat(
-            '[', done_, '/', total_, "] ", title, " (", format_seconds(finished.seconds), " s",
-            finished.reason.empty() ? "" : ", ", sys::printable(finished.reason), ")\n");
+        const std::string title =
+            fmt::format("{} {}", label(finished.verdict), sys::printable(name));
+        std::string text = fmt::format(
+            "[{}/{}] {} ({} s{}{})\n", done_, total_, title, format_seconds(finished.seconds),
+            finished.reason.empty() ? "" : ", ", sys::printable(finished.reason));
         text += printable_lines(finished.output);
-        text += sys::cat(text.ends_with('\n') ? "" : "\n", details, failed ? "\n" : "");
+        text +=
+            fmt::format("{}{}{}", text.ends_with('\n') ? "" : "\n", details, failed ? "\n" : "");
         make_room();
         report::print(text);
         if (failed) {
@@ -62,14 +64,14 @@ void Console::draw_bar() {
         return;
     }
     const std::string counts =
-        sys::cat(' ', done_, '/', total_,
-                 failures_.empty() ? "" : sys::cat(", ", failures_.size(), " failed"));
+        fmt::format(" {}/{}{}", done_, total_,
+                    failures_.empty() ? "" : fmt::format(", {} failed", failures_.size()));
     // A line that fills the width would wrap, and could not be redrawn.
     const std::size_t room = terminal_width() - 1;
     const std::size_t width = std::min(widest_bar, room - std::min(room, counts.size() + 2));
     const std::size_t filled = width * done_ / total_;
     const std::string bar =
-        sys::cat('[', std::string(filled, '#'), std::string(width - filled, '.'), ']', counts);
+        fmt::format("[{}{}]{}", std::string(filled, '#'), std::string(width - filled, '.'), counts);
     report::print(clear_line + bar.substr(0, room));
     bar_shown_ = true;
     drawn_ = sys::Clock::now();
@@ -89,18 +91,18 @@ void Console::summarise(const std::vector<Finished>& results) {
         text += failures_[i] + '\n';
     }
     if (failures_.size() > failures_recalled) {
-        text += sys::cat("and ", failures_.size() - failures_recalled, " more\n");
+        text += fmt::format("and {} more\n", failures_.size() - failures_recalled);
     }
     text +=
-        sys::cat(sys::counted(total_, "test"), ": ", count(results, Verdict::passed), " passed");
+        fmt::format("{}: {} passed", sys::counted(total_, "test"), count(results, Verdict::passed));
     const auto mention = [&](std::size_t number, const char* what) {
-        text += number == 0 ? "" : sys::cat(", ", number, ' ', what);
+        text += number == 0 ? "" : fmt::format(", {} {}", number, what);
     };
     mention(failures_.size(), "failed");
     mention(count(results, Verdict::skipped), "skipped");
     mention(count(results, Verdict::cancelled), "cancelled");
     const std::chrono::duration<double> elapsed = sys::Clock::now() - started_;
-    report::print(sys::cat(text, " in ", format_seconds(elapsed.count()), " s\n"));
+    report::print(fmt::format("{} in {} s\n", text, format_seconds(elapsed.count())));
 }
 
 } // namespace belljar::each

@@ -36,8 +36,8 @@ unsigned count_workers(const Settings& settings) {
         return wanted;
     }
     const auto allowed = std::max<rlim_t>(files.rlim_cur / descriptors_for_a_worker, 1);
-    report::say(sys::cat("running ", allowed, " at a time, not ", wanted,
-                         ": `ulimit -n` allows only ", files.rlim_cur, " open files"));
+    report::say(fmt::format("running {} at a time, not {}: `ulimit -n` allows only {} open files",
+                            allowed, wanted, files.rlim_cur));
     return static_cast<unsigned>(allowed);
 }
 
@@ -62,15 +62,10 @@ public:
         if (outcome != nullptr) {
             report_.add(*outcome);
             details = report::describe_ledger_writes(outcome->blocked, project_);
-            if (finished.verdict != Verdict::error) { // Its notices are its reason.
-                say_once(outcome->notices);
-            }
-            if (!settings_.quiet) {
-                say_once(outcome->hints);
-            }
+            say_once(outcome->notes);
         }
         if (is_failure(finished.verdict)) {
-            details += sys::cat("rerun: ", rerun_command(settings_, suite_, job), '\n');
+            details += fmt::format("rerun: {}\n", rerun_command(settings_, suite_, job));
         }
         console_.show(job.name, finished, details);
         keep_for_junit(finished, details);
@@ -84,11 +79,11 @@ private:
         return ::isatty(STDOUT_FILENO) != 0 && (kind == nullptr || *kind != "dumb");
     }
 
-    void say_once(const std::vector<std::string>& messages) {
-        for (const std::string& message : messages) {
-            if (said_.insert(message).second) {
+    void say_once(const Notes& notes) {
+        for (const Note& note : notes) {
+            if (note.is_printed(settings_.quiet) && said_.insert(note.text).second) {
                 console_.make_room();
-                report::say(message);
+                report::say(note.text);
             }
         }
     }
@@ -117,7 +112,7 @@ private:
 };
 
 void conclude(report::Report& report, bool passed) {
-    report.outcome = passed ? "passed" : "failed";
+    report.outcome = passed ? sandbox::Status::passed : sandbox::Status::failed;
     report.exit_code = passed ? 0 : 1;
 }
 
@@ -130,7 +125,7 @@ bool account_for_listing(const Suite& suite, const policy::Policy& policy, repor
     sandbox::Outcome writes; // The jobs will repeat its notices.
     writes.blocked = suite.listing->blocked;
     report::say_outcome(writes, policy, true);
-    return !suite.listing->ledger_writes_fail || writes.ledger_writes() == 0;
+    return writes.passed();
 }
 
 Result<> run_suite(const sandbox::Request& request, const Settings& settings, const Suite& suite,
@@ -147,7 +142,7 @@ Result<> run_suite(const sandbox::Request& request, const Settings& settings, co
             {suite.jobs[i].name, std::string(name_of(results[i].verdict)), results[i].seconds});
     }
     if (const std::size_t cancelled = count(results, Verdict::cancelled); cancelled > 0) {
-        report.add_gaps({sys::counted(cancelled, "test") + " did not run to the end"});
+        report.add_gap(sys::counted(cancelled, "test") + " did not run to the end");
     }
     if (count(results, Verdict::passed) + count(results, Verdict::skipped) < results.size()) {
         conclude(report, false);

@@ -25,23 +25,25 @@ Finished judge(const sandbox::Outcome& outcome, const policy::Policy& policy) {
     const auto ended = [&](Verdict verdict, std::string reason) {
         return Finished{verdict, outcome.seconds, std::move(reason)};
     };
-    if (outcome.ledger_writes_fail && outcome.ledger_writes() > 0) {
+    if (outcome.result() == sandbox::Status::ledger_write) {
         return ended(Verdict::ledger_write, "it tried to write a ledger");
     }
     switch (outcome.ending) {
     case Ending::cancelled: return ended(Verdict::cancelled, "interrupted");
-    case Ending::not_executed: return ended(Verdict::error, sys::join(outcome.notices, "; "));
+    case Ending::not_executed: return ended(Verdict::error, outcome.exec_error);
     case Ending::timed_out:
         return ended(Verdict::timeout,
                      "timed out after " +
                          sys::format_duration(policy.timeout.value.value_or(sys::Duration{})));
     case Ending::signalled:
-        return ended(Verdict::failed, sys::cat("killed by signal ",
-                                               outcome.status - sandbox::exit_status::signal_base));
+        return ended(
+            Verdict::failed,
+            fmt::format("killed by signal {}", outcome.status - sandbox::exit_status::signal_base));
     case Ending::exited: break;
     }
-    return outcome.status == 0 ? ended(Verdict::passed, "")
-                               : ended(Verdict::failed, sys::cat("exit status ", outcome.status));
+    return outcome.status == 0
+               ? ended(Verdict::passed, "")
+               : ended(Verdict::failed, fmt::format("exit status {}", outcome.status));
 }
 
 /// Status 0 is also what a skipped test gives, and one that calls exit(0) halfway.

@@ -25,7 +25,8 @@ std::size_t count(const std::vector<Finished>& results, Verdict verdict) {
 
 std::string format_seconds(double seconds) {
     const long long thousandths = std::llround(seconds * 1000);
-    return sys::cat(thousandths / 1000, '.', sys::cat(1000 + thousandths % 1000).substr(1));
+    return fmt::format("{}.{}", thousandths / 1000,
+                       fmt::format("{}", 1000 + thousandths % 1000).substr(1));
 }
 
 } // namespace belljar::each

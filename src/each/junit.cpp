@@ -30,24 +30,24 @@ std::string escaped(std::string_view text) {
 }
 
 std::string attribute(std::string_view name, std::string_view value) {
-    return sys::cat(' ', name, "=\"", escaped(sys::printable(value)), '"');
+    return fmt::format(" {}=\"{}\"", name, escaped(sys::printable(value)));
 }
 
 std::string test_case(const Job& job, const Finished& finished) {
-    const std::string start =
-        sys::cat("    <testcase", attribute("classname", job.group), attribute("name", job.name),
-                 attribute("time", format_seconds(finished.seconds)));
+    const std::string start = fmt::format("    <testcase{}{}{}", attribute("classname", job.group),
+                                          attribute("name", job.name),
+                                          attribute("time", format_seconds(finished.seconds)));
     if (finished.verdict == Verdict::passed) {
         return start + "/>\n";
     }
     const std::string message = attribute("message", finished.reason);
     if (!is_failure(finished.verdict)) {
-        return sys::cat(start, "><skipped", message, "/></testcase>\n");
+        return fmt::format("{}><skipped{}/></testcase>\n", start, message);
     }
     const char* element = finished.verdict == Verdict::error ? "error" : "failure";
-    return sys::cat(start, "><", element, attribute("type", name_of(finished.verdict)), message,
-                    '>', escaped(printable_lines(finished.output)), "</", element,
-                    "></testcase>\n");
+    return fmt::format("{}><{}{}{}>{}</{}></testcase>\n", start, element,
+                       attribute("type", name_of(finished.verdict)), message,
+                       escaped(printable_lines(finished.output)), element);
 }
 
 std::string totals(const std::vector<Finished>& results) {
@@ -60,17 +60,18 @@ std::string totals(const std::vector<Finished>& results) {
         count(results, Verdict::skipped) + count(results, Verdict::cancelled);
     const std::size_t failures =
         results.size() - count(results, Verdict::passed) - errors - skipped;
-    return sys::cat(" name=\"belljar\" tests=\"", results.size(), "\" failures=\"", failures,
-                    "\" errors=\"", errors, "\" skipped=\"", skipped, "\" time=\"",
-                    format_seconds(seconds), '"');
+    return fmt::format(
+        " name=\"belljar\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" time=\"{}\"",
+        results.size(), failures, errors, skipped, format_seconds(seconds));
 }
 
 } // namespace
 
 std::string to_junit(const std::vector<Job>& jobs, const std::vector<Finished>& results) {
     const std::string counts = totals(results);
-    std::string xml = sys::cat("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites", counts,
-                               ">\n  <testsuite", counts, ">\n");
+    std::string xml =
+        fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites{}>\n  <testsuite{}>\n",
+                    counts, counts);
     for (std::size_t i = 0; i < jobs.size(); ++i) {
         xml += test_case(jobs[i], results[i]);
     }

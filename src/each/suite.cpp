@@ -67,10 +67,11 @@ std::vector<std::string> command_of(const std::string& line) {
 } // namespace
 
 Result<Suite> discover(sandbox::Request& request, bool by_file) {
-    const std::string command = sys::cat('`', sys::shell_join(request.command), '`');
+    const std::string command = fmt::format("`{}`", sys::shell_join(request.command));
     const auto not_a_runner = [&] {
-        return fail(sys::cat("cannot list the tests of ", command,
-                             ": it must be pytest or a GoogleTest program", use_a_list));
+        return fail(
+            fmt::format("cannot list the tests of {}: it must be pytest or a GoogleTest program{}",
+                        command, use_a_list));
     };
     Suite suite{.runner = runners::recognise(request)};
     if (suite.runner == Runner::gtest) {
@@ -81,8 +82,9 @@ Result<Suite> discover(sandbox::Request& request, bool by_file) {
         const std::string& program = request.command.front();
         return runners::find_program(program, *request.caller)
                    ? not_a_runner()
-                   : fail(sys::cat("cannot list the tests of ", command, ": ", program,
-                                   " is not found, or cannot be executed"));
+                   : fail(fmt::format(
+                         "cannot list the tests of {}: {} is not found, or cannot be executed",
+                         command, program));
     }
     auto listing = runners::list_tests(request, suite.runner);
     if (!listing) {
@@ -92,7 +94,7 @@ Result<Suite> discover(sandbox::Request& request, bool by_file) {
         return not_a_runner();
     }
     if (listing->tests.empty()) {
-        return fail(sys::cat("found no tests in ", command));
+        return fail(fmt::format("found no tests in {}", command));
     }
     suite.jobs = by_file ? job_for_each_group(*listing) : job_for_each_test(*listing);
     suite.listing = std::move(listing->outcome);
@@ -104,8 +106,9 @@ Result<std::vector<Job>> parse_commands(std::string_view text) {
         return fail("it is in UTF-16; save it as UTF-8");
     }
     if (const std::size_t nul = text.find('\0'); nul != std::string::npos) {
-        return fail(sys::cat("line ", std::ranges::count(text.substr(0, nul), '\n') + 1,
-                             " holds a NUL byte; it must be text, with one command a line"));
+        return fail(
+            fmt::format("line {} holds a NUL byte; it must be text, with one command a line",
+                        std::ranges::count(text.substr(0, nul), '\n') + 1));
     }
     if (text.starts_with("\xef\xbb\xbf")) {
         text.remove_prefix(3);
@@ -127,7 +130,7 @@ Result<Suite> read_commands(const std::string& path) {
                                   : sys::read_file(path, largest_list);
     auto jobs = text.and_then(parse_commands);
     if (!jobs) {
-        return fail(sys::cat("--from ", path, ": ", jobs.error().message));
+        return fail(fmt::format("--from {}: {}", path, jobs.error().message));
     }
     return Suite{.jobs = std::move(*jobs)};
 }
@@ -137,7 +140,7 @@ Result<Shard> Shard::parse(std::string_view text) {
     const auto index = parts.size() == 2 ? sys::parse_number(parts[0]).value_or(0) : 0;
     const auto count = parts.size() == 2 ? sys::parse_number(parts[1]).value_or(0) : 0;
     if (index < 1 || index > count) {
-        return fail(sys::cat('"', text, "\" is not K/N with K from 1 to N, such as 1/4"));
+        return fail(fmt::format("\"{}\" is not K/N with K from 1 to N, such as 1/4", text));
     }
     return Shard{index, count};
 }

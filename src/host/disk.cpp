@@ -57,7 +57,7 @@ Resolved resolve_by_steps(std::string path) {
         const auto target = file.links.size() < most_links ? sys::read_link(next) : std::nullopt;
         if (target) {
             file.links.push_back({next, *target});
-            path = sys::cat(*target, rest);
+            path = fmt::format("{}{}", *target, rest);
             rest = path;
             next = target->starts_with('/') ? "/" : file.path;
         }

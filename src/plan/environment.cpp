@@ -79,7 +79,7 @@ public:
         Variable& variable = variables_[addition.name];
         const std::string value = fill(addition.value, true);
         if (addition.separator != 0 && !variable.value.empty()) {
-            variable.value = sys::cat(value, addition.separator, variable.value);
+            variable.value = fmt::format("{}{}{}", value, addition.separator, variable.value);
         } else {
             variable = {value, false, "belljar"};
         }
@@ -144,8 +144,9 @@ Result<Variables> make_environment(const policy::Policy& policy, const host::Cal
                                    const Options& options, const EnvironmentSite& site) {
     for (const policy::NameRule& rule : policy.require) {
         if (caller.variable(rule.name) == nullptr) {
-            return fail(sys::cat(rule.origin.text, ": ", rule.name, " is required and is not set; ",
-                                 "export it, or move it to env.pass"));
+            return fail(
+                fmt::format("{}: {} is required and is not set; export it, or move it to env.pass",
+                            rule.origin.text, rule.name));
         }
     }
     Builder builder(policy, caller, site);

@@ -9,15 +9,17 @@ void make_private_read_only(Plan& plan, const Inputs& in) {
     const std::string home = in.caller.home.empty() ? "" : in.disk.resolve(in.caller.home).path;
     for (auto& [path, area] : plan.areas.all()) {
         if (area.access == Access::empty) {
-            plan.fall_short("HOME names a new, empty directory, but the real one stays readable: "
-                            "Landlock cannot mount.");
+            plan.note(Severity::warning,
+                      "HOME names a new, empty directory, but the real one stays readable: "
+                      "Landlock cannot mount.");
         } else if (area.access != Access::discard) {
             continue;
         } else if (path == home) {
-            plan.gaps.emplace_back("HOME is read-only, not private: Landlock cannot mount.");
+            plan.note(Severity::gap, "HOME is read-only, not private: Landlock cannot mount.");
         } else {
-            plan.fall_short(sys::cat(path, " (", area.origin.text,
-                                     ") is read-only, not private: Landlock cannot mount."));
+            plan.note(Severity::warning,
+                      fmt::format("{} ({}) is read-only, not private: Landlock cannot mount.", path,
+                                  area.origin.text));
         }
         area.access = Access::read_only;
     }
@@ -42,15 +44,16 @@ void fit_to_landlock(Plan& plan, const Inputs& inputs) {
         return area.access == Access::write && !area.exists();
     });
 
-    plan.gaps.emplace_back("/tmp, /var/tmp and /dev/shm are shared with the host, and its "
-                           "processes and the user's runtime directory are visible: Landlock has "
-                           "no namespaces.");
+    plan.note(Severity::gap, "/tmp, /var/tmp and /dev/shm are shared with the host, and its "
+                             "processes and the user's runtime directory are visible: Landlock has "
+                             "no namespaces.");
     if (inputs.caller.uid != 0) {
-        plan.gaps.emplace_back("Set-uid programs such as sudo gain no privilege under Landlock.");
+        plan.note(Severity::gap, "Set-uid programs such as sudo gain no privilege under Landlock.");
     }
     if (inputs.site.landlock_abi < 2) {
-        plan.gaps.emplace_back("This kernel's Landlock refuses to move or link a file into another "
-                               "directory; Linux 5.19 allows it.");
+        plan.note(Severity::gap,
+                  "This kernel's Landlock refuses to move or link a file into another "
+                  "directory; Linux 5.19 allows it.");
     }
 }
 

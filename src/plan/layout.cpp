@@ -55,7 +55,7 @@ void add_defaults(Areas& areas, const Inputs& in) {
     if (!mounts) {
         return;
     }
-    const std::string usual = sys::cat("/run/user/", in.caller.uid);
+    const std::string usual = fmt::format("/run/user/{}", in.caller.uid);
     add_default(areas, in.disk.resolve(usual), Access::empty, "runtime directory");
     const std::string* runtime = in.caller.variable("XDG_RUNTIME_DIR");
     if (runtime != nullptr && runtime->starts_with('/') && *runtime != usual) {

@@ -131,12 +131,13 @@ void give_up_overlays(Plan& plan, const Inputs& in) {
             continue;
         }
         area.access = Access::read_only;
-        const std::string sentence = sys::cat(path, " (", area.origin.text, ") is read-only, not ",
-                                              "private: this host cannot put an overlay on it.");
+        const std::string sentence =
+            fmt::format("{} ({}) is read-only, not private: this host cannot put an overlay on it.",
+                        path, area.origin.text);
         if (area.users_own()) {
-            plan.fall_short(sentence);
+            plan.note(Severity::warning, sentence);
         } else {
-            plan.gaps.push_back(sentence);
+            plan.note(Severity::gap, sentence);
         }
     }
 }
@@ -144,9 +145,10 @@ void give_up_overlays(Plan& plan, const Inputs& in) {
 void state_foreign_ids(Plan& plan, const Site& site) {
     for (const auto& [path, area] : plan.areas.all()) {
         if (area.access == Access::discard && area.directory && !site.can_copy(area.file)) {
-            plan.gaps.push_back(sys::cat(path, " (", area.origin.text,
-                                         ") belongs to another user or group; a write to anything "
-                                         "in it that does too fails with EOVERFLOW."));
+            plan.note(Severity::gap,
+                      fmt::format("{} ({}) belongs to another user or group; a write to "
+                                  "anything in it that does too fails with EOVERFLOW.",
+                                  path, area.origin.text));
         }
     }
 }
@@ -189,8 +191,9 @@ void fit_to_namespaces(Plan& plan, const std::vector<Rule>& rules, const Inputs&
         }
     }
     if (!inputs.site.pid_namespace) {
-        plan.gaps.emplace_back("The command sees, and can signal, the host's processes: this host "
-                               "refuses a fresh /proc.");
+        plan.note(Severity::gap,
+                  "The command sees, and can signal, the host's processes: this host "
+                  "refuses a fresh /proc.");
     }
 }
 

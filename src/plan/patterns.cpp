@@ -12,7 +12,7 @@ namespace {
 
 /// The first `head` and the last `tail` characters of `text`.
 std::string ends_of(std::string_view text, std::size_t head, std::size_t tail) {
-    return sys::cat(text.substr(0, head), text.substr(text.size() - tail));
+    return fmt::format("{}{}", text.substr(0, head), text.substr(text.size() - tail));
 }
 
 } // namespace

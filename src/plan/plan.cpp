@@ -58,17 +58,17 @@ std::optional<std::string> lost_argument(std::string_view word, const Plan& plan
     }
     const std::string_view keep =
         !missing || looks_like_file(file.path) ? file.path : sys::parent_path(file.path);
-    return sys::cat(file.path,
-                    hidden && !missing
-                        ? " is hidden from this run"
-                        : " is private to this run, so what is written there is discarded",
-                    "; to keep it, add --write ", sys::shell_quote(keep));
+    return fmt::format("{}{}; to keep it, add --write {}", file.path,
+                       hidden && !missing
+                           ? " is hidden from this run"
+                           : " is private to this run, so what is written there is discarded",
+                       sys::shell_quote(keep));
 }
 
 void hint_at_lost_arguments(Plan& plan, const Inputs& in) {
     for (std::size_t i = 1; i < in.command.size() && !in.options.throwaway; ++i) {
         if (auto hint = lost_argument(in.command[i], plan, in)) {
-            plan.hints.push_back(std::move(*hint));
+            plan.note(Severity::hint, std::move(*hint));
             return;
         }
     }
@@ -79,19 +79,21 @@ Result<> fit_to_backend(Plan& plan, const std::vector<Rule>& rules, const Inputs
     if (in.policy.network.value == policy::Network::private_) {
         plan.private_network = mounts;
         if (!mounts) {
-            if (auto refused =
-                    refuse(plan, in,
-                           sys::cat("The network is not private (", in.policy.network.origin.text,
-                                    "): that needs the namespaces backend."),
-                           "`belljar doctor` says how to get it; --network host goes without.");
+            if (auto refused = refuse(
+                    plan, in,
+                    fmt::format(
+                        "The network is not private ({}): that needs the namespaces backend.",
+                        in.policy.network.origin.text),
+                    "`belljar doctor` says how to get it; --network host goes without.");
                 !refused) {
                 return refused;
             }
         }
     }
     if (in.site.backend == Backend::none) {
-        plan.fall_short("No file or ledger is protected: this host has nothing to enforce with. "
-                        "Only the environment and the private directories apply (--best-effort).");
+        plan.note(Severity::warning,
+                  "No file or ledger is protected: this host has nothing to enforce with. "
+                  "Only the environment and the private directories apply (--best-effort).");
         return {};
     }
     lay_out(plan, rules, in);
@@ -125,10 +127,11 @@ std::string_view name_of(Backend backend) {
 Result<> refuse(Plan& plan, const Inputs& inputs, const std::string& shortfall,
                 std::string_view remedy) {
     if (!inputs.options.best_effort) {
-        return fail(sys::cat("refusing to run with less protection than was asked for\n", shortfall,
-                             '\n', remedy, " --best-effort runs as it is."));
+        return fail(fmt::format("refusing to run with less protection than was asked for\n{}\n{} "
+                                "--best-effort runs as it is.",
+                                shortfall, remedy));
     }
-    plan.fall_short(shortfall);
+    plan.note(Severity::warning, shortfall);
     return {};
 }
 
@@ -147,11 +150,14 @@ Result<Plan> make_plan(const Inputs& inputs) {
     plan.environment = std::move(*environment);
     plan.keep_fds = jobserver_fds(plan.environment);
     plan.ledgers = Ledgers(rules.rules);
-    plan.gaps = std::move(rules.skipped);
+    plan.notes = inputs.policy.notes;
+    for (const std::string& sentence : rules.skipped) {
+        plan.note(Severity::gap, sentence);
+    }
     if (const Ledger* ledger = plan.ledgers.covering(inputs.site.directories.root)) {
-        return fail(sys::cat(ledger->origin, ": the ledger ", ledger->pattern(),
-                             " holds the run's ",
-                             "private directories; protect something narrower"));
+        return fail(fmt::format(
+            "{}: the ledger {} holds the run's private directories; protect something narrower",
+            ledger->origin, ledger->pattern()));
     }
     if (auto fitted = fit_to_backend(plan, rules.rules, inputs); !fitted) {
         return failure(fitted);

@@ -110,9 +110,9 @@ Rules expand_rules(const policy::Policy& policy, const host::Caller& caller,
         if (const auto expansion = substitute(rule.text, caller)) {
             result.rules.push_back(locate(rule, *expansion, disk));
         } else if (rule.origin.layer != policy::Layer::preset) {
-            result.skipped.push_back(sys::cat("The rule \"", rule.text, "\" (", rule.origin.text,
-                                              ") is skipped: ", expansion.error().message,
-                                              " is unset or empty."));
+            result.skipped.push_back(
+                fmt::format("The rule \"{}\" ({}) is skipped: {} is unset or empty.", rule.text,
+                            rule.origin.text, expansion.error().message));
         }
     }
     return result;

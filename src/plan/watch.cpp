@@ -37,19 +37,21 @@ Result<> go_unwatched(Plan& plan, const Inputs& in) {
         if (ledger.type == FileType::link || is_covered(ledger, plan, in)) {
             continue;
         }
-        const std::string name = sys::cat(ledger.pattern(), " (", ledger.origin, ")");
+        const std::string name = fmt::format("{} ({})", ledger.pattern(), ledger.origin);
         if (chosen && in.site.backend == Backend::namespaces && ledger.glob.empty() &&
             ledger.type == FileType::regular) {
             plan.areas.add({in.disk.resolve(ledger.path),
                             Access::protect,
                             {policy::Layer::file, ledger.origin}});
-            plan.fall_short(sys::cat("Only a mount protects ", name,
-                                     "; that does not cover its "
-                                     "side files, or outlast its rotation."));
+            plan.note(Severity::warning,
+                      fmt::format("Only a mount protects {}; that does not cover its side "
+                                  "files, or outlast its rotation.",
+                                  name));
         } else if (auto refused = refuse(
                        plan, in,
-                       sys::cat("The ledger ", name,
-                                " is not protected: it needs the supervisor, and ", cause, '.'),
+                       fmt::format(
+                           "The ledger {} is not protected: it needs the supervisor, and {}.", name,
+                           cause),
                        remedy);
                    !refused) {
             return refused;
@@ -59,32 +61,33 @@ Result<> go_unwatched(Plan& plan, const Inputs& in) {
         if (!area.by_name || area.access == Access::protect) {
             continue;
         }
-        const std::string name = sys::cat(path, " (", area.origin.text, ")");
+        const std::string name = fmt::format("{} ({})", path, area.origin.text);
         if (!area.needed) {
-            plan.gaps.push_back(name + " is writable: only the supervisor could make it read-only, "
-                                       "and --watch turns that on.");
+            plan.note(Severity::gap,
+                      name + " is writable: only the supervisor could make it read-only, "
+                             "and --watch turns that on.");
         } else if (auto refused =
                        refuse(plan, in,
-                              sys::cat(name, " is not read-only: that needs the supervisor, and ",
-                                       cause, '.'),
+                              fmt::format("{} is not read-only: that needs the supervisor, and {}.",
+                                          name, cause),
                               remedy);
                    !refused) {
             return refused;
         }
     }
     if (!plan.ledgers.empty()) {
-        const std::string sentence = sys::cat("Attempts to write a ledger go unreported, and hard ",
-                                              "links and sockets are not guarded: ", cause, '.');
-        plan.gaps.push_back(sentence);
-        if (!chosen) {
-            plan.notices.push_back(sentence);
-        }
+        const std::string sentence = fmt::format("Attempts to write a ledger go unreported, and "
+                                                 "hard links and sockets are not guarded: {}.",
+                                                 cause);
+        plan.note(chosen ? Severity::gap : Severity::warning, sentence);
     }
     if (in.site.backend == Backend::landlock) {
-        plan.gaps.push_back(sys::cat(
-            "Landlock does not block changes to a file's mode, owner, times or attributes",
-            in.site.landlock_abi < abi_with_truncate ? ", or on this kernel truncation" : "",
-            "; the supervisor would."));
+        plan.note(Severity::gap, fmt::format("Landlock does not block changes to a file's mode, "
+                                             "owner, times or attributes{}; the "
+                                             "supervisor would.",
+                                             in.site.landlock_abi < abi_with_truncate
+                                                 ? ", or on this kernel truncation"
+                                                 : ""));
     }
     return {};
 }

@@ -81,7 +81,7 @@ std::string_view advice_on(std::string_view complaint) {
 } // namespace
 
 tl::unexpected<Error> fail_at(std::string_view file, std::size_t line, std::string_view message) {
-    return fail(sys::cat(file, ':', line, ": ", message));
+    return fail(fmt::format("{}:{}: {}", file, line, message));
 }
 
 Result<Node> parse_document(std::string_view text, std::string_view file) {
@@ -96,7 +96,7 @@ Result<Node> parse_document(std::string_view text, std::string_view file) {
     if (!parsed) {
         const std::string_view complaint = parsed.error().description();
         return fail_at(file, parsed.error().source().begin.line,
-                       sys::cat("not valid TOML. ", complaint, '\n', advice_on(complaint)));
+                       fmt::format("not valid TOML. {}\n{}", complaint, advice_on(complaint)));
     }
     return convert(parsed.table(), "");
 }

@@ -16,12 +16,12 @@ namespace {
 std::string list(std::string_view key, const std::vector<DraftEntry>& entries,
                  std::string_view example) {
     if (entries.empty()) {
-        return sys::cat("# ", key, " = [", example, "]\n");
+        return fmt::format("# {} = [{}]\n", key, example);
     }
-    std::string text = sys::cat(key, " = [\n");
+    std::string text = fmt::format("{} = [\n", key);
     for (const DraftEntry& entry : entries) {
-        text += sys::cat(entry.active ? "    " : "    # ", toml_quote(entry.text), ',',
-                         entry.comment.empty() ? "" : "  # ", sys::printable(entry.comment), '\n');
+        text += fmt::format("{}{},{}{}\n", entry.active ? "    " : "    # ", toml_quote(entry.text),
+                            entry.comment.empty() ? "" : "  # ", sys::printable(entry.comment));
     }
     return text + "]\n";
 }
@@ -30,22 +30,22 @@ std::string heading(const Draft& draft) {
     std::string text = "# What tests may see and change under belljar. Every key is optional.\n"
                        "# `belljar explain` shows the result; belljar.toml(5) is the reference.\n";
     for (const std::string& note : draft.notes) {
-        text += sys::cat("# ", sys::printable(note), '\n');
+        text += fmt::format("# {}\n", sys::printable(note));
     }
     std::vector<std::string> presets;
     presets.reserve(draft.presets.size());
     for (const std::string& preset : draft.presets) {
         presets.push_back(toml_quote(preset));
     }
-    return sys::cat(text, "version = 1\n\n",
-                    "# Toolchains are detected from the project's files unless they are listed.\n"
-                    "# presets = [",
-                    sys::join(presets, ", "), "]\n");
+    return fmt::format("{}version = 1\n\n# Toolchains are detected from the project's files unless "
+                       "they are listed.\n# presets = [{}]\n",
+                       text, sys::join(presets, ", "));
 }
 
 tl::unexpected<Error> already_there(const std::string& path) {
-    return fail(sys::cat(path, " already exists, and init never overwrites.\n"
-                               "Edit it, or move it away and run init again."));
+    return fail(fmt::format("{} already exists, and init never overwrites.\nEdit it, or move it "
+                            "away and run init again.",
+                            path));
 }
 
 } // namespace
@@ -57,11 +57,12 @@ std::string toml_quote(std::string_view text) {
         const std::size_t length = sys::utf8_length(text);
         const auto byte = static_cast<unsigned char>(text.front());
         if (byte < 0x20 || byte == 0x7F) {
-            quoted += sys::cat("\\u00", digits[byte >> 4], digits[byte & 15]);
+            quoted += fmt::format("\\u00{}{}", digits[byte >> 4], digits[byte & 15]);
         } else if (length == 0) {
             quoted += '?';
         } else {
-            quoted += sys::cat(byte == '"' || byte == '\\' ? "\\" : "", text.substr(0, length));
+            quoted += fmt::format("{}{}", byte == '"' || byte == '\\' ? "\\" : "",
+                                  text.substr(0, length));
         }
         text.remove_prefix(length == 0 ? 1 : length);
     }
@@ -69,26 +70,19 @@ std::string toml_quote(std::string_view text) {
 }
 
 std::string render_draft(const Draft& draft) {
-    return sys::cat(
-        heading(draft),
-        "\n[env]\n"
-        "# The environment starts empty. These are passed on from the caller, if set.\n",
-        list("pass", draft.pass, R"("DATABASE_URL", "FIXTURE_*")"),
-        "# These get a fixed value. {tmp} and {state} are new, empty directories.\n"
-        "# set = { ALERT_LEDGER = \"{state}/alerts.jsonl\" }\n"
-        "\n[paths]\n"
-        "# Ledgers, the real records that no test may touch: a write is blocked and fails the "
-        "run.\n",
+    return fmt::format(
+        "{}\n[env]\n# The environment starts empty. These are passed on from the caller, if "
+        "set.\n{}# These get a fixed value. {{tmp}} and {{state}} are new, empty directories.\n# "
+        "set = {{ ALERT_LEDGER = \"{{state}}/alerts.jsonl\" }}\n\n[paths]\n# Ledgers, the real "
+        "records that no test may touch: a write is blocked and fails the run.\n{}# Tests see "
+        "these as they are and may write them, but the writes are discarded.\n{}# Outside this "
+        "directory, writes are real only here.\n{}\n[run]\n# network = \"private\"\n# timeout = "
+        "\"10m\"\n\n[audit]\n# These stay withheld, but `belljar audit --check` accepts that tests "
+        "read them.\n{}",
+        heading(draft), list("pass", draft.pass, R"("DATABASE_URL", "FIXTURE_*")"),
         list("protect", draft.protect, R"("state/", "ledger.db", "logs/*.jsonl")"),
-        "# Tests see these as they are and may write them, but the writes are discarded.\n",
         list("private", draft.private_, R"("var/run/")"),
-        "# Outside this directory, writes are real only here.\n",
         list("write", draft.write, R"("~/.cache/mytool/")"),
-        "\n[run]\n"
-        "# network = \"private\"\n"
-        "# timeout = \"10m\"\n"
-        "\n[audit]\n"
-        "# These stay withheld, but `belljar audit --check` accepts that tests read them.\n",
         list("ignore", draft.audit_ignore, R"("NO_COLOR")"));
 }
 
@@ -105,15 +99,15 @@ Result<std::string> new_policy_path(const Policy& policy) {
 }
 
 Result<> create_policy_file(const std::string& path, std::string_view text) {
-    const std::string partial = sys::cat(path, '.', ::getpid(), ".new");
+    const std::string partial = fmt::format("{}.{}.new", path, ::getpid());
     // Never writable by all, whatever the umask: the search would refuse it.
     const sys::Fd fd(::open(partial.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0664));
     if (!fd) {
-        return fail_errno(sys::cat("cannot write ", path));
+        return fail_errno(fmt::format("cannot write {}", path));
     }
     Result<> result = sys::write_all(fd.get(), text);
     if (!result) {
-        result = fail(sys::cat("cannot write ", path, ": ", result.error().message));
+        result = fail(fmt::format("cannot write {}: {}", path, result.error().message));
     } else if (::renameat2(AT_FDCWD, partial.c_str(), AT_FDCWD, path.c_str(), RENAME_NOREPLACE) &&
                ::link(partial.c_str(), path.c_str()) != 0) { // NFS has only the second.
         result = errno == EEXIST ? already_there(path) : fail_errno("cannot write " + path);

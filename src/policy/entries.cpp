@@ -62,8 +62,8 @@ Complaint several_names(std::string_view name) {
         }
         at += std::max<std::size_t>(space, 1);
     }
-    return sys::cat(cited(name), " is not one name. Give each name separately",
-                    parts.empty() ? "." : ": ", sys::join(parts, ", "));
+    return fmt::format("{} is not one name. Give each name separately{}{}", cited(name),
+                       parts.empty() ? "." : ": ", sys::join(parts, ", "));
 }
 
 Complaint name_slip(std::string_view name, Wildcards wildcards) {
@@ -72,20 +72,20 @@ Complaint name_slip(std::string_view name, Wildcards wildcards) {
     }
     if (const auto equals = name.find('='); equals != npos) {
         // What follows may be a secret.
-        return sys::cat(cited(sys::cat(name.substr(0, equals), "=...")),
-                        " is not a name. Give the name alone; values go in env.set or --set.");
+        return fmt::format("{} is not a name. Give the name alone; values go in env.set or --set.",
+                           cited(fmt::format("{}=...", name.substr(0, equals))));
     }
     if (auto complaint = several_names(name)) {
         return complaint;
     }
     if (name.starts_with('$')) {
-        return sys::cat(cited(name), " is not a name. Write it without the $.");
+        return fmt::format("{} is not a name. Write it without the $.", cited(name));
     }
     if (holds(name, quotes) || std::ranges::any_of(name, is_control)) {
-        return sys::cat(cited(name), " holds a quote or a control character. Remove it.");
+        return fmt::format("{} holds a quote or a control character. Remove it.", cited(name));
     }
     if (wildcards == Wildcards::no && name.find_first_of("*?") != npos) {
-        return sys::cat(cited(name), " is a pattern. Give each variable's exact name here.");
+        return fmt::format("{} is a pattern. Give each variable's exact name here.", cited(name));
     }
     return std::nullopt;
 }
@@ -100,7 +100,7 @@ Complaint variable_slip(std::string_view path) {
             return "has a malformed variable. Write ${NAME}; there are no defaults or operators.";
         }
         if (!braced && named) {
-            return sys::cat("needs braces: write ${", name, "}, or [$] for a dollar sign.");
+            return fmt::format("needs braces: write ${{{}}}, or [$] for a dollar sign.", name);
         }
     }
     return std::nullopt;
@@ -192,16 +192,16 @@ std::string_view without_stray_spaces(std::string_view text) {
 
 std::string cited(std::string_view text) {
     constexpr std::size_t longest = 120;
-    return sys::cat('"', text.substr(0, longest), text.size() > longest ? "...\"" : "\"");
+    return fmt::format("\"{}{}", text.substr(0, longest), text.size() > longest ? "...\"" : "\"");
 }
 
 std::string suggest(std::string_view word, const std::vector<std::string_view>& choices) {
     constexpr std::size_t most = 20;
     const auto near = sys::closest(word.substr(0, 64), choices);
-    std::string text = near ? sys::cat("Did you mean ", cited(*near), "? ") : "";
+    std::string text = near ? fmt::format("Did you mean {}? ", cited(*near)) : "";
     text += "The choices are: ";
     for (std::size_t index = 0; index < std::min(choices.size(), most); ++index) {
-        text += sys::cat(index > 0 ? ", " : "", choices[index]);
+        text += fmt::format("{}{}", index > 0 ? ", " : "", choices[index]);
     }
     return text + (choices.size() > most ? ", ..." : ".");
 }
@@ -210,7 +210,7 @@ Result<std::size_t> pick(std::string_view what, std::string_view word,
                          const std::vector<std::string_view>& choices) {
     const auto found = std::ranges::find(choices, without_stray_spaces(word));
     if (found == choices.end()) {
-        return fail(sys::cat("unknown ", what, ' ', cited(word), ".\n", suggest(word, choices)));
+        return fail(fmt::format("unknown {} {}.\n{}", what, cited(word), suggest(word, choices)));
     }
     return static_cast<std::size_t>(found - choices.begin());
 }
@@ -229,10 +229,10 @@ Result<std::string> checked_path(std::string_view text, const std::string& base)
         return fail("a path is empty. Write \".\" for the directory itself.");
     }
     if (text.find('\0') != npos) {
-        return fail(sys::cat(cited(text), " holds a NUL character, which no path can."));
+        return fail(fmt::format("{} holds a NUL character, which no path can.", cited(text)));
     }
     if (text.size() >= PATH_MAX) {
-        return fail(sys::cat(cited(text), " is longer than a path can be."));
+        return fail(fmt::format("{} is longer than a path can be.", cited(text)));
     }
     const auto complaint = path_slip(path);
     const bool doubtful = complaint || path.size() != text.size();
@@ -241,7 +241,7 @@ Result<std::string> checked_path(std::string_view text, const std::string& base)
         return std::string(text);
     }
     if (complaint) {
-        return fail(sys::cat(cited(path), ' ', *complaint));
+        return fail(fmt::format("{} {}", cited(path), *complaint));
     }
     return std::string(path);
 }
@@ -258,8 +258,8 @@ Result<> check_value(std::string_view value) {
         const auto meant = directory && !word.empty() ? intended_placeholder(word) : std::nullopt;
         const bool dollar = open > 0 && value[open - 1] == '$';
         if (meant && (*meant != word || dollar)) {
-            return fail(sys::cat(dollar ? "${" : "{", word,
-                                 "} is not a placeholder. Did you mean {", *meant, "}?"));
+            return fail(fmt::format("{}{}}} is not a placeholder. Did you mean {{{}}}?",
+                                    dollar ? "${" : "{", word, *meant));
         }
     }
     return {};

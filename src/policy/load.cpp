@@ -39,7 +39,7 @@ private:
         origin_ = {Layer::flag, flag};
         for (const std::string& value : values) {
             if (const Result<> taken = take(value); !taken && !error_) {
-                error_ = sys::cat(flag, ": ", taken.error().message);
+                error_ = fmt::format("{}: {}", flag, taken.error().message);
             }
         }
     }
@@ -115,13 +115,13 @@ Result<Rules> file_rules(const host::Caller& caller, const Flags& flags,
     }
     for (const std::string& name : flags.profiles) {
         if (text->profiles.empty()) {
-            return fail(sys::cat("--profile ", name, ": ",
-                                 file ? file->name + " has no profiles" : "there is no policy file",
-                                 ". A profile is a table such as [profile.", name, ".env]."));
+            return fail(fmt::format(
+                "--profile {}: {}. A profile is a table such as [profile.{}.env].", name,
+                file ? file->name + " has no profiles" : "there is no policy file", name));
         }
         const auto index = pick("profile", name, names_of<std::string_view>(text->profiles));
         if (!index) {
-            return fail(sys::cat("--profile: ", index.error().message));
+            return fail(fmt::format("--profile: {}", index.error().message));
         }
         merge(text->rules.policy, text->profiles[*index].rules.policy);
     }

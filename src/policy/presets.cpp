@@ -97,8 +97,8 @@ std::vector<std::string> detect_presets(const std::string& project, const std::s
 
 Result<Policy> read_preset(const std::string& name, const std::string& project,
                            const host::Caller& caller) {
-    auto text = read_policy(
-        {sys::embedded(sys::cat(folder, name)), "preset " + name, Layer::preset, project});
+    auto text = read_policy({sys::embedded(fmt::format("{}{}", folder, name)), "preset " + name,
+                             Layer::preset, project});
     if (!text) {
         return failure(text);
     }

@@ -22,10 +22,10 @@ struct Field {
     std::vector<Profile>* profiles; ///< Null inside a profile.
 
     Field at(const Node& other) const { return {source, other, rules, profiles}; }
-    Origin origin() const { return {source.layer, sys::cat(source.name, ':', node.line)}; }
+    Origin origin() const { return {source.layer, fmt::format("{}:{}", source.name, node.line)}; }
     auto refuse(std::string_view message) const { return fail_at(source.name, node.line, message); }
     auto expected(std::string_view what) const {
-        return refuse(sys::cat(node.key, " takes ", what));
+        return refuse(fmt::format("{} takes {}", node.key, what));
     }
 };
 
@@ -34,8 +34,9 @@ template <class Take> Result<> each_string(const Field& field, const Take& take)
     const bool list = field.node.type == Type::list;
     for (const Node& item : list ? std::span(field.node.children) : std::span(&field.node, 1)) {
         if (item.type != Type::string) {
-            return field.at(item).refuse(sys::cat(field.node.key, " takes a list of quoted texts: ",
-                                                  field.node.key, " = [\"a\", \"b\"]"));
+            return field.at(item).refuse(
+                fmt::format("{} takes a list of quoted texts: {} = [\"a\", \"b\"]", field.node.key,
+                            field.node.key));
         }
         if (Result<> taken = take(item.text, field.at(item).origin()); !taken) {
             return field.at(item).refuse(taken.error().message);
@@ -79,8 +80,8 @@ Result<> read_settings(const Field& field) {
             return setting.refuse(name.error().message);
         }
         if (entry.type != Type::string) {
-            return setting.expected(sys::cat("its value in quotes: ", *name, " = ",
-                                             cited(entry.text.empty() ? "value" : entry.text)));
+            return setting.expected(fmt::format("its value in quotes: {} = {}", *name,
+                                                cited(entry.text.empty() ? "value" : entry.text)));
         }
         if (auto checked = check_value(entry.text); !checked) {
             return setting.refuse(checked.error().message);
@@ -93,7 +94,7 @@ Result<> read_settings(const Field& field) {
 template <class T, class Value>
 Result<> choose(const Field& field, Choice<T>& choice, const Result<Value>& value) {
     if (!value) {
-        return field.refuse(sys::cat(field.node.key, ": ", value.error().message));
+        return field.refuse(fmt::format("{}: {}", field.node.key, value.error().message));
     }
     choice = {static_cast<T>(*value), field.origin()};
     return {};
@@ -205,21 +206,21 @@ tl::unexpected<Error> unknown_key(const Field& field, std::string_view table) {
             choices.push_back(key.name);
         } else if (key.name == name) {
             advice = key.table.empty() ? "It belongs at the top, before the first [table]. "
-                                       : sys::cat("It belongs under [", key.table, "]. ");
+                                       : fmt::format("It belongs under [{}]. ", key.table);
         }
     }
     if (table == "env" && std::ranges::none_of(name, [](char c) { return c >= 'a' && c <= 'z'; })) {
         advice = "To give a variable a value, write set = { NAME = \"value\" }. ";
     }
-    return field.refuse(sys::cat("unknown key ", cited(name),
-                                 table.empty() ? "" : sys::cat(" in [", table, ']'), ".\n", advice,
-                                 suggest(name, choices)));
+    return field.refuse(fmt::format("unknown key {}{}.\n{}{}", cited(name),
+                                    table.empty() ? "" : fmt::format(" in [{}]", table), advice,
+                                    suggest(name, choices)));
 }
 
 Result<> read_table(const Field& field, std::string_view table) {
     if (field.node.type != Type::table) {
-        return field.refuse(sys::cat(table, " is a table. Put [", table,
-                                     "] on a line of its own, and its keys below."));
+        return field.refuse(fmt::format(
+            "{} is a table. Put [{}] on a line of its own, and its keys below.", table, table));
     }
     for (const Node& entry : field.node.children) {
         const auto* key = std::ranges::find_if(keys, [&](const Key& candidate) {
@@ -283,15 +284,16 @@ Result<Policy> read_protect_list(const Source& source) {
         return failure(text);
     }
     if (const Node* other = beyond_protect(*top)) {
-        return fail_at(source.name, other->line,
-                       sys::cat("this file holds only paths.protect. Move ", cited(other->key),
-                                " to a project's belljar.toml."));
+        return fail_at(
+            source.name, other->line,
+            fmt::format("this file holds only paths.protect. Move {} to a project's belljar.toml.",
+                        cited(other->key)));
     }
     for (const PathRule& rule : text->rules.policy.paths) {
         if (std::string_view("/~${").find(rule.text.front()) == std::string_view::npos) {
-            return fail(sys::cat(rule.origin.text, ": ", cited(rule.text),
-                                 " is relative, and this list is for every project. Start it with "
-                                 "~/ or /."));
+            return fail(fmt::format(
+                "{}: {} is relative, and this list is for every project. Start it with ~/ or /.",
+                rule.origin.text, cited(rule.text)));
         }
     }
     return std::move(text->rules.policy);

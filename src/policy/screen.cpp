@@ -62,8 +62,8 @@ std::string stray_character(std::string_view rest) {
     if (leading_space(rest) > 0) {
         return "this line holds a non-breaking or invisible space. Use plain spaces.";
     }
-    return sys::cat(rest.substr(0, sys::utf8_length(rest)),
-                    " stands outside quotes. Text goes in straight quotes: \"text\".");
+    return fmt::format("{} stands outside quotes. Text goes in straight quotes: \"text\".",
+                       rest.substr(0, sys::utf8_length(rest)));
 }
 
 /// Counts the punctuation outside strings and comments.
@@ -109,10 +109,12 @@ std::optional<Fault> shape_fault(std::string_view text) {
         }
         shape.add(text.substr(at));
         if (shape.depth > max_nesting || shape.dots_in_key >= max_nesting) {
-            return Fault{at, sys::cat("nested too deeply; the limit is ", max_nesting, " levels.")};
+            return Fault{at,
+                         fmt::format("nested too deeply; the limit is {} levels.", max_nesting)};
         }
         if (shape.dots > max_dotted_keys) {
-            return Fault{at, sys::cat("too many dotted keys; the limit is ", max_dotted_keys, '.')};
+            return Fault{at,
+                         fmt::format("too many dotted keys; the limit is {}.", max_dotted_keys)};
         }
         ++at;
     }
@@ -123,8 +125,8 @@ std::optional<Fault> shape_fault(std::string_view text) {
 
 Result<> screen_text(std::string_view text, std::string_view file) {
     if (text.size() > max_policy_bytes) {
-        return fail(sys::cat(file, " is too large for a policy; the limit is ",
-                             max_policy_bytes >> 20, " MiB."));
+        return fail(fmt::format("{} is too large for a policy; the limit is {} MiB.", file,
+                                max_policy_bytes >> 20));
     }
     auto fault = encoding_fault(text);
     if (!fault) {

@@ -31,25 +31,25 @@ Result<struct stat> read_text(PolicyFile& file, Pipes pipes) {
     const sys::Fd fd(::open(file.path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
     struct stat status {};
     if (!fd || ::fstat(fd.get(), &status) != 0) {
-        return fail_errno(sys::cat("cannot read the policy ", file.name));
+        return fail_errno(fmt::format("cannot read the policy {}", file.name));
     }
     const bool pipe = S_ISFIFO(status.st_mode) && pipes == Pipes::yes;
     if (S_ISDIR(status.st_mode)) {
-        return fail(sys::cat("the policy ", file.name, " is a directory, not a file."));
+        return fail(fmt::format("the policy {} is a directory, not a file.", file.name));
     }
     if (!pipe && !S_ISREG(status.st_mode)) {
-        return fail(sys::cat("the policy ", file.name, " is a pipe or a device, not a file."));
+        return fail(fmt::format("the policy {} is a pipe or a device, not a file.", file.name));
     }
     if (pipe) {
         ::fcntl(fd.get(), F_SETFL, 0);
     }
     auto text = sys::read_all(fd.get(), max_policy_bytes);
     if (!text) {
-        return fail(sys::cat("cannot read the policy ", file.name, " (the limit is ",
-                             max_policy_bytes >> 20, " MiB): ", text.error().message));
+        return fail(fmt::format("cannot read the policy {} (the limit is {} MiB): {}", file.name,
+                                max_policy_bytes >> 20, text.error().message));
     }
     if (pipe && text->empty()) {
-        return fail(sys::cat("the policy ", file.name, " is a pipe that nothing was written to."));
+        return fail(fmt::format("the policy {} is a pipe that nothing was written to.", file.name));
     }
     file.text = std::move(*text);
     return status;
@@ -63,13 +63,14 @@ Result<> check_trust(const host::Caller& caller, const PolicyFile& file,
                          (caller.uid == 0 && ::stat(file.directory.c_str(), &directory) == 0 &&
                           directory.st_uid == status.st_uid);
     if (!trusted) {
-        return fail(sys::cat(file.path, " belongs to another user (uid ", status.st_uid,
-                             ").\nIf you trust it, name it with --policy; otherwise use "
-                             "--no-policy."));
+        return fail(fmt::format("{} belongs to another user (uid {}).\nIf you trust it, name it "
+                                "with --policy; otherwise use --no-policy.",
+                                file.path, status.st_uid));
     }
     if (S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH) != 0) {
-        return fail(sys::cat(file.path, " is writable by all.\nRun chmod o-w on it, or name it "
-                                        "with --policy if you trust it."));
+        return fail(fmt::format("{} is writable by all.\nRun chmod o-w on it, or name it with "
+                                "--policy if you trust it.",
+                                file.path));
     }
     return {};
 }
@@ -91,7 +92,7 @@ Found search(const host::Caller& caller, const std::string& git_top) {
             return read_found(caller, {path, std::string(policy_file_name), directory}, entry);
         }
         if (!is_absent(errno)) {
-            return fail_errno(sys::cat("cannot look for ", path));
+            return fail_errno(fmt::format("cannot look for {}", path));
         }
         if (directory == git_top || directory == "/") {
             return std::nullopt;
@@ -181,11 +182,10 @@ Result<Policy> locate_project(const host::Caller& caller, const Flags& flags,
     } else if (holds_home(policy.project)) {
         // The plan opens such a project only where a rule says so, which leaves nothing otherwise.
         if (!file && flags.write.empty()) {
-            return fail(
-                sys::cat("the project would be ", policy.project,
-                         ", which holds all of HOME.\nRun belljar in a project's directory, "
-                         "or say what may be written with --write DIR or with paths.write "
-                         "in a belljar.toml."));
+            return fail(fmt::format("the project would be {}, which holds all of HOME.\nRun "
+                                    "belljar in a project's directory, or say what may be written "
+                                    "with --write DIR or with paths.write in a belljar.toml.",
+                                    policy.project));
         }
         if (writes_here(caller, flags)) {
             policy.project = caller.directory;

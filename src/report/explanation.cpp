@@ -11,7 +11,7 @@ namespace {
 using Rows = std::vector<std::vector<std::string>>;
 
 std::string section(std::string_view title, const Rows& rows) {
-    return rows.empty() ? "" : sys::cat('\n', title, '\n', table(rows, "  "));
+    return rows.empty() ? "" : fmt::format("\n{}\n{}", title, table(rows, "  "));
 }
 
 /// The private directories have another name in each run.
@@ -31,13 +31,14 @@ Rows summary(const policy::Policy& policy, const sandbox::Rehearsal& rehearsal) 
         {"presets", policy.presets.empty() ? "none" : sys::join(policy.presets, ", ")},
         {"backend", std::string(name_of(rehearsal.site.backend))},
         {"supervisor", rehearsal.plan.watch ? "on" : "off"},
-        {"network", sys::cat(rehearsal.plan.private_network ? "private" : "host", " (",
-                             policy.network.origin.text, ')')},
+        {"network", fmt::format("{} ({})", rehearsal.plan.private_network ? "private" : "host",
+                                policy.network.origin.text)},
         {"timeout",
-         sys::cat(policy.timeout.value ? sys::format_duration(*policy.timeout.value) : "none", " (",
-                  policy.timeout.origin.text, ')')},
+         fmt::format("{} ({})",
+                     policy.timeout.value ? sys::format_duration(*policy.timeout.value) : "none",
+                     policy.timeout.origin.text)},
         {"ledger write",
-         sys::cat(fails ? "fail" : "warn", " (", policy.on_ledger_write.origin.text, ')')},
+         fmt::format("{} ({})", fails ? "fail" : "warn", policy.on_ledger_write.origin.text)},
     };
 }
 
@@ -46,7 +47,8 @@ Rows environment(const sandbox::Request& request, const sandbox::Rehearsal& rehe
     for (const auto& [name, variable] : rehearsal.plan.environment) {
         const std::string value = without_run_name(variable.value, rehearsal.site.directories.root);
         rows.push_back({variable.inherited ? "pass" : "set",
-                        variable.inherited ? name : sys::cat(name, '=', value), variable.origin});
+                        variable.inherited ? name : fmt::format("{}={}", name, value),
+                        variable.origin});
     }
     for (const policy::NameRule& rule : request.policy.pass) {
         if (rule.origin.layer >= policy::Layer::file && !plan::is_glob(rule.name) &&
@@ -109,8 +111,10 @@ Rows paths(const sandbox::Request& request, const sandbox::Rehearsal& rehearsal)
 
 std::string explain(const sandbox::Request& request, const sandbox::Rehearsal& rehearsal) {
     Rows gaps;
-    for (const std::string& gap : rehearsal.outcome.gaps) {
-        gaps.push_back({gap});
+    for (const Note& note : rehearsal.outcome.notes) {
+        if (note.is_gap()) {
+            gaps.push_back({note.text});
+        }
     }
     return table(summary(request.policy, rehearsal), "") +
            section("Environment", environment(request, rehearsal)) +

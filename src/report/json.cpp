@@ -21,7 +21,7 @@ Json json(const watch::Attempt& attempt) {
     return {{"path", json(attempt.path)}, {"operation", attempt.operation},
             {"ledger", attempt.ledger},   {"program", json(attempt.program)},
             {"rule", json(attempt.rule)}, {"test", json(attempt.test)},
-            {"count", attempt.count}};
+            {"count", attempt.count},     {"known", attempt.known}};
 }
 
 Json json(const Read& read) {
@@ -70,8 +70,8 @@ public:
         open(key);
         text_ += '[';
         for (const T& element : elements) {
-            text_ +=
-                sys::cat(&element == elements.data() ? "" : ",", "\n    ", json(element).dump());
+            text_ += fmt::format("{}\n    {}", &element == elements.data() ? "" : ",",
+                                 json(element).dump());
         }
         text_ += elements.empty() ? "]" : "\n  ]";
     }
@@ -80,7 +80,7 @@ public:
 
 private:
     void open(std::string_view key) {
-        text_ += sys::cat(text_.empty() ? '{' : ',', "\n  \"", key, "\": ");
+        text_ += fmt::format("{}\n  \"{}\": ", text_.empty() ? '{' : ',', key);
     }
 
     std::string text_;
@@ -92,7 +92,7 @@ std::string to_json(const Report& report) {
     Document document;
     document.add("version", format_version);
     document.add("backend", plan::name_of(report.backend));
-    document.add("outcome", report.outcome);
+    document.add("outcome", name_of(report.outcome));
     document.add("exit_code", report.exit_code);
     document.add("command_status", report.command_status ? Json(*report.command_status) : Json());
     if (report.error) {

@@ -44,7 +44,7 @@ void say_read_only_writes(const sandbox::Outcome& outcome, const std::string& pr
 void say(std::string_view message) {
     std::string text;
     for (const std::string_view line : sys::split(message, '\n')) {
-        text += sys::cat(text.empty() ? "belljar: " : "  ", sys::printable(line), '\n');
+        text += fmt::format("{}{}\n", text.empty() ? "belljar: " : "  ", sys::printable(line));
     }
     write(STDERR_FILENO, text);
 }
@@ -64,45 +64,44 @@ std::string describe_ledger_writes(const std::vector<watch::Attempt>& blocked,
             continue;
         }
         if (attempt.test && attempt.test != test) {
-            lines += sys::cat("  ", sys::printable(*attempt.test), '\n');
+            lines += fmt::format("  {}\n", sys::printable(*attempt.test));
         }
         test = attempt.test;
-        lines += sys::cat(test ? "    " : "  ", watch::describe(attempt, project), '\n');
+        lines += fmt::format("{}{}\n", test ? "    " : "  ", watch::describe(attempt, project));
         database = database || is_database(attempt);
     }
     if (writes == 0) {
         return {};
     }
-    return sys::cat(
-        "belljar: ", sys::counted(writes, "write"),
-        writes == 1 ? " to a ledger was" : " to ledgers were", " blocked\n", lines,
+    return fmt::format(
+        "belljar: {}{} blocked\n{}{}  Point the test at $TMPDIR, or list the path under "
+        "paths.private.\n{}",
+        sys::counted(writes, "write"), writes == 1 ? " to a ledger was" : " to ledgers were", lines,
         kinds > most_lines
-            ? sys::cat("  ... and ", kinds - most_lines, " more; --report lists them\n")
+            ? fmt::format("  ... and {} more; --report lists them\n", kinds - most_lines)
             : "",
-        "  Point the test at $TMPDIR, or list the path under paths.private.\n",
         database ? "  SQLite opens a database for writing even to read it; if the test only reads, "
                    "use paths.read_only.\n"
                  : "");
 }
 
 void say_outcome(const sandbox::Outcome& outcome, const policy::Policy& policy, bool quiet) {
-    for (const std::string& notice : outcome.notices) {
-        say(notice);
+    for (const Note& note : outcome.notes) {
+        if (note.is_printed(quiet)) {
+            say(note.text);
+        }
+    }
+    if (!outcome.exec_error.empty()) {
+        say(outcome.exec_error);
     }
     if (const auto& timeout = policy.timeout;
         outcome.ending == sandbox::Ending::timed_out && timeout.value) {
-        say(sys::cat("timed out after ", sys::format_duration(*timeout.value), " (",
-                     timeout.origin.text, ')'));
+        say(fmt::format("timed out after {} ({})", sys::format_duration(*timeout.value),
+                        timeout.origin.text));
     }
     write(STDERR_FILENO, describe_ledger_writes(outcome.blocked, policy.project));
-    if (quiet) {
-        return;
-    }
-    if (outcome.status != 0) {
+    if (!quiet && outcome.status != 0) {
         say_read_only_writes(outcome, policy.project);
-    }
-    for (const std::string& hint : outcome.hints) {
-        say(hint);
     }
 }
 

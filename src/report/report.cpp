@@ -4,23 +4,29 @@
 
 namespace belljar::report {
 
-void Report::add_gaps(const std::vector<std::string>& more) {
-    for (const std::string& gap : more) {
-        if (std::find(gaps.begin(), gaps.end(), gap) == gaps.end()) {
-            gaps.push_back(gap);
+void Report::add_gap(const std::string& gap) {
+    if (std::ranges::find(gaps, gap) == gaps.end()) {
+        gaps.push_back(gap);
+    }
+}
+
+void Report::add(const Notes& notes) {
+    for (const Note& note : notes) {
+        if (note.is_gap()) {
+            add_gap(note.text);
         }
     }
 }
 
 void Report::add(const sandbox::Outcome& run) {
     backend = run.backend;
-    add_gaps(run.gaps);
+    add(run.notes);
     blocked.insert(blocked.end(), run.blocked.begin(), run.blocked.end());
 }
 
 void Report::conclude(const sandbox::Outcome& run) {
     add(run);
-    outcome = run.name();
+    outcome = run.result();
     exit_code = run.exit_code();
     if (run.ending != sandbox::Ending::not_executed) {
         command_status = run.status;

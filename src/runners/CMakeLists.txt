@@ -1,3 +1,5 @@
+belljar_layer(runners USES sandbox)
+
 # The pytest plugin travels as a zip file on PYTHONPATH that announces it by an entry point. A pytest
 # that loses PYTHONPATH then merely runs without it, and Python has nowhere to write bytecode.
 set(stage "${CMAKE_CURRENT_BINARY_DIR}/plugin")

@@ -82,7 +82,7 @@ std::string filter(const std::vector<std::string>& names) {
         // A filter cannot quote its own punctuation.
         std::ranges::replace_if(
             name, [](char letter) { return letter == ':' || letter == '-'; }, '?');
-        flag += sys::cat(flag.ends_with('=') ? "" : ":", name);
+        flag += fmt::format("{}{}", flag.ends_with('=') ? "" : ":", name);
     }
     return names.empty() ? flag + "-*" : flag;
 }
@@ -93,7 +93,7 @@ Result<> steer(sandbox::Request& request, const std::string& exchange, const Sch
     if (schedule.order == Order::shuffled) {
         // GoogleTest shuffles before it filters. It takes seed 0 from the clock.
         command.emplace_back("--gtest_shuffle");
-        command.push_back(sys::cat("--gtest_random_seed=", schedule.seed % largest_seed + 1));
+        command.push_back(fmt::format("--gtest_random_seed={}", schedule.seed % largest_seed + 1));
     }
     if (schedule.only) {
         command.push_back(filter(*schedule.only));
@@ -110,7 +110,8 @@ Result<> steer(sandbox::Request& request, const std::string& exchange, const Sch
         stop_sharding(request);
     }
     if (schedule.workers > 1) {
-        command.insert(command.begin(), {"/bin/sh", "-c", run_shards, sys::cat(schedule.workers)});
+        command.insert(command.begin(),
+                       {"/bin/sh", "-c", run_shards, std::to_string(schedule.workers)});
     }
     return {};
 }
@@ -168,7 +169,7 @@ Listing parse_listing(std::string_view output, const std::vector<std::string>& c
         } else if (!suite.empty()) {
             const std::string_view test = name.substr(2);
             const bool disabled = !runs_disabled && (is_disabled(suite) || is_disabled(test));
-            listing.tests.push_back({sys::cat(suite, '.', test), suite, "", disabled});
+            listing.tests.push_back({fmt::format("{}.{}", suite, test), suite, "", disabled});
         }
     }
     return listing;

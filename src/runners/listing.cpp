@@ -44,8 +44,8 @@ std::string why_it_failed(const sandbox::Outcome& outcome) {
     switch (outcome.ending) {
     case sandbox::Ending::timed_out: return "it timed out";
     case sandbox::Ending::cancelled: return "interrupted";
-    case sandbox::Ending::not_executed: return sys::join(outcome.notices, "; ");
-    default: return sys::cat("it ended with status ", outcome.status);
+    case sandbox::Ending::not_executed: return outcome.exec_error;
+    default: return fmt::format("it ended with status {}", outcome.status);
     }
 }
 
@@ -54,8 +54,8 @@ tl::unexpected<Error> cannot_list(const sandbox::Request& request, std::string_v
     const std::string output = answer.out + answer.errors;
     const std::string_view end = sys::trim(
         std::string_view(output).substr(output.size() - std::min(output.size(), output_shown)));
-    return fail(sys::cat("cannot list the tests of `", sys::shell_join(request.command), "`: ", why,
-                         end.empty() ? "" : "\n", end));
+    return fail(fmt::format("cannot list the tests of `{}`: {}{}{}",
+                            sys::shell_join(request.command), why, end.empty() ? "" : "\n", end));
 }
 
 std::string pytest_argument(const Listed& test) {

@@ -103,7 +103,7 @@ void ship_plugin(sandbox::Request& request) {
         return;
     }
     options.library.push_back({archive, sys::embedded(archive)});
-    options.additions.push_back({"PYTHONPATH", sys::cat("{lib}/", archive), ':'});
+    options.additions.push_back({"PYTHONPATH", fmt::format("{{lib}}/{}", archive), ':'});
     const auto python = pytest::recognise(request) == Runner::pytest ? interpreter(request)
                                                                      : std::vector<std::string>{};
     const PythonOptions given = read_python_options(python);
@@ -134,7 +134,7 @@ std::string plugin_settings(const policy::Policy& policy) {
             return setting.value.find(part) != std::string::npos;
         };
         if ((holds("{tmp}") || holds("{state}")) && !holds("\t")) {
-            text += sys::cat('\t', setting.name, '=', setting.value);
+            text += fmt::format("\t{}={}", setting.name, setting.value);
         }
     }
     return text;
@@ -146,8 +146,9 @@ std::string schedule_records(const Schedule* schedule) {
     const Schedule& given = schedule != nullptr ? *schedule : plain;
     const char* order =
         schedule != nullptr ? orders.at(static_cast<std::size_t>(given.order)) : "list";
-    return sys::cat("order=", order, '\0', "seed=", given.seed, '\0', "workers=", given.workers,
-                    '\0', "share_directories=", given.share_directories ? '1' : '0', '\0');
+    return fmt::format("order={}{}seed={}{}workers={}{}share_directories={}{}", order, '\0',
+                       given.seed, '\0', given.workers, '\0', given.share_directories ? '1' : '0',
+                       '\0');
 }
 
 } // namespace
@@ -185,7 +186,7 @@ Result<> pytest::steer(sandbox::Request& request, const std::string& exchange,
     if (schedule != nullptr && schedule->only) {
         std::string names;
         for (const std::string& name : *schedule->only) {
-            names += sys::cat(name, '\0');
+            names += fmt::format("{}{}", name, '\0');
         }
         if (auto written = write_exchange_file(exchange + "/only", names); !written) {
             return written;

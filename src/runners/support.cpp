@@ -22,7 +22,7 @@ std::optional<std::string> find_program(const std::string& word, const host::Cal
 Result<> write_exchange_file(const std::string& path, std::string_view content) {
     const sys::Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
     if (!file) {
-        return fail_errno(sys::cat("cannot create ", path));
+        return fail_errno(fmt::format("cannot create {}", path));
     }
     return sys::write_all(file.get(), content);
 }

@@ -69,7 +69,7 @@ Feature examine_landlock(Request request) {
     request.options.backend = Backend::landlock;
     const auto tried = rehearse(request);
     return {"landlock", tried.has_value(),
-            tried ? sys::cat("ABI ", tried->site.landlock_abi) : reason_in(tried.error()),
+            tried ? fmt::format("ABI {}", tried->site.landlock_abi) : reason_in(tried.error()),
             "It needs Linux 5.13 or later, with landlock in the lsm= boot parameter."};
 }
 

@@ -12,7 +12,7 @@ bool lacks_overlay(const Rehearsal& rehearsal, const std::string& project) {
 
 } // namespace
 
-Result<std::vector<std::string>> prepare(Request& request, const Investigation& investigation) {
+Result<Notes> prepare(Request& request, const Investigation& investigation) {
     request.options.throwaway = !investigation.in_place;
     const auto rehearsal = rehearse(request);
     if (!rehearsal) {
@@ -28,7 +28,7 @@ Result<std::vector<std::string>> prepare(Request& request, const Investigation& 
     }
     request.options.backend = rehearsal->site.backend;
 
-    std::vector<std::string> gaps;
+    Notes gaps;
     if (request.options.throwaway && lacks_overlay(*rehearsal, request.policy.project)) {
         if (request.policy.file.empty()) {
             return fail("this host cannot give a throwaway view of the project, and no policy "
@@ -36,8 +36,9 @@ Result<std::vector<std::string>> prepare(Request& request, const Investigation& 
                         "real, or write a policy with `belljar init`.");
         }
         request.options.throwaway = false;
-        gaps.emplace_back("The command runs in place, and its writes to the project are real: this "
-                          "host cannot put an overlay on it.");
+        gaps.push_back({Severity::warning,
+                        "The command runs in place, and its writes to the project are real: this "
+                        "host cannot put an overlay on it."});
     }
     return gaps;
 }

@@ -27,7 +27,8 @@ constexpr auto grace = 2s;
 
 tl::unexpected<SetupFailure> setup_failure(Lack lack, std::string_view action, const char* subject,
                                            int error) {
-    const std::string what = sys::cat("cannot ", action, *subject == '\0' ? "" : " ", subject);
+    const std::string what =
+        fmt::format("cannot {}{}{}", action, *subject == '\0' ? "" : " ", subject);
     return tl::unexpected<SetupFailure>({lack, subject, fail_errno(what, error).value().message});
 }
 
@@ -249,14 +250,14 @@ private:
             findings = watch::fetch_findings(token_);
         }
         if (!findings) {
-            findings = watch::Findings{
-                {}, {"Blocked writes go unreported: " + findings.error().message + '.'}};
+            findings = watch::Findings{{},
+                                       {{Severity::warning, "Blocked writes go unreported: " +
+                                                                findings.error().message + '.'}}};
         } else {
             outcome_.watched = plan_.watch;
         }
         outcome_.blocked = std::move(findings->blocked);
-        outcome_.gaps = std::move(findings->gaps);
-        outcome_.notices = std::move(findings->notices);
+        outcome_.notes = std::move(findings->notes);
     }
 
     Launched conclude(const Message& last) {
@@ -269,15 +270,16 @@ private:
             const bool missing = last.error == ENOENT;
             outcome_.ending = Ending::not_executed;
             outcome_.status = missing ? exit_status::not_found : exit_status::cannot_execute;
-            outcome_.notices.push_back(
+            outcome_.exec_error =
                 missing && name.find('/') == std::string::npos
                     ? name + ": command not found"
-                    : fail_errno("cannot execute " + name, last.error).value().message);
+                    : fail_errno("cannot execute " + name, last.error).value().message;
             return std::move(outcome_);
         }
         if (keeper_lost_) {
-            outcome_.notices.emplace_back(
-                "The sandbox's keeper process was killed, and the command with it.");
+            outcome_.notes.push_back(
+                {Severity::notice,
+                 "The sandbox's keeper process was killed, and the command with it."});
         }
         const bool exited = WIFEXITED(last.value);
         outcome_.ending = cut_short_.value_or(exited ? Ending::exited : Ending::signalled);

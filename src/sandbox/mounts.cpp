@@ -131,7 +131,7 @@ private:
 
     /// A new directory or file in the workshop that looks like the area's own.
     std::string stand_in(const Area& area, std::string_view prefix = "") {
-        std::string name = sys::cat(prefix, ++stand_ins_);
+        std::string name = fmt::format("{}{}", prefix, ++stand_ins_);
         if (area.directory) {
             script_.call(SYS_mkdirat, AT_FDCWD, name,
                          area.file.mode & ~(plan::is_placeholder(area.file.mode) ? S_ISVTX : 0));
@@ -152,8 +152,8 @@ private:
         // Only real root may have an overlay rename the directories that lie under it.
         const char* manner = host::has_capability(CAP_SYS_ADMIN) ? "redirect_dir=on" : "userxattr";
         script_.call(SYS_mount, "belljar", area.file.path, "overlay", 0,
-                     sys::cat("lowerdir=/proc/self/fd/", lower, ",upperdir=", upper, ",workdir=",
-                              upper, "w,", manner, layers_.empty() ? "" : ",volatile"));
+                     fmt::format("lowerdir=/proc/self/fd/{},upperdir={},workdir={}w,{}{}", lower,
+                                 upper, upper, manner, layers_.empty() ? "" : ",volatile"));
     }
 
     void copy(const Area& area, int original) {

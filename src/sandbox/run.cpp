@@ -16,10 +16,6 @@ namespace {
 
 using plan::Backend;
 
-void append(std::vector<std::string>& to, const std::vector<std::string>& more) {
-    to.insert(to.end(), more.begin(), more.end());
-}
-
 /// Finds what the host gives by trying the whole set-up, and asking for less after each failure.
 class Search {
 public:
@@ -124,19 +120,18 @@ private:
 
     Result<> give_up_backend(const std::string& reason) {
         reasons_.push_back(
-            sys::cat("The ", name_of(site_.backend), " backend is not available: ", reason, '.'));
+            fmt::format("The {} backend is not available: {}.", name_of(site_.backend), reason));
         if (site_.backend == Backend::namespaces && !request_.options.backend) {
             return use(Backend::landlock);
         }
         if (site_.backend != Backend::none && request_.options.best_effort) {
             return use(Backend::none);
         }
-        return fail(
-            sys::cat(request_.options.backend ? "the backend that --backend names cannot be set up"
-                                              : "this host has nothing to enforce with",
-                     "\nAllow user namespaces, or use Linux 5.13 or later with Landlock; `belljar "
-                     "doctor` says how.\n"
-                     "--best-effort runs with the environment and private directories alone."));
+        return fail(fmt::format(
+            "{}\nAllow user namespaces, or use Linux 5.13 or later with Landlock; `belljar doctor` "
+            "says how.\n--best-effort runs with the environment and private directories alone.",
+            request_.options.backend ? "the backend that --backend names cannot be set up"
+                                     : "this host has nothing to enforce with"));
     }
 
     Result<> lower(const SetupFailure& failed) {
@@ -165,35 +160,37 @@ private:
     }
 
     void complete(Outcome& outcome, plan::Plan& plan) const {
-        plan.gaps.insert(plan.gaps.begin(), reasons_.begin(), reasons_.end());
+        for (const std::string& reason : reasons_) {
+            outcome.notes.push_back({Severity::gap, reason});
+        }
         for (const plan::Area& area : plan.placeholders) {
             if (!area.exists() && area.users_own()) {
-                plan.gaps.push_back(
-                    sys::cat(area.file.path, " (", area.origin.text,
-                             ") is skipped: it does not exist and cannot be made."));
+                plan.note(Severity::gap,
+                          fmt::format("{} ({}) is skipped: it does not exist and cannot be made.",
+                                      area.file.path, area.origin.text));
             }
         }
         if (site_.backend == Backend::namespaces && request_.caller->uid == 0 &&
             !host::has_capability(CAP_SYS_ADMIN)) {
-            plan.gaps.emplace_back("Root is in a user namespace, so it cannot make devices or bind "
-                                   "the host's low ports.");
+            plan.note(Severity::gap,
+                      "Root is in a user namespace, so it cannot make devices or bind "
+                      "the host's low ports.");
         }
         if (site_.backend == Backend::namespaces && site_.layers == "") {
-            plan.gaps.emplace_back("A directory that exists in a private path cannot be removed: "
-                                   "that needs Linux 6.6, or room on a disk in /var/tmp.");
+            plan.note(Severity::gap, "A directory that exists in a private path cannot be removed: "
+                                     "that needs Linux 6.6, or room on a disk in /var/tmp.");
         }
-        append(outcome.gaps, plan.gaps);
-        append(outcome.notices, plan.notices);
+        append(outcome.notes, plan.notes);
         if (request_.options.keep) {
-            outcome.notices.push_back("kept the private directories in " + site_.directories.root);
+            outcome.notes.push_back(
+                {Severity::notice, "kept the private directories in " + site_.directories.root});
         }
         for (watch::Attempt& attempt : outcome.blocked) {
             attempt.test = attempt.test ? attempt.test : request_.test;
         }
-        outcome.hints = plan.hints;
+
         outcome.backend = site_.backend;
-        outcome.ledger_writes_fail =
-            request_.policy.on_ledger_write.value == policy::OnLedgerWrite::fail;
+
         outcome.environment = plan.environment;
         outcome.directories = site_.directories;
     }

@@ -21,7 +21,9 @@ constexpr std::array<const char*, 3> shared_directories{"/tmp", "/var/tmp", "/de
 constexpr std::string_view kept_prefix = "kept-";
 
 /// One directory for each user, so that a sweep need not read all of /tmp.
-std::string base_in(const char* shared) { return sys::cat(shared, "/belljar-", ::geteuid()); }
+std::string base_in(const char* shared) {
+    return fmt::format("{}/belljar-{}", shared, ::geteuid());
+}
 
 bool is_ours(const std::string& base) {
     struct stat status {};
@@ -88,7 +90,8 @@ Result<Scratch> Scratch::create(Kind kind) {
         // ENOENT: another run has just removed the empty base, or swept the new directory.
         errno = ENOENT;
         for (int tries = 0; tries < most_tries && errno == ENOENT; ++tries) {
-            std::string path = sys::cat(base, '/', keep ? kept_prefix : "", sys::random_name());
+            std::string path =
+                fmt::format("{}/{}{}", base, keep ? kept_prefix : "", sys::random_name());
             if ((::mkdir(base.c_str(), S_IRWXU) != 0 && (errno != EEXIST || !is_ours(base))) ||
                 ::mkdir(path.c_str(), S_IRWXU) != 0) {
                 continue;

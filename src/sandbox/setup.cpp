@@ -152,7 +152,7 @@ std::string identity_of(const std::string& map) {
         const std::string_view fields = sys::trim(line);
         const std::string_view first = fields.substr(0, fields.find(' '));
         if (!fields.empty()) {
-            result += sys::cat(first, ' ', first, fields.substr(fields.rfind(' ')), '\n');
+            result += fmt::format("{} {}{}\n", first, first, fields.substr(fields.rfind(' ')));
         }
     }
     return result;
@@ -163,11 +163,12 @@ std::string identity_of(const std::string& map) {
 bool write_id_maps(pid_t keeper) {
     const auto write = [&](const char* name, const std::string& text) {
         const sys::Fd file(
-            ::open(sys::cat("/proc/", keeper, '/', name).c_str(), O_WRONLY | O_CLOEXEC));
+            ::open(fmt::format("/proc/{}/{}", keeper, name).c_str(), O_WRONLY | O_CLOEXEC));
         return file && sys::write_all(file.get(), text).has_value();
     };
     const auto write_all_ids = [&](const char* name) {
-        return write(name, identity_of(sys::read_file(sys::cat("/proc/self/", name)).value_or("")));
+        return write(name,
+                     identity_of(sys::read_file(fmt::format("/proc/self/{}", name)).value_or("")));
     };
     return write_all_ids("uid_map") && write_all_ids("gid_map");
 }
@@ -221,7 +222,7 @@ void Setup::enter_namespaces(const Design& design) {
         await_belljar(script_, design);
     } else if (user_namespace) {
         const auto map = [&](const char* file, unsigned id) {
-            script_.write_file(file, script_.hold(sys::cat(id, ' ', id, " 1")), 0, 0);
+            script_.write_file(file, script_.hold(fmt::format("{} {} 1", id, id)), 0, 0);
         };
         script_.write_file("/proc/self/setgroups", "deny", 0, 0);
         map("/proc/self/uid_map", ::geteuid());
@@ -323,7 +324,7 @@ void Setup::name_command(const Design& design) {
         arguments_.push_back(word.c_str());
     }
     for (const auto& [name, variable] : design.plan.environment) {
-        environment_.push_back(script_.hold(sys::cat(name, '=', variable.value)));
+        environment_.push_back(script_.hold(fmt::format("{}={}", name, variable.value)));
     }
     for (auto* list : {&programs_, &arguments_, &environment_}) {
         list->push_back(nullptr);

@@ -47,12 +47,13 @@ Result<Duration> parse_duration(std::string_view text) {
         const auto* unit = std::find_if(units.begin(), units.end(),
                                         [&](const Unit& each) { return each.name == name; });
         if (!amount || unit == units.end()) {
-            return fail(cat('"', text, "\" is not a duration; write 500ms, 30s, 10m or 1h30m"));
+            return fail(
+                fmt::format("\"{}\" is not a duration; write 500ms, 30s, 10m or 1h30m", text));
         }
         total += *amount * static_cast<double>(unit->milliseconds);
     } while (!rest.empty());
     if (total < 1 || total > longest) {
-        return fail(cat('"', text, "\" is out of range; a duration is from 1ms to a year"));
+        return fail(fmt::format("\"{}\" is out of range; a duration is from 1ms to a year", text));
     }
     return std::chrono::round<Duration>(std::chrono::duration<double, std::milli>(total));
 }
@@ -61,7 +62,7 @@ std::string format_duration(Duration duration) {
     const auto* unit = std::find_if(units.begin(), units.end(), [&](const Unit& each) {
         return duration.count() % each.milliseconds == 0;
     });
-    return cat(duration.count() / unit->milliseconds, unit->name);
+    return fmt::format("{}{}", duration.count() / unit->milliseconds, unit->name);
 }
 
 } // namespace belljar::sys

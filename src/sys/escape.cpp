@@ -2,14 +2,12 @@
 
 #include "belljar/sys/text.hpp"
 
+#include <utf8.h>
+
 #include <algorithm>
 
 namespace belljar::sys {
 namespace {
-
-unsigned byte_at(std::string_view text, std::size_t index) {
-    return static_cast<unsigned char>(text[index]);
-}
 
 /// C0 and C1 controls, and the marks that reorder the text around them.
 bool is_control(std::string_view character) {
@@ -21,13 +19,13 @@ bool is_control(std::string_view character) {
 }
 
 std::string spell_out(std::string_view text, bool controls_too) {
-    constexpr std::string_view digits = "0123456789abcdef";
+
     std::string result;
     result.reserve(text.size());
     while (!text.empty()) {
         const std::size_t length = utf8_length(text);
         if (length == 0 || (controls_too && is_control(text.substr(0, length)))) {
-            result += cat("\\x", digits[byte_at(text, 0) >> 4], digits[byte_at(text, 0) & 15]);
+            result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
             text.remove_prefix(1);
         } else {
             result += text.substr(0, length);
@@ -45,29 +43,12 @@ bool needs_no_quotes(char c) {
 } // namespace
 
 std::size_t utf8_length(std::string_view text) {
-    if (text.empty()) {
-        return 0;
-    }
-    const unsigned first = byte_at(text, 0);
-    if (first < 0x80) {
-        return 1;
-    }
-    const std::size_t length = first >= 0xf0 ? 4 : first >= 0xe0 ? 3 : 2;
-    if (first < 0xc2 || first > 0xf4 || text.size() < length) {
-        return 0;
-    }
-    // The second byte's range rules out overlong forms, surrogates and what lies past U+10FFFF.
-    const unsigned least = first == 0xe0 ? 0xa0 : first == 0xf0 ? 0x90 : 0x80;
-    const unsigned most = first == 0xed ? 0x9f : first == 0xf4 ? 0x8f : 0xbf;
-    if (byte_at(text, 1) < least || byte_at(text, 1) > most) {
-        return 0;
-    }
-    for (std::size_t i = 2; i < length; ++i) {
-        if ((byte_at(text, i) & 0xc0) != 0x80) {
-            return 0;
+    for (std::size_t length = 1; length <= std::min<std::size_t>(text.size(), 4); ++length) {
+        if (utf8::is_valid(text.begin(), text.begin() + length)) {
+            return length;
         }
     }
-    return length;
+    return 0;
 }
 
 std::string valid_utf8(std::string_view text) { return spell_out(text, false); }
@@ -91,7 +72,7 @@ std::string shell_quote(std::string_view word) {
             quoted += character;
         } else {
             for (const unsigned char byte : character) {
-                quoted += cat('\\', byte >> 6, (byte >> 3) & 7, byte & 7);
+                quoted += fmt::format("\\{:03o}", byte);
             }
         }
     }

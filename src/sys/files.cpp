@@ -27,10 +27,10 @@ Result<std::string> read_named(int fd, std::size_t limit, std::string_view name)
         if (size > 0) {
             content.append(buffer.data(), size);
         } else if (!can_retry(fd, POLLIN)) {
-            return fail_errno(cat("cannot read ", name));
+            return fail_errno(fmt::format("cannot read {}", name));
         }
         if (content.size() > limit) {
-            return fail(cat(name, " is larger than the limit of ", limit, " bytes"));
+            return fail(fmt::format("{} is larger than the limit of {} bytes", name, limit));
         }
     }
     return content;

@@ -8,7 +8,7 @@ std::string join_path(std::string_view base, std::string_view path) {
     if (path.starts_with('/')) {
         return std::string(path);
     }
-    return cat(base, base.ends_with('/') ? "" : "/", path);
+    return std::string(base).append(base.ends_with('/') ? "" : "/").append(path);
 }
 
 std::string_view next_component(std::string_view& path) {

@@ -24,7 +24,7 @@ std::optional<Process> find_process(pid_t pid) {
     constexpr std::size_t parent_field = 2;
     constexpr std::size_t started_field = 20;
 
-    const std::string stat = read_file(cat("/proc/", pid, "/stat")).value_or("");
+    const std::string stat = read_file(fmt::format("/proc/{}/stat", pid)).value_or("");
     const std::size_t open = stat.find('(');
     const std::size_t close = stat.rfind(')');
     if (open == std::string::npos || close == std::string::npos) {
@@ -41,8 +41,8 @@ std::optional<Process> find_process(pid_t pid) {
 }
 
 std::string process_status(pid_t pid, std::string_view field) {
-    const std::string status = read_file(cat("/proc/", pid, "/status")).value_or("");
-    const std::string label = cat('\n', field, ':');
+    const std::string status = read_file(fmt::format("/proc/{}/status", pid)).value_or("");
+    const std::string label = fmt::format("\n{}:", field);
     const std::size_t found = status.find(label);
     if (found == std::string::npos) {
         return {};

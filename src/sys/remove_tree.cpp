@@ -45,7 +45,7 @@ private:
     /// Through the descriptor, so that a link put in the directory's place is not followed.
     static void unlock(int directory) {
         if (::faccessat(directory, ".", R_OK | W_OK | X_OK, 0) != 0) {
-            ::chmod(cat("/proc/self/fd/", directory).c_str(), S_IRWXU);
+            ::chmod(fmt::format("/proc/self/fd/{}", directory).c_str(), S_IRWXU);
         }
     }
 
@@ -66,7 +66,8 @@ private:
                 continue;
             }
             unlock(child.get());
-            if (::renameat(directory, name.c_str(), top_, cat(".deep", moved_).c_str()) == 0) {
+            if (::renameat(directory, name.c_str(), top_, fmt::format(".deep{}", moved_).c_str()) ==
+                0) {
                 ++moved_;
             }
         }

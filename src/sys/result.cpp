@@ -11,7 +11,7 @@ tl::unexpected<Error> fail(std::string message) {
 }
 
 tl::unexpected<Error> fail_errno(std::string_view what, int error) {
-    return fail(sys::cat(what, ": ", std::strerror(error)));
+    return fail(fmt::format("{}: {}", what, std::strerror(error)));
 }
 
 } // namespace belljar

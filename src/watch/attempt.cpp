@@ -7,11 +7,11 @@
 namespace belljar::watch {
 
 std::string describe(const Attempt& attempt, const std::string& project) {
-    return sys::printable(
-        sys::cat(attempt.operation, ' ', sys::short_path(attempt.path, project), "  (",
-                 attempt.program, attempt.script.empty() ? "" : " ", attempt.script,
-                 attempt.ledger ? "; protected by " : "; read-only by ", attempt.rule,
-                 attempt.count == 1 ? "" : sys::cat("; ", attempt.count, " times"), ')'));
+    return sys::printable(fmt::format(
+        "{} {}  ({}{}{}{}{}{})", attempt.operation, sys::short_path(attempt.path, project),
+        attempt.program, attempt.script.empty() ? "" : " ", attempt.script,
+        attempt.ledger ? "; protected by " : "; read-only by ", attempt.rule,
+        attempt.count == 1 ? "" : fmt::format("; {} times", attempt.count)));
 }
 
 } // namespace belljar::watch

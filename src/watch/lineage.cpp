@@ -47,7 +47,7 @@ std::vector<sys::Process> lineage_of(pid_t thread, pid_t root) {
 }
 
 void name_program(Attempt& attempt, pid_t pid) {
-    const std::string line = sys::read_file(sys::cat("/proc/", pid, "/cmdline")).value_or("");
+    const std::string line = sys::read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
     const auto words = sys::split(line, '\0');
     attempt.program = sys::base_name(words[0].substr(0, words[0].find(' ')));
     if (attempt.program.empty()) {
@@ -58,7 +58,7 @@ void name_program(Attempt& attempt, pid_t pid) {
                                      [](std::string_view word) { return !word.starts_with('-'); });
     if (is_interpreter(attempt.program) && script != words.end() && !script->empty()) {
         const std::string path =
-            sys::cat("/proc/", pid, script->starts_with('/') ? "/root" : "/cwd/", *script);
+            fmt::format("/proc/{}{}{}", pid, script->starts_with('/') ? "/root" : "/cwd/", *script);
         if (::access(path.c_str(), F_OK) == 0) {
             attempt.script = sys::base_name(*script);
         }

@@ -14,7 +14,7 @@ constexpr std::string_view format = "belljar 1";
 
 /// A message is a row of fields, each ended by a NUL.
 template <class... Fields> void put(std::string& message, const Fields&... fields) {
-    ((message += sys::cat(fields, '\0')), ...);
+    ((message += fmt::format("{}{}", fields, '\0')), ...);
 }
 
 class Reader {
@@ -42,14 +42,15 @@ bool is_supervised() { return ::setxattr(protocol::door, protocol::hello, "", 0,
 std::string encode(const Handover& handover) {
     const Rules& rules = handover.rules;
     std::string message;
-    put(message, format, handover.token, rules.landlock, rules.ledger_writes_fail, rules.project);
+    put(message, format, handover.token, int{rules.landlock}, int{rules.ledger_writes_fail},
+        rules.project);
     for (const plan::Ledger& ledger : rules.ledgers.all()) {
         put(message, "ledger", ledger.path, ledger.glob, ledger.origin,
             static_cast<int>(ledger.type));
     }
     for (const auto& [path, area] : rules.areas.all()) {
         put(message, "area", path, static_cast<int>(area.file.type), static_cast<int>(area.access),
-            area.origin.text, area.by_name);
+            area.origin.text, int{area.by_name});
     }
     return message;
 }
@@ -82,17 +83,18 @@ std::optional<Handover> decode_handover(std::string_view message) {
 std::string encode(const Findings& findings) {
     std::string message;
     for (const Attempt& each : findings.blocked) {
-        put(message, "attempt", each.path, each.operation, each.ledger, each.program, each.script,
-            each.rule, each.test.value_or(""), each.count);
+        put(message, "attempt", each.path, each.operation, int{each.ledger}, each.program,
+            each.script, each.rule, each.test.value_or(""), each.count, int{each.fails_run});
     }
-    for (const std::string& gap : findings.gaps) {
-        put(message, "gap", gap);
+    for (const Note& note : findings.notes) {
+        put(message, "gap", note.text);
     }
     return message;
 }
 
 Result<Findings> fetch_findings(const std::string& token) {
-    const sys::Fd file(::open(sys::cat(protocol::door, '/', token).c_str(), O_RDWR | O_CLOEXEC));
+    const sys::Fd file(
+        ::open(fmt::format("{}/{}", protocol::door, token).c_str(), O_RDWR | O_CLOEXEC));
     const auto message =
         file ? sys::read_all(file.get()) : fail_errno("cannot ask the outer belljar");
     if (!message) {
@@ -101,12 +103,14 @@ Result<Findings> fetch_findings(const std::string& token) {
     Findings findings;
     for (Reader reader(*message); !reader.done();) {
         if (reader.text() == "gap") {
-            findings.gaps.push_back(reader.text());
+            findings.notes.push_back({Severity::gap, reader.text()});
             continue;
         }
-        Attempt attempt{
-            reader.text(), reader.text(), reader.number<bool>(), reader.text(),
-            reader.text(), reader.text(), reader.text(),         reader.number<std::uint64_t>()};
+        Attempt attempt{reader.text(),         reader.text(),
+                        reader.number<bool>(), reader.text(),
+                        reader.text(),         reader.text(),
+                        reader.text(),         reader.number<std::uint64_t>(),
+                        reader.number<bool>()};
         if (attempt.test->empty()) {
             attempt.test.reset();
         }

@@ -21,7 +21,7 @@ std::optional<std::string> ledger_at(const std::string& path, const policy::Poli
     if (ledger == nullptr) {
         return std::nullopt;
     }
-    return sys::cat("the ledger ", ledger->pattern(), " (", ledger->origin, ')');
+    return fmt::format("the ledger {} ({})", ledger->pattern(), ledger->origin);
 }
 
 } // namespace
@@ -29,8 +29,8 @@ std::optional<std::string> ledger_at(const std::string& path, const policy::Poli
 Result<> check_output(const std::string& path, const policy::Policy& policy,
                       const host::Caller& caller) {
     if (const auto ledger = ledger_at(path, policy, caller)) {
-        return fail(sys::cat("cannot write ", path, ": that would change ", *ledger,
-                             "; choose another path"));
+        return fail(fmt::format("cannot write {}: that would change {}; choose another path", path,
+                                *ledger));
     }
     return {};
 }
@@ -41,14 +41,15 @@ Result<> check_descriptor(int fd, const policy::Policy& policy, const host::Call
         (::fcntl(fd, F_GETFL) & O_ACCMODE) == O_RDONLY) {
         return {};
     }
-    const std::string path = sys::read_link(sys::cat("/proc/self/fd/", fd)).value_or("");
+    const std::string path = sys::read_link(fmt::format("/proc/self/fd/{}", fd)).value_or("");
     if (const auto ledger =
             path.starts_with('/') ? ledger_at(path, policy, caller) : std::nullopt) {
         const std::string name = fd == 0   ? "stdin"
                                  : fd == 1 ? "stdout"
                                  : fd == 2 ? "stderr"
-                                           : sys::cat("descriptor ", fd);
-        return fail(sys::cat(name, " is open for writing to ", *ledger, "; redirect it elsewhere"));
+                                           : fmt::format("descriptor {}", fd);
+        return fail(
+            fmt::format("{} is open for writing to {}; redirect it elsewhere", name, *ledger));
     }
     return {};
 }

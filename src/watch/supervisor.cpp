@@ -5,6 +5,7 @@
 #include "belljar/watch/protocol.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 namespace belljar::watch {
 namespace {
@@ -108,8 +109,9 @@ int Supervisor::judge(const seccomp_notif& call, const Write& write) {
         if (!listener_.is_waiting(call)) {
             return error;
         }
-        if (const Rules& rules = scope.rulebook.rules();
-            attempt.ledger && rules.ledger_writes_fail) {
+        const Rules& rules = scope.rulebook.rules();
+        attempt.fails_run = attempt.ledger && rules.ledger_writes_fail;
+        if (attempt.fails_run) {
             tests_.tell(*lineage, describe(attempt, rules.project) + '\n');
         }
         scope.tally.add(std::move(attempt));
@@ -146,6 +148,12 @@ void Supervisor::talk(const seccomp_notif& call, const Trap& trap) {
         auto payload = read_bytes(pid, call.data.args[2], call.data.args[3]);
         return listener_.answer(
             call, verb && payload ? take_message(pid, *verb, std::move(*payload)) : EFAULT);
+    }
+    if (trap.action == Action::make && trap.first.path != protocol::door) {
+        const std::string text = trap.first.path.substr(std::strlen(protocol::door) + 1);
+        const std::size_t slash = text.find('/');
+        const std::string payload = slash == std::string::npos ? "" : text.substr(slash + 1);
+        return listener_.answer(call, take_message(pid, text.substr(0, slash), payload));
     }
     if (trap.action == Action::open && trap.first.path == protocol::door) {
         return listener_.answer_with_file(call, tests_.take_news(pid));
@@ -199,10 +207,11 @@ bool Supervisor::is_nested_keeper(pid_t pid) const {
 Findings Supervisor::finish() {
     Findings findings = scopes_.front().tally.take();
     if (!unreadable_.empty()) {
-        findings.gaps.push_back(sys::cat(
-            "The supervisor may not read the memory of ", unreadable_, ", so all its writes were ",
-            "refused, and none is reported; it changed its user or cannot be traced."));
-        findings.notices.push_back(findings.gaps.back());
+        findings.notes.push_back(
+            {Severity::warning,
+             fmt::format("The supervisor may not read the memory of {}, so all its writes were "
+                         "refused, and none is reported; it changed its user or cannot be traced.",
+                         unreadable_)});
     }
     return findings;
 }

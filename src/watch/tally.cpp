@@ -10,8 +10,9 @@ constexpr std::size_t ledger_budget = 700'000;
 constexpr std::size_t other_budget = 30'000;
 
 std::string key_of(const Attempt& attempt) {
-    return sys::cat(attempt.path, '\0', attempt.operation, '\0', attempt.program, '\0',
-                    attempt.script, '\0', attempt.rule, '\0', attempt.test.value_or(""));
+    return fmt::format("{}{}{}{}{}{}{}{}{}{}{}", attempt.path, '\0', attempt.operation, '\0',
+                       attempt.program, '\0', attempt.script, '\0', attempt.rule, '\0',
+                       attempt.test.value_or(""));
 }
 
 } // namespace
@@ -27,7 +28,8 @@ void Tally::add(Attempt attempt) {
             return;
         }
         overflowed_ = true;
-        attempt = {"(more)", "write", true, "(several)", "", attempt.rule, {}, attempt.count};
+        attempt = {"(more)",     "write", true,          "(several)",      "",
+                   attempt.rule, {},      attempt.count, attempt.fails_run};
         key = key_of(attempt);
     }
     const auto [entry, added] = index_.try_emplace(std::move(key), attempts_.size());
@@ -42,11 +44,13 @@ void Tally::add(Attempt attempt) {
 Findings Tally::take() {
     Findings findings{std::move(attempts_)};
     if (overflowed_) {
-        findings.gaps.emplace_back("There were too many kinds of blocked write to list; the rest "
-                                   "are counted under the path \"(more)\".");
+        findings.notes.push_back({Severity::gap,
+                                  "There were too many kinds of blocked write to list; the rest "
+                                  "are counted under the path \"(more)\"."});
     }
     if (!has_room(false)) {
-        findings.gaps.emplace_back("Only the first writes to read-only paths are listed.");
+        findings.notes.push_back(
+            {Severity::gap, "Only the first writes to read-only paths are listed."});
     }
     *this = {};
     return findings;

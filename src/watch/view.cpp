@@ -16,7 +16,8 @@ constexpr std::string_view deleted = " (deleted)";
 
 /// The entry of /proc that stands for a process's descriptor, or its working directory.
 std::string handle_of(pid_t pid, int directory) {
-    return directory == AT_FDCWD ? sys::cat(pid, "/cwd") : sys::cat(pid, "/fd/", directory);
+    return directory == AT_FDCWD ? fmt::format("{}/cwd", pid)
+                                 : fmt::format("{}/fd/{}", pid, directory);
 }
 
 sys::Fd open_path(int directory, const std::string& name, int flags = 0) {
@@ -60,7 +61,7 @@ public:
                 at_ = std::move(entry);
                 name_ = component == ".." || name_.empty()
                             ? here()
-                            : sys::normal_path(sys::cat(name_, '/', component));
+                            : sys::normal_path(fmt::format("{}/{}", name_, component));
                 place_.reopened = false;
             } else if (++links_ > most_links) {
                 return tl::unexpected<int>(ELOOP);
@@ -89,7 +90,7 @@ private:
     std::string here() const {
         struct stat status {};
         ::fstat(at_.get(), &status);
-        if (auto name = sys::read_link(sys::cat("self/fd/", at_.get()), proc_)) {
+        if (auto name = sys::read_link(fmt::format("self/fd/{}", at_.get()), proc_)) {
             return usable_name(std::move(*name), status);
         }
         return errno == ENAMETOOLONG ? nearest_named_ancestor() : "";
@@ -98,7 +99,7 @@ private:
     /// A directory too deep for the kernel to name is judged as the ancestor that it can.
     std::string nearest_named_ancestor() const {
         for (sys::Fd up = open_path(at_.get(), ".."); up; up = open_path(up.get(), "..")) {
-            if (const auto name = sys::read_link(sys::cat("self/fd/", up.get()), proc_)) {
+            if (const auto name = sys::read_link(fmt::format("self/fd/{}", up.get()), proc_)) {
                 return *name + "/...";
             }
         }
@@ -106,7 +107,8 @@ private:
     }
 
     std::string named_from_here(const std::string& component) const {
-        return name_.empty() ? "" : sys::normal_path(sys::cat(name_, '/', component, rest_));
+        return name_.empty() ? ""
+                             : sys::normal_path(fmt::format("{}/{}{}", name_, component, rest_));
     }
 
     Read<Place> missing(const std::string& component) {
@@ -132,7 +134,7 @@ private:
             const bool self = component == "self" || component == "thread-self";
             if (self || directory.st_ino != proc_root_inode) {
                 sys::Fd target =
-                    self ? open_path(proc_, sys::cat(pid_)) : open_path(at_.get(), component);
+                    self ? open_path(proc_, std::to_string(pid_)) : open_path(at_.get(), component);
                 place_.reopened = true;
                 return jump(std::move(target));
             }
@@ -147,7 +149,7 @@ private:
         if (target->starts_with('/')) {
             jump(open_path(root_.get(), "."));
         }
-        path_ = sys::cat(*target, rest_);
+        path_ = fmt::format("{}{}", *target, rest_);
         rest_ = path_;
         return true;
     }
@@ -170,7 +172,7 @@ private:
 View::View() : proc_(open_path(AT_FDCWD, "/proc")) {}
 
 std::string View::from_outside(pid_t pid, std::string_view path) {
-    return sys::cat("/proc/", pid, "/root", path);
+    return fmt::format("/proc/{}/root{}", pid, path);
 }
 
 Read<Place> View::locate_descriptor(const std::string& handle) const {
@@ -189,7 +191,7 @@ std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) {
         return std::nullopt;
     }
     if (!root_) {
-        root_ = open_path(proc_.get(), sys::cat(pid, "/root"));
+        root_ = open_path(proc_.get(), fmt::format("{}/root", pid));
     }
     Place place;
     if (name.path.starts_with('/')) {
@@ -199,7 +201,7 @@ std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) {
         if (!base || !base->starts_with('/') || base->ends_with(deleted)) {
             return std::nullopt;
         }
-        place.path = sys::normal_path(sys::cat(*base, '/', name.path));
+        place.path = sys::normal_path(fmt::format("{}/{}", *base, name.path));
     }
     const sys::Fd file = sys::open_without_links(root_.get(), place.path.c_str() + 1);
     if (!file) {
@@ -220,7 +222,7 @@ Read<Place> View::locate(pid_t pid, const Name& name) {
         return std::move(*place);
     }
     const std::string root_handle =
-        name.rooted ? handle_of(pid, name.directory) : sys::cat(pid, "/root");
+        name.rooted ? handle_of(pid, name.directory) : fmt::format("{}/root", pid);
     sys::Fd root = open_path(proc_.get(), root_handle);
     if (!root) {
         return proc_error();

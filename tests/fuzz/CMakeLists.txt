@@ -2,7 +2,7 @@ option(BELLJAR_FUZZ "Build the libFuzzer targets, which needs clang" OFF)
 if(NOT BELLJAR_FUZZ)
   # This gives clang-tidy and editors a compile command for them.
   add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL patterns.cpp policy.cpp)
-  target_link_libraries(fuzz_sources PRIVATE belljar_core)
+  target_link_libraries(fuzz_sources PRIVATE belljar_plan)
   return()
 endif()
 
@@ -17,9 +17,9 @@ function(belljar_fuzzer name)
   target_link_options(fuzz_${name} PRIVATE ${sanitize})
 endfunction()
 
-belljar_fuzzer(patterns plan/patterns.cpp sys/path.cpp)
+belljar_fuzzer(patterns plan/patterns.cpp sys/fmt.cpp sys/path.cpp)
 belljar_fuzzer(policy host/caller.cpp
   policy/document.cpp policy/entries.cpp policy/presets.cpp policy/rules.cpp policy/screen.cpp
   sys/duration.cpp sys/embedded.cpp sys/escape.cpp sys/files.cpp sys/path.cpp sys/result.cpp
-  sys/text.cpp)
+  sys/fmt.cpp sys/text.cpp)
 belljar_link_embedded(fuzz_policy)

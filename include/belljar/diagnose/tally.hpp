@@ -15,7 +15,7 @@ struct Tally {
     }
     bool mixed() const { return failures > 0 && failures < runs; }
     std::string text() const {
-        return sys::cat("failed ", failures, " of ", sys::counted(runs, "run"));
+        return fmt::format("failed {} of {}", failures, sys::counted(runs, "run"));
     }
 };
 

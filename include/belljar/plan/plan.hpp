@@ -3,6 +3,7 @@
 #include "belljar/plan/areas.hpp"
 #include "belljar/plan/environment.hpp"
 #include "belljar/plan/ledgers.hpp"
+#include "belljar/sys/notes.hpp"
 
 #include <sys/stat.h>
 
@@ -70,15 +71,9 @@ struct Plan {
     bool private_network = false;
     bool watch = false;
 
-    std::vector<std::string> gaps;
-    std::vector<std::string> notices;
-    std::vector<std::string> hints;
+    Notes notes;
 
-    /// A gap in something that the user asked for, which is said aloud as well.
-    void fall_short(const std::string& sentence) {
-        gaps.push_back(sentence);
-        notices.push_back(sentence);
-    }
+    void note(Severity severity, std::string text) { notes.push_back({severity, std::move(text)}); }
 };
 
 /// Changes nothing, and sees the host only through `inputs`.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "belljar/sys/duration.hpp"
+#include "belljar/sys/notes.hpp"
 
 #include <optional>
 #include <string>
@@ -31,7 +32,15 @@ struct Setting {
     Origin origin;
 };
 
-enum class PathClass { write, private_, read_only, protect };
+enum class PathClass {
+    write,
+    private_,
+    read_only,
+    protect,
+    show,   ///< Is there in an empty HOME: a file as a copy, a directory read-only.
+    hide,   ///< Looks absent.
+    output, ///< Is writable in a protected project, and changes nothing in any other.
+};
 
 /// As written. A leading ~ or {cache}, ${VAR} and globs are expanded by the plan.
 struct PathRule {
@@ -39,10 +48,28 @@ struct PathRule {
     std::string text;
     std::string base; ///< The absolute directory that a relative path starts from.
     Origin origin;
+    bool personal = false; ///< From the user's own list of ledgers, which nothing relaxes.
+};
+
+/// An entry of `run.connect`.
+struct Address {
+    /// A host's name or IP address without brackets; a socket's absolute path; or @NAME for an
+    /// abstract socket.
+    std::string host;
+    std::uint16_t port = 0; ///< 0: any.
+    Origin origin;
+};
+
+/// A line of belljar.known.
+struct KnownWrite {
+    std::string test; ///< Empty for a write that no test is named for.
+    /// Relative to the project, or starting with / or ~/; or an address. It may be a glob.
+    std::string path;
 };
 
 enum class Home { private_, read_only, empty };
-enum class Network { host, private_ };
+enum class Project { write, protect };
+enum class Network { host, private_, listed };
 enum class OnLedgerWrite { fail, warn };
 
 /// A key with one value; the strongest layer that gives it wins.
@@ -58,6 +85,14 @@ struct Policy {
     std::string git_top; ///< The git top level at or above the working directory, or empty.
     bool project_inferred = true; ///< False if a policy file's directory decided it.
     std::vector<std::string> presets;
+    Notes notes; ///< What loading it has to tell the user.
+    /// The enclosing and nested policy files whose ledgers are in `paths`; absolute.
+    std::vector<std::string> other_files;
+    /// Whether a policy file deeper in the project counts once a write enters its directory.
+    bool finds_nested = false;
+
+    /// The four keys whose defaults it changes have them already, with its origin.
+    Choice<bool> strict;
 
     std::vector<NameRule> pass;
     std::vector<NameRule> require;
@@ -66,11 +101,17 @@ struct Policy {
 
     std::vector<PathRule> paths;
     Choice<Home> home;
+    Choice<Project> project_access;
+    std::string known_file; ///< Absolute; it need not exist.
+    std::vector<KnownWrite> known;
 
     Choice<Network> network;
+    std::vector<Address> connect;
     Choice<std::optional<sys::Duration>> timeout;
     Choice<OnLedgerWrite> on_ledger_write;
     Choice<bool> pytest_plugin{true, {}};
+    Choice<bool> per_test;
+    Choice<bool> runner_hooks{true, {}};
 
     std::vector<NameRule> audit_ignore;
 };

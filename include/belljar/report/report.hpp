@@ -58,7 +58,7 @@ struct Diagnosis {
 /// What --report writes. A verb's own part is there for every outcome of that verb.
 struct Report {
     plan::Backend backend = plan::Backend::none;
-    std::string outcome = "error";
+    sandbox::Status outcome = sandbox::Status::error;
     int exit_code = sandbox::exit_status::refused;
     std::optional<int> command_status;
     std::optional<std::string> error;
@@ -69,8 +69,10 @@ struct Report {
     std::optional<std::vector<Test>> tests;
     std::optional<Diagnosis> diagnosis;
 
-    /// Adds the gaps that are not there yet.
-    void add_gaps(const std::vector<std::string>& more);
+    /// Adds a gap, unless it is there already.
+    void add_gap(const std::string& gap);
+    /// Adds those of the notes that are gaps.
+    void add(const Notes& notes);
     /// Adds one sandbox's backend, gaps and blocked writes.
     void add(const sandbox::Outcome& run);
     /// As add(), for a verb whose outcome and statuses are that one sandbox's.

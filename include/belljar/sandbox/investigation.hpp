@@ -14,6 +14,6 @@ struct Investigation {
 /// where the caller's secrets are handed over. It tries what this host gives, pins that backend in
 /// the request, and refuses if investigating could do the damage that it looks for.
 /// Returns the gaps that the user must be told of. `request.options.throwaway` says what was got.
-Result<std::vector<std::string>> prepare(Request& request, const Investigation& investigation);
+Result<Notes> prepare(Request& request, const Investigation& investigation);
 
 } // namespace belljar::sandbox

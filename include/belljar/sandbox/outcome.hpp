@@ -1,6 +1,7 @@
 #pragma once
 
 #include "belljar/plan/environment.hpp"
+#include "belljar/sys/notes.hpp"
 #include "belljar/watch/attempt.hpp"
 
 namespace belljar::sandbox {
@@ -19,8 +20,13 @@ enum class Ending {
     signalled,
     timed_out,
     cancelled,
-    not_executed, ///< The status is 126 or 127, and a notice says why.
+    not_executed, ///< The status is 126 or 127, and `exec_error` says why.
 };
+
+/// The report's `outcome`.
+enum class Status { passed, failed, ledger_write, timeout, error };
+
+std::string_view name_of(Status status);
 
 /// What became of a command whose sandbox was set up.
 struct Outcome {
@@ -31,27 +37,21 @@ struct Outcome {
     bool watched = false;  ///< Blocked writes were seen and are in `blocked`.
     bool observed = false; ///< The request's observers were called.
 
+    std::string exec_error;
+
     std::vector<watch::Attempt> blocked;
-    bool ledger_writes_fail = true;
+    Notes notes;
 
     plan::Variables environment;
     plan::PrivateDirectories directories;
 
-    /// One sentence for each thing that was not enforced or watched.
-    std::vector<std::string> gaps;
-    /// What the user must see even without a report, --quiet or not. Most are gaps as well.
-    std::vector<std::string> notices;
-    /// Advice that --quiet drops.
-    std::vector<std::string> hints;
-
-    std::uint64_t ledger_writes() const;
+    /// What the run comes to, all things considered.
+    Status result() const;
     /// The status that `belljar run` ends with.
     int exit_code() const;
     /// It was ended from outside, as by Ctrl-C or a closed pipe, and did not fail by itself.
     bool interrupted() const;
-    bool passed() const { return exit_code() == 0; }
-    /// "passed", "failed", "ledger-write", "timeout" or "error".
-    std::string_view name() const;
+    bool passed() const { return result() == Status::passed; }
 };
 
 } // namespace belljar::sandbox

@@ -13,6 +13,7 @@ struct Request {
     policy::Policy policy;
     plan::Options options;
     std::vector<std::string> command;
+    std::optional<std::string> runner; ///< From --runner.
 
     std::array<int, 3> stdio{0, 1, 2}; ///< What the command gets as descriptors 0, 1 and 2.
     std::vector<int> keep_fds;         ///< Passed on under the same numbers.
@@ -24,6 +25,10 @@ struct Request {
     int cancel_fd = -1;
     /// Confine the command to this CPU.
     std::optional<int> cpu;
+    mode_t umask = 022;
+    /// The command runs under this user and group id, in a user namespace that maps them to the
+    /// caller's. If the host refuses that, the run is an error.
+    std::optional<uid_t> pose_as;
 
     /// Names blocked writes for which no process in the sandbox has named a test.
     std::optional<std::string> test;

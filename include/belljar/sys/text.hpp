@@ -1,6 +1,7 @@
 #pragma once
 
-#include <concepts>
+#include <fmt/core.h>
+
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,19 +9,6 @@
 #include <vector>
 
 namespace belljar::sys {
-
-inline void append(std::string& text, std::string_view part) { text += part; }
-inline void append(std::string& text, char part) { text += part; }
-template <std::integral Number> void append(std::string& text, Number part) {
-    text += std::to_string(part);
-}
-
-/// Strings, characters and integers, one after the other.
-template <class... Parts> std::string cat(const Parts&... parts) {
-    std::string text;
-    (append(text, parts), ...);
-    return text;
-}
 
 /// "1 test", "2 tests".
 std::string counted(std::uint64_t count, std::string_view noun);

@@ -17,10 +17,19 @@ struct Attempt {
     std::string rule;      ///< The origin of the rule that blocked it.
     std::optional<std::string> test;
     std::uint64_t count = 1;
+    bool fails_run = false; ///< It is a ledger write that nothing excuses.
+    bool known = false;     ///< belljar.known lists it.
 };
 
 /// One printable line: "append state/alerts.jsonl  (python3 monitor.py; protected by ...)".
 std::string describe(const Attempt& attempt, const std::string& project);
+
+/// Who made a call. Looking that up costs tens of microseconds, so observers get it on demand.
+struct Author {
+    std::string program;
+    std::optional<std::string> test;
+};
+using FindAuthor = std::function<Author()>;
 
 /// What a verb can learn from the supervisor. Each is called on the thread that runs the sandbox.
 struct Observers {
@@ -32,6 +41,11 @@ struct Observers {
     /// An IP socket is being bound to this port, which is not 0. Returns an errno, or 0 to allow
     /// it.
     std::function<int(std::uint16_t port)> bind;
+    /// A regular file that exists is being opened for reading. Setting this traps every open.
+    std::function<void(const std::string& path, const FindAuthor& author)> read;
+    /// An address outside the run is being reached, and no rule blocks that. It is HOST:PORT,
+    /// [HOST]:PORT, a socket's path or @NAME, as `run.connect` takes it.
+    std::function<void(const std::string& address, const FindAuthor& author)> connect;
 };
 
 } // namespace belljar::watch

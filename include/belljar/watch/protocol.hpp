@@ -15,6 +15,8 @@
 //                                  last fetched them. With on_ledger_write = "warn" there are none.
 //   setxattr(door, "adopt", RULES) A nested belljar's keeper hands over its rules.
 //   open(door/TOKEN, O_RDWR)       That belljar takes back what they blocked.
+//
+// A runtime with no setxattr, such as Node, says mkdir(door/VERB/TEXT) instead.
 namespace belljar::watch::protocol {
 
 inline constexpr const char* door = "/dev/null/belljar";

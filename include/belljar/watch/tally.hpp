@@ -1,5 +1,6 @@
 #pragma once
 
+#include "belljar/sys/notes.hpp"
 #include "belljar/watch/attempt.hpp"
 
 #include <map>
@@ -9,8 +10,7 @@ namespace belljar::watch {
 
 struct Findings {
     std::vector<Attempt> blocked;
-    std::vector<std::string> gaps;
-    std::vector<std::string> notices; ///< The gaps that explain a failure.
+    Notes notes;
 };
 
 /// Counts blocked writes in bounded memory.

@@ -30,7 +30,7 @@ TEST(SharedLog, RacingWritersAgreeOnOneEntryForEachText) {
         for (std::vector<log_id>& own : ids) {
             writers.emplace_back([&] {
                 for (std::size_t i = 0; i < texts; ++i) {
-                    own[i] = add(*log, sys::cat("text ", i));
+                    own[i] = add(*log, fmt::format("text {}", i));
                 }
             });
         }
@@ -113,7 +113,7 @@ TEST_F(WrittenFiles, ARemovalHidesOnlyWhatTheRunMade) {
 TEST_F(WrittenFiles, TheListIsBoundedAndSaysSo) {
     for (std::size_t i = 0; i <= Writes::most_files; ++i) {
         ASSERT_TRUE(writes.complete());
-        write(sys::cat("/", i));
+        write(fmt::format("/{}", i));
     }
     EXPECT_FALSE(writes.complete());
     EXPECT_EQ(paths().size(), Writes::most_files);

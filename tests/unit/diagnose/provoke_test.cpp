@@ -89,7 +89,7 @@ Trial polluted(const Setting* setting) {
     }
     Trial whole{true};
     for (int test = 0; test < 1000; ++test) {
-        whole.suspects.push_back(sys::cat('t', test));
+        whole.suspects.push_back(fmt::format("t{}", test));
     }
     return whole;
 }

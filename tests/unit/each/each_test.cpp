@@ -28,7 +28,7 @@ TEST(Shard, DealsEachNameOnceAndEvenly) {
             int holders = 0;
             for (std::uint64_t index = 1; index <= count; ++index) {
                 const int held =
-                    Shard{index, count}.holds(sys::cat("t[", number * 16, ']')) ? 1 : 0;
+                    Shard{index, count}.holds(fmt::format("t[{}]", number * 16)) ? 1 : 0;
                 holders += held;
                 sizes[index - 1] += held;
             }
@@ -66,15 +66,15 @@ TEST(Excerpt, KeepsBothEndsHoweverTheTextArrives) {
         std::string all;
         for (auto parts = random() % 8; parts > 0; --parts) {
             const std::string part =
-                sys::cat(random(), random(), random()).substr(0, random() % 25);
+                fmt::format("{}{}{}", random(), random(), random()).substr(0, random() % 25);
             excerpt.add(part);
             all += part;
         }
         EXPECT_EQ(excerpt.text(),
                   all.size() <= 20
                       ? all
-                      : sys::cat(all.substr(0, 10), "\n[... ", all.size() - 20,
-                                 " bytes left out ...]\n", all.substr(all.size() - 10)));
+                      : fmt::format("{}\n[... {} bytes left out ...]\n{}", all.substr(0, 10),
+                                    all.size() - 20, all.substr(all.size() - 10)));
     }
 }
 

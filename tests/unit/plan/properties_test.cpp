@@ -133,12 +133,12 @@ private:
 
     /// Another way to write `path`.
     std::string respell(const std::string& path) {
-        std::string name = sys::cat("PLACE_", policy.paths.size());
+        std::string name = fmt::format("PLACE_{}", policy.paths.size());
         switch (below(6)) {
         case 0: return std::string(sys::short_path(path, policy.project));
         case 1:
             return sys::is_within(path, caller.home) ? "~" + path.substr(caller.home.size()) : path;
-        case 2: caller.environment[name] = path; return sys::cat("${", name, '}');
+        case 2: caller.environment[name] = path; return fmt::format("${{{}}}", name);
         case 3: disk.links[sys::join_path(policy.project, name)] = path; return name;
         case 4: return "/srv/.././" + path;
         default: return path;
@@ -160,7 +160,7 @@ private:
                                              "LANG", "USER", "TZ",  "TMPDIR", "TERM", "F%%"};
         for (const std::string& name : names) {
             if (!one_in(4)) {
-                caller.environment[name] = sys::cat("secret<", name, '>');
+                caller.environment[name] = fmt::format("secret<{}>", name);
             }
         }
         for (std::size_t count = below(4); count > 0; --count) {
@@ -185,7 +185,7 @@ template <class Check> void for_each_plan(const Check& check) {
     constexpr unsigned seeds = 1500;
     unsigned planned = 0;
     for (unsigned seed = 0; seed < seeds && !testing::Test::HasFailure(); ++seed) {
-        SCOPED_TRACE(sys::cat("seed ", seed));
+        SCOPED_TRACE(fmt::format("seed {}", seed));
         const Case made(seed);
         if (const auto plan = made.plan()) {
             ++planned;
@@ -218,7 +218,7 @@ TEST(PlanProperties, NoUndeclaredVariableGetsIn) {
             EXPECT_FALSE(names(made.policy.unset, name)) << name;
             if (variable.value.find("secret") != std::string::npos) {
                 EXPECT_TRUE(passed && variable.inherited) << name;
-                EXPECT_EQ(variable.value, sys::cat("secret<", name, '>'));
+                EXPECT_EQ(variable.value, fmt::format("secret<{}>", name));
             }
         }
     });

@@ -186,14 +186,14 @@ TEST(Rules, AValueBesideANameIsNotRepeated) {
 TEST(Rules, OtherProgramsBracesAreLeftAlone) {
     for (const char* value : {"{time} {name}", "http://{host}/a", "{stage}/{date}/x", "{}", "{",
                               "{\"tmp\": 1}", "${LINENO}: ", " padded ", ""}) {
-        EXPECT_EQ(rules_of(sys::cat("env.set.A = '", value, '\'')).set.at(0).value, value);
+        EXPECT_EQ(rules_of(fmt::format("env.set.A = '{}'", value)).set.at(0).value, value);
     }
 }
 
 TEST(Rules, OddButPlausiblePathsAreTaken) {
     for (const char* path : {"My Documents/a", "app/[id].json", "a[$]b", "5$", "**/*.db", "~", "a~",
                              "{{cookie}}/x", "{cache}/x", "${HOME}/x", "../up", "a,b.csv"}) {
-        EXPECT_EQ(rules_of(sys::cat("paths.protect = '", path, '\'')).paths.at(0).text, path);
+        EXPECT_EQ(rules_of(fmt::format("paths.protect = '{}'", path)).paths.at(0).text, path);
     }
 }
 
@@ -209,8 +209,8 @@ TEST(Limits, DepthIsRefusedBeforeParsing) {
 
 TEST(Limits, PunctuationInStringsAndCommentsDoesNotCount) {
     const std::string noise = repeated("[.", 100);
-    EXPECT_EQ(rules_of(sys::cat("# ", noise, "\n[env.set]\nA = \"\\\"", noise, "\"\nB = '''\n'",
-                                noise, "'''"))
+    EXPECT_EQ(rules_of(fmt::format("# {}\n[env.set]\nA = \"\\\"{}\"\nB = '''\n'{}'''", noise, noise,
+                                   noise))
                   .set.size(),
               2U);
 }
@@ -225,11 +225,11 @@ TEST(Limits, TenThousandOfEachKindOfEntryWork) {
     std::string list;
     std::string settings;
     for (int index = 0; index < 10000; ++index) {
-        list += sys::cat("\"N", index, "\",\n");
-        settings += sys::cat("set.N", index, " = 'v'\n");
+        list += fmt::format("\"N{}\",\n", index);
+        settings += fmt::format("set.N{} = 'v'\n", index);
     }
-    const Policy policy = rules_of(
-        sys::cat("[env]\npass = [", list, "]\n", settings, "[paths]\nprotect=[", list, ']'));
+    const Policy policy =
+        rules_of(fmt::format("[env]\npass = [{}]\n{}[paths]\nprotect=[{}]", list, settings, list));
     EXPECT_EQ(policy.pass.size(), 10000U);
     EXPECT_EQ(policy.paths.size(), 10000U);
     ASSERT_EQ(policy.set.size(), 10000U);
@@ -266,7 +266,7 @@ TEST(Draft, ThePlainOneHasNoRulesAndItsExamplesAreValid) {
     std::string uncommented;
     for (const auto line : sys::split(text, '\n')) {
         const bool example = line.starts_with("# ") && line.find(" = ") != std::string_view::npos;
-        uncommented += sys::cat(line.substr(example ? 2 : 0), '\n');
+        uncommented += fmt::format("{}\n", line.substr(example ? 2 : 0));
     }
     const Policy full = rules_of(uncommented);
     EXPECT_EQ(full.paths.size(), 5U);

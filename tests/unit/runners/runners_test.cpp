@@ -34,7 +34,7 @@ std::string log_of(std::string text) {
 Words described(const std::vector<Ran>& ran) {
     Words lines;
     for (const Ran& test : ran) {
-        lines.push_back(sys::cat("PFS"[static_cast<int>(test.verdict)], ' ', test.name));
+        lines.push_back(fmt::format("{} {}", "PFS"[static_cast<int>(test.verdict)], test.name));
     }
     return lines;
 }

@@ -87,7 +87,7 @@ TEST(Tally, LosesNoCountWhenItOverflows) {
     constexpr std::uint64_t writes = 20'000;
     Tally tally;
     for (std::uint64_t i = 0; i < writes; ++i) {
-        tally.add({sys::cat("/p/logs/", i), "create", true, "sh"});
+        tally.add({fmt::format("/p/logs/{}", i), "create", true, "sh"});
     }
     const Findings findings = tally.take();
     std::uint64_t total = 0;
@@ -96,7 +96,7 @@ TEST(Tally, LosesNoCountWhenItOverflows) {
     }
     EXPECT_EQ(total, writes);
     EXPECT_LT(findings.blocked.size(), writes / 4);
-    EXPECT_EQ(findings.gaps.size(), 1);
+    EXPECT_EQ(findings.notes.size(), 1);
 }
 
 #ifdef __x86_64__

@@ -1,0 +1,11 @@
+belljar_layer(cli USES diagnose each)
+target_compile_definitions(belljar_cli PRIVATE BELLJAR_VERSION="${PROJECT_VERSION}")
+target_link_libraries(belljar_cli PRIVATE CLI11::CLI11)
+
+add_executable(belljar main.cpp)
+set_target_properties(belljar PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}")
+target_link_libraries(belljar PRIVATE belljar_cli)
+target_link_options(belljar PRIVATE -Wl,--gc-sections)
+if(BELLJAR_STATIC AND NOT BELLJAR_SANITIZE)
+  target_link_options(belljar PRIVATE -static)
+endif()

@@ -1,0 +1,1 @@
+belljar_layer(conditions USES runners)

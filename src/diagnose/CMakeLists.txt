@@ -1,0 +1,1 @@
+belljar_layer(diagnose USES audit conditions)

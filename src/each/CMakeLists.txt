@@ -1,0 +1,1 @@
+belljar_layer(each USES report runners)

@@ -1,0 +1,1 @@
+belljar_layer(host USES sys)

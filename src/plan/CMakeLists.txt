@@ -1,0 +1,1 @@
+belljar_layer(plan USES policy)
