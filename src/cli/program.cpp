@@ -5,6 +5,7 @@
 #include "belljar/cli/verb.hpp"
 #include "belljar/report/messages.hpp"
 #include "belljar/sandbox/scratch.hpp"
+#include "belljar/sys/files.hpp"
 #include "belljar/sys/interrupts.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
@@ -58,8 +59,12 @@ class Program {
 public:
     explicit Program(std::vector<std::string> words)
         : options_(common_options(invocation_, report_path_)) {
-        common_ = options_.size();
         choose_verb(words);
+        if (entry_->command != TakesCommand::no) {
+            options_.push_back({"--runner", "NAME", "Which test runner the command is",
+                                store(invocation_.request.runner)});
+        }
+        common_ = options_.size();
         verb_ = entry_->make();
         verb_->start_report(invocation_.report);
         for (Option& option : verb_->options()) {
@@ -159,7 +164,7 @@ private:
                 ::dup2(terminal ? terminal.get() : ::open("/dev/null", O_WRONLY), STDERR_FILENO);
             }
         }
-        if (report_path_) {
+        if (report_path_ && report_path_ != "-") {
             auto file = invocation_.open_output(*report_path_);
             if (!file) {
                 return failure(file);
@@ -185,8 +190,10 @@ private:
 
     int finish() const {
         int status = invocation_.report.exit_code;
-        if (report_file_) {
-            if (const auto written = report_file_->write(report::to_json(invocation_.report));
+        if (report_file_ || report_path_ == "-") {
+            const std::string json = report::to_json(invocation_.report);
+            if (const auto written =
+                    report_file_ ? report_file_->write(json) : sys::write_all(STDOUT_FILENO, json);
                 !written) {
                 report::say(written.error().message);
                 status = status == 0 ? sandbox::exit_status::refused : status;

@@ -80,6 +80,11 @@ std::string_view advice_on(std::string_view complaint) {
 
 } // namespace
 
+const Node* Node::find(std::string_view name) const {
+    const auto found = std::ranges::find(children, name, &Node::key);
+    return found == children.end() ? nullptr : &*found;
+}
+
 tl::unexpected<Error> fail_at(std::string_view file, std::size_t line, std::string_view message) {
     return fail(fmt::format("{}:{}: {}", file, line, message));
 }

@@ -236,14 +236,35 @@ Result<std::string> checked_path(std::string_view text, const std::string& base)
     }
     const auto complaint = path_slip(path);
     const bool doubtful = complaint || path.size() != text.size();
-    if (doubtful && text.find("${") == npos &&
-        ::access(sys::join_path(base, text).c_str(), F_OK) == 0) {
+    if (doubtful && names_a_file(text, base)) {
         return std::string(text);
     }
     if (complaint) {
         return fail(fmt::format("{} {}", cited(path), *complaint));
     }
     return std::string(path);
+}
+
+bool names_a_file(std::string_view text, const std::string& base) {
+    return text.find("${") == npos && ::access(sys::join_path(base, text).c_str(), F_OK) == 0;
+}
+
+Result<> check_glob(std::string_view path) {
+    for (std::string_view rest = path; !rest.empty();) {
+        const std::string_view name = sys::next_component(rest);
+        if (name != "**" && name.find("**") != npos) {
+            return fail(fmt::format("{} has ** inside a name. For any number of directories, write "
+                                    "it alone, as in \"**/*.log\".",
+                                    cited(path)));
+        }
+        const std::size_t open = name.rfind('[');
+        if (open != npos && name.find(']', open) == npos) {
+            return fail(fmt::format("{} has a [ that is not closed. Close it, or write [[] for a "
+                                    "plain one.",
+                                    cited(path)));
+        }
+    }
+    return {};
 }
 
 Result<> check_value(std::string_view value) {

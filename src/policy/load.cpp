@@ -1,9 +1,12 @@
 #include "belljar/policy/load.hpp"
 
+#include "belljar/policy/address.hpp"
 #include "belljar/policy/entries.hpp"
+#include "belljar/policy/known.hpp"
 #include "belljar/policy/presets.hpp"
 #include "belljar/policy/rules.hpp"
 #include "belljar/policy/search.hpp"
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
@@ -11,190 +14,221 @@
 namespace belljar::policy {
 namespace {
 
-/// Turns the flags into rules, and keeps the first error.
-class FlagReader {
-public:
-    explicit FlagReader(const host::Caller& caller) : caller_(caller) {}
-
-    Result<Policy> read(const Flags& flags) {
-        each("--preset", flags.presets,
-             [&](auto& text) { return add_preset_name(policy_.presets, text); });
-        each("--pass", flags.pass,
-             [&](auto& text) { return add_name(policy_.pass, text, Wildcards::yes); });
-        each("--unset", flags.unset,
-             [&](auto& text) { return add_name(policy_.unset, text, Wildcards::no); });
-        each("--set", flags.set, [&](auto& text) { return add_setting(text); });
-        add_paths("--protect", flags.protect, PathClass::protect);
-        add_paths("--read-only", flags.read_only, PathClass::read_only);
-        add_paths("--private", flags.private_, PathClass::private_);
-        add_paths("--write", flags.write, PathClass::write);
-        choose("--network", flags.network, policy_.network, parse_network);
-        choose("--timeout", flags.timeout, policy_.timeout, sys::parse_duration);
-        return error_ ? fail(*error_) : Result<Policy>(std::move(policy_));
-    }
-
-private:
-    template <class Take>
-    void each(const char* flag, const std::vector<std::string>& values, const Take& take) {
-        origin_ = {Layer::flag, flag};
-        for (const std::string& value : values) {
-            if (const Result<> taken = take(value); !taken && !error_) {
-                error_ = fmt::format("{}: {}", flag, taken.error().message);
-            }
-        }
-    }
-
-    template <class T, class Parse>
-    void choose(const char* flag, const std::optional<std::string>& word, Choice<T>& choice,
-                const Parse& parse) {
-        if (word) {
-            each(flag, {*word}, [&](auto& text) {
-                return parse(text).map([&](auto value) { choice = {value, origin_}; });
-            });
-        }
-    }
-
-    /// However odd a name is, it is no slip if the caller has such a variable.
-    Result<std::string> name_in(const std::string& text, Wildcards wildcards) const {
-        return caller_.variable(text) != nullptr ? text : checked_name(text, wildcards);
-    }
-
-    Result<> add_name(std::vector<NameRule>& list, const std::string& text, Wildcards wildcards) {
-        return name_in(text, wildcards).map([&](std::string name) {
-            list.push_back({std::move(name), origin_});
-        });
-    }
-
-    Result<> add_setting(const std::string& text) {
-        const auto equals = text.find('=');
-        if (equals == std::string::npos) {
-            return fail("write NAME=VALUE. To keep the caller's value, use --pass NAME.");
-        }
-        auto name = name_in(text.substr(0, equals), Wildcards::no);
-        if (!name) {
-            return failure(name);
-        }
-        policy_.set.push_back({std::move(*name), text.substr(equals + 1), origin_});
-        return check_value(policy_.set.back().value);
-    }
-
-    void add_paths(const char* flag, const std::vector<std::string>& values, PathClass kind) {
-        each(flag, values, [&](auto& text) {
-            return checked_path(text, caller_.directory).map([&](std::string path) {
-                policy_.paths.push_back({kind, std::move(path), caller_.directory, origin_});
-            });
-        });
-    }
-
-    const host::Caller& caller_;
-    Policy policy_;
-    Origin origin_;
-    std::optional<std::string> error_;
-};
-
 Source source_of(const PolicyFile& file, const host::Caller& caller) {
-    return {file.text, file.name, Layer::file,
-            file.directory.empty() ? caller.directory : file.directory};
+    return {file.name, Layer::file, file.directory.empty() ? caller.directory : file.directory,
+            caller};
 }
 
-template <class Name> std::vector<Name> names_of(const std::vector<Profile>& profiles) {
-    std::vector<Name> names;
-    names.reserve(profiles.size());
-    for (const Profile& profile : profiles) {
-        names.emplace_back(profile.name);
+std::vector<std::string_view> profiles_in(const Node& document) {
+    std::vector<std::string_view> names;
+    if (const Node* profiles = document.find("profile")) {
+        for (const Node& profile : profiles->children) {
+            names.push_back(without_stray_spaces(profile.key));
+        }
     }
     return names;
 }
 
-/// The file's rules with the chosen profiles added.
-Result<Rules> file_rules(const host::Caller& caller, const Flags& flags,
-                         const std::optional<PolicyFile>& file) {
-    auto text = file ? read_policy(source_of(*file, caller)) : PolicyText{};
-    if (!text) {
-        return failure(text);
-    }
-    for (const std::string& name : flags.profiles) {
-        if (text->profiles.empty()) {
-            return fail(fmt::format(
-                "--profile {}: {}. A profile is a table such as [profile.{}.env].", name,
-                file ? file->name + " has no profiles" : "there is no policy file", name));
-        }
-        const auto index = pick("profile", name, names_of<std::string_view>(text->profiles));
-        if (!index) {
-            return fail(fmt::format("--profile: {}", index.error().message));
-        }
-        merge(text->rules.policy, text->profiles[*index].rules.policy);
-    }
-    return std::move(text->rules);
-}
+/// The steps of load(). Each adds to `policy`.
+struct Loader {
+    const host::Caller& caller;
+    const Flags& flags;
+    std::optional<PolicyFile> file;
+    Node document;
+    Policy policy;
 
-Result<Policy> own_rules(const host::Caller& caller) {
-    const auto file = find_protect_list(caller);
-    if (!file) {
-        return failure(file);
+    Result<> find_file() {
+        policy.git_top = find_git_top(caller.directory);
+        return find_policy_file(caller, flags, policy.git_top).map([&](auto found) {
+            file = std::move(found);
+        });
     }
-    return *file ? read_protect_list(source_of(**file, caller)) : Policy{};
-}
 
-/// Adds each of the named presets once.
-Result<> add_presets(Policy& policy, const std::vector<std::string>& names,
-                     const host::Caller& caller) {
-    for (const std::string& name : names) {
-        if (std::ranges::find(policy.presets, name) == policy.presets.end()) {
-            auto preset = read_preset(name, policy.project, caller);
-            if (!preset) {
-                return failure(preset);
+    Result<> add_file() {
+        if (!file) {
+            return {};
+        }
+        return parse_document(file->text, file->name).and_then([&](Node top) {
+            document = std::move(top);
+            return read_rules(source_of(*file, caller), document, policy);
+        });
+    }
+
+    Result<> add_profiles() {
+        const auto names = profiles_in(document);
+        for (const std::string& name : flags.profiles) {
+            if (!file || names.empty()) {
+                return fail(fmt::format(
+                    "--profile {0}: {1}. A profile is a table such as [profile.{0}.env].", name,
+                    file ? file->name + " has no profiles" : "there is no policy file"));
             }
-            policy.presets.push_back(name);
-            merge(policy, std::move(*preset));
+            const auto index = pick("profile", name, names);
+            if (!index) {
+                return fail("--profile: " + index.error().message);
+            }
+            const Node& profile = document.find("profile")->children[*index];
+            if (auto read = read_rules(source_of(*file, caller), profile, policy); !read) {
+                return read;
+            }
         }
+        return {};
     }
-    return {};
-}
+
+    Result<> add_personal_ledgers() {
+        const auto list = find_protect_list(caller);
+        if (!list || !*list) {
+            return list ? Result<>() : failure(list);
+        }
+        return read_protect_list(source_of(**list, caller), (*list)->text).map([&](Policy own) {
+            std::ranges::move(own.paths, std::back_inserter(policy.paths));
+        });
+    }
+
+    Result<> add_flags() {
+        Result<> result;
+        const auto add = [&](const char* flag, std::string_view key, const Node& value) {
+            result = result.and_then([&] {
+                return read_flag({flag, Layer::flag, caller.directory, caller}, key, value, policy);
+            });
+        };
+        const auto add_each = [&](const char* flag, std::string_view key,
+                                  const std::vector<std::string>& values) {
+            for (const std::string& value : values) {
+                add(flag, key, {.type = Node::Type::string, .text = value});
+            }
+        };
+        add_each("--preset", "presets", flags.presets);
+        add_each("--pass", "pass", flags.pass);
+        add_each("--unset", "unset", flags.unset);
+        add_each("--protect", "protect", flags.protect);
+        add_each("--read-only", "read_only", flags.read_only);
+        add_each("--private", "private", flags.private_);
+        add_each("--write", "write", flags.write);
+        add_each("--show", "show", flags.show);
+        add_each("--hide", "hide", flags.hide);
+        add_each("--connect", "connect", flags.connect);
+        if (flags.strict) {
+            add("--strict", "strict", {.type = Node::Type::boolean, .text = "true"});
+        }
+        if (flags.network) {
+            add_each("--network", "network", {*flags.network});
+        }
+        if (flags.timeout) {
+            add_each("--timeout", "timeout", {*flags.timeout});
+        }
+        for (const std::string& text : flags.set) {
+            const std::size_t equals = text.find('=');
+            if (equals == std::string::npos) {
+                return fail(
+                    "--set: write NAME=VALUE. To keep the caller's value, use --pass NAME.");
+            }
+            const Node setting{Node::Type::string, text.substr(0, equals), text.substr(equals + 1)};
+            add("--set", "set", {.type = Node::Type::table, .children = {setting}});
+        }
+        return result;
+    }
+
+    Result<> find_project() { return locate_project(caller, flags, file, policy); }
+
+    Result<> add_presets() {
+        std::vector<std::string> names;
+        if (document.find("presets") == nullptr) {
+            names = detect_presets(policy.project, caller.directory);
+        }
+        std::ranges::move(std::exchange(policy.presets, {}), std::back_inserter(names));
+        for (const std::string& name : names) {
+            if (std::ranges::count(policy.presets, name) == 0) {
+                if (auto added = add_preset(name, caller, policy); !added) {
+                    return added;
+                }
+            }
+        }
+        // Their names had to be known first, but their rules are the weakest.
+        std::ranges::stable_partition(
+            policy.paths, [](const PathRule& rule) { return rule.origin.layer == Layer::preset; });
+        return {};
+    }
+
+    Result<> add_known_writes() {
+        if (flags.no_policy) {
+            return {};
+        }
+        const bool beside = file && !file->directory.empty();
+        policy.known_file =
+            sys::join_path(beside ? file->directory : policy.project, known_file_name);
+        return read_known_file(caller, flags, policy.known_file)
+            .and_then([](const std::string& text) { return parse_known(text, known_file_name); })
+            .map([&](std::vector<KnownWrite> known) { policy.known = std::move(known); });
+    }
+
+    Result<> apply_strict_defaults() {
+        const auto change = [&](auto& choice, auto value) {
+            if (policy.strict.value && choice.origin.layer == Layer::built_in) {
+                choice = {value, policy.strict.origin};
+            }
+        };
+        change(policy.project_access, Project::protect);
+        change(policy.home, Home::empty);
+        change(policy.network, Network::listed);
+        change(policy.per_test, true);
+        return {};
+    }
+
+    /// Mistakes whose weight depends on the whole policy.
+    Result<> check_rules() {
+        for (const PathRule& rule : policy.paths) {
+            const bool address = rule.kind == PathClass::protect && looks_like_address(rule.text);
+            // Without strict, the older keys go on taking a malformed glob as a plain name.
+            const bool lenient = !policy.strict.value && rule.kind <= PathClass::protect;
+            const Result<> glob = lenient ? Result<>() : check_glob(rule.text);
+            if ((!address && glob) || names_a_file(rule.text, rule.base)) {
+                continue;
+            }
+            const std::string message = fmt::format(
+                "{}: {}", rule.origin.text,
+                address ? fmt::format("{} is an address, and protect takes only paths. To keep "
+                                      "tests from it, set run.network = \"listed\".",
+                                      cited(host_and_port(rule.text)))
+                        : glob.error().message);
+            if (!lenient) {
+                return fail(message);
+            }
+            policy.notes.push_back({Severity::warning, message});
+        }
+        if (!policy.connect.empty() && policy.network.origin.layer == Layer::built_in) {
+            policy.notes.push_back(
+                {Severity::notice,
+                 fmt::format("{}: connect limits nothing until run.network = \"listed\" or "
+                             "strict = true is set.",
+                             policy.connect[0].origin.text)});
+        }
+        return {};
+    }
+};
 
 } // namespace
 
 Result<Policy> load(const host::Caller& caller, const Flags& flags) {
-    auto from_flags = FlagReader(caller).read(flags);
-    if (!from_flags) {
-        return from_flags;
+    Loader loader{caller, flags};
+    for (const auto step :
+         {&Loader::find_file, &Loader::add_file, &Loader::add_profiles,
+          &Loader::add_personal_ledgers, &Loader::add_flags, &Loader::find_project,
+          &Loader::apply_strict_defaults, &Loader::check_rules, &Loader::add_presets,
+          &Loader::add_known_writes}) {
+        if (const Result<> done = (loader.*step)(); !done) {
+            return failure(done);
+        }
     }
-    const std::string git_top = find_git_top(caller.directory);
-    const auto file = find_policy_file(caller, flags, git_top);
-    auto declared = file ? file_rules(caller, flags, *file) : failure(file);
-    if (!declared) {
-        return failure(declared);
-    }
-    auto own = own_rules(caller);
-    if (!own) {
-        return own;
-    }
-    auto policy = locate_project(caller, flags, git_top, *file);
-    if (!policy) {
-        return policy;
-    }
-
-    Policy rules;
-    if (!declared->names_presets) {
-        rules.presets = detect_presets(policy->project, caller.directory);
-    }
-    merge(rules, std::move(declared->policy));
-    merge(rules, std::move(*own));
-    merge(rules, std::move(*from_flags));
-    if (auto added = add_presets(*policy, std::exchange(rules.presets, {}), caller); !added) {
-        return failure(added);
-    }
-    merge(*policy, std::move(rules));
-    return policy;
+    return std::move(loader.policy);
 }
 
 std::vector<std::string> profile_names(const host::Caller& caller, const Flags& flags) {
-    const auto file = find_policy_file(caller, flags, find_git_top(caller.directory));
-    if (!file || !*file) {
+    Loader loader{caller, flags};
+    if (!loader.find_file() || !loader.add_file()) {
         return {};
     }
-    const auto text = read_policy(source_of(**file, caller));
-    return text ? names_of<std::string>(text->profiles) : std::vector<std::string>{};
+    const auto names = profiles_in(loader.document);
+    return {names.begin(), names.end()};
 }
 
 } // namespace belljar::policy

@@ -49,7 +49,9 @@ void follow_ccache(Policy& preset, const host::Caller& caller) {
     if (!chosen && !old_style) {
         return;
     }
-    std::erase_if(preset.set, [](const Setting& each) { return each.name.starts_with("CCACHE_"); });
+    std::erase_if(preset.set, [](const Setting& each) {
+        return each.origin.layer == Layer::preset && each.name.starts_with("CCACHE_");
+    });
     for (PathRule& rule : preset.paths) {
         if (old_style && rule.text == "{cache}/ccache/") {
             rule.text = "~/.ccache/";
@@ -67,13 +69,6 @@ std::vector<std::string> preset_names() {
         }
     }
     return names;
-}
-
-Result<> add_preset_name(std::vector<std::string>& names, std::string_view name) {
-    const auto known = preset_names();
-    return pick("preset", name, {known.begin(), known.end()}).map([&](std::size_t index) {
-        names.push_back(known[index]);
-    });
 }
 
 std::vector<std::string> detect_presets(const std::string& project, const std::string& directory) {
@@ -95,17 +90,16 @@ std::vector<std::string> detect_presets(const std::string& project, const std::s
     return found;
 }
 
-Result<Policy> read_preset(const std::string& name, const std::string& project,
-                           const host::Caller& caller) {
-    auto text = read_policy({sys::embedded(fmt::format("{}{}", folder, name)), "preset " + name,
-                             Layer::preset, project});
-    if (!text) {
-        return failure(text);
-    }
-    if (name == "cpp") {
-        follow_ccache(text->rules.policy, caller);
-    }
-    return std::move(text->rules.policy);
+Result<> add_preset(const std::string& name, const host::Caller& caller, Policy& policy) {
+    const Source source{"preset " + name, Layer::preset, policy.project, caller};
+    policy.presets.push_back(name);
+    return parse_document(sys::embedded(fmt::format("{}{}", folder, name)), source.name)
+        .and_then([&](const Node& top) { return read_rules(source, top, policy); })
+        .map([&] {
+            if (name == "cpp") {
+                follow_ccache(policy, caller);
+            }
+        });
 }
 
 } // namespace belljar::policy

@@ -1,7 +1,7 @@
 // The keys of the policy format, and what each one takes.
 #include "belljar/policy/rules.hpp"
 
-#include "belljar/policy/document.hpp"
+#include "belljar/policy/address.hpp"
 #include "belljar/policy/entries.hpp"
 #include "belljar/policy/presets.hpp"
 #include "belljar/sys/text.hpp"
@@ -14,16 +14,22 @@ namespace {
 
 using Type = Node::Type;
 
-/// One key's value on its way into the rules.
+/// One key's value on its way into the policy.
 struct Field {
     const Source& source;
     const Node& node;
-    Rules& rules;
-    std::vector<Profile>* profiles; ///< Null inside a profile.
+    Policy& policy;
+    bool in_profile = false;
 
-    Field at(const Node& other) const { return {source, other, rules, profiles}; }
-    Origin origin() const { return {source.layer, fmt::format("{}:{}", source.name, node.line)}; }
-    auto refuse(std::string_view message) const { return fail_at(source.name, node.line, message); }
+    Field at(const Node& other) const { return {source, other, policy, in_profile}; }
+    bool is_flag() const { return source.layer == Layer::flag; }
+    Origin origin() const {
+        return {source.layer,
+                is_flag() ? source.name : fmt::format("{}:{}", source.name, node.line)};
+    }
+    auto refuse(std::string_view message) const {
+        return fail(fmt::format("{}: {}", origin().text, message));
+    }
     auto expected(std::string_view what) const {
         return refuse(fmt::format("{} takes {}", node.key, what));
     }
@@ -34,9 +40,8 @@ template <class Take> Result<> each_string(const Field& field, const Take& take)
     const bool list = field.node.type == Type::list;
     for (const Node& item : list ? std::span(field.node.children) : std::span(&field.node, 1)) {
         if (item.type != Type::string) {
-            return field.at(item).refuse(
-                fmt::format("{} takes a list of quoted texts: {} = [\"a\", \"b\"]", field.node.key,
-                            field.node.key));
+            return field.at(item).refuse(fmt::format(
+                "{0} takes a list of quoted texts: {0} = [\"a\", \"b\"]", field.node.key));
         }
         if (Result<> taken = take(item.text, field.at(item).origin()); !taken) {
             return field.at(item).refuse(taken.error().message);
@@ -45,10 +50,16 @@ template <class Take> Result<> each_string(const Field& field, const Take& take)
     return {};
 }
 
+/// However odd the name in a flag is, it is no mistake if the caller has such a variable.
+Result<std::string> name_in(const Field& field, const std::string& text, Wildcards wildcards) {
+    const bool exists = field.is_flag() && field.source.caller.variable(text) != nullptr;
+    return exists ? text : checked_name(text, wildcards);
+}
+
 template <auto List, Wildcards Patterns> Result<> read_names(const Field& field) {
     return each_string(field, [&](const std::string& text, Origin origin) {
-        return checked_name(text, Patterns).map([&](std::string name) {
-            (field.rules.policy.*List).push_back({std::move(name), std::move(origin)});
+        return name_in(field, text, Patterns).map([&](std::string name) {
+            (field.policy.*List).push_back({std::move(name), std::move(origin)});
         });
     });
 }
@@ -57,15 +68,27 @@ template <PathClass Kind> Result<> read_paths(const Field& field) {
     const std::string& base = field.source.base;
     return each_string(field, [&](const std::string& text, Origin origin) {
         return checked_path(text, base).map([&](std::string path) {
-            field.rules.policy.paths.push_back({Kind, std::move(path), base, std::move(origin)});
+            field.policy.paths.push_back({Kind, std::move(path), base, std::move(origin)});
         });
     });
 }
 
+Result<> read_addresses(const Field& field) {
+    return each_string(field, [&](const std::string& text, Origin origin) {
+        return parse_address(text, field.source.base, field.source.caller.home)
+            .map([&](Address address) {
+                address.origin = std::move(origin);
+                field.policy.connect.push_back(std::move(address));
+            });
+    });
+}
+
 Result<> read_presets(const Field& field) {
-    field.rules.names_presets = true;
+    const std::vector<std::string> names = preset_names();
     return each_string(field, [&](const std::string& text, const Origin&) {
-        return add_preset_name(field.rules.policy.presets, text);
+        return pick("preset", text, {names.begin(), names.end()}).map([&](std::size_t index) {
+            field.policy.presets.push_back(names[index]);
+        });
     });
 }
 
@@ -75,7 +98,7 @@ Result<> read_settings(const Field& field) {
     }
     for (const Node& entry : field.node.children) {
         const Field setting = field.at(entry);
-        auto name = checked_name(entry.key, Wildcards::no);
+        auto name = name_in(field, entry.key, Wildcards::no);
         if (!name) {
             return setting.refuse(name.error().message);
         }
@@ -86,7 +109,7 @@ Result<> read_settings(const Field& field) {
         if (auto checked = check_value(entry.text); !checked) {
             return setting.refuse(checked.error().message);
         }
-        field.rules.policy.set.push_back({std::move(*name), entry.text, setting.origin()});
+        field.policy.set.push_back({std::move(*name), entry.text, setting.origin()});
     }
     return {};
 }
@@ -94,41 +117,38 @@ Result<> read_settings(const Field& field) {
 template <class T, class Value>
 Result<> choose(const Field& field, Choice<T>& choice, const Result<Value>& value) {
     if (!value) {
-        return field.refuse(fmt::format("{}: {}", field.node.key, value.error().message));
+        const std::string key = field.is_flag() ? "" : field.node.key + ": ";
+        return field.refuse(key + value.error().message);
     }
     choice = {static_cast<T>(*value), field.origin()};
     return {};
 }
 
 // The words of each choice are in the order of its enumeration.
-Result<> read_home(const Field& field) {
-    return choose(field, field.rules.policy.home,
-                  pick("value", field.node.text, {"private", "read-only", "empty"}));
+constexpr std::string_view home_words[] = {"private", "read-only", "empty"};
+constexpr std::string_view project_words[] = {"write", "protect"};
+constexpr std::string_view network_words[] = {"host", "private", "listed"};
+constexpr std::string_view on_ledger_write_words[] = {"fail", "warn"};
+
+template <auto Member, const auto& Words> Result<> read_word(const Field& field) {
+    return choose(field, field.policy.*Member,
+                  pick("value", field.node.text, {std::begin(Words), std::end(Words)}));
 }
 
-Result<> read_on_ledger_write(const Field& field) {
-    return choose(field, field.rules.policy.on_ledger_write,
-                  pick("value", field.node.text, {"fail", "warn"}));
-}
-
-Result<> read_network(const Field& field) {
-    return choose(field, field.rules.policy.network, parse_network(field.node.text));
+template <auto Member> Result<> read_boolean(const Field& field) {
+    if (field.node.type != Type::boolean) {
+        return field.expected("true or false, without quotes.");
+    }
+    field.policy.*Member = {field.node.text == "true", field.origin()};
+    return {};
 }
 
 Result<> read_timeout(const Field& field) {
     if (field.node.type != Type::string && field.node.type != Type::integer) {
         return field.expected("a duration in quotes: timeout = \"10m\"");
     }
-    return choose(field, field.rules.policy.timeout,
+    return choose(field, field.policy.timeout,
                   sys::parse_duration(without_stray_spaces(field.node.text)));
-}
-
-Result<> read_pytest_plugin(const Field& field) {
-    if (field.node.type != Type::boolean) {
-        return field.expected("true or false, without quotes.");
-    }
-    field.rules.policy.pytest_plugin = {field.node.text == "true", field.origin()};
-    return {};
 }
 
 Result<> read_version(const Field& field) {
@@ -145,56 +165,69 @@ Result<> read_table(const Field& field, std::string_view table);
 
 Result<> read_section(const Field& field) { return read_table(field, field.node.key); }
 
-Result<> read_profiles(const Field& field) {
+Result<> check_profiles(const Field& field) {
     constexpr std::string_view form = "a profile is made of tables such as [profile.NAME.env].";
     if (field.node.type != Type::table) {
         return field.refuse(form);
     }
-    for (const Node& entry : field.node.children) {
-        if (entry.type != Type::table) {
-            return field.at(entry).refuse(form);
+    for (const Node& profile : field.node.children) {
+        if (profile.type != Type::table) {
+            return field.at(profile).refuse(form);
         }
-        Profile profile{.name = std::string(without_stray_spaces(entry.key))};
-        if (auto read = read_table({field.source, entry, profile.rules, nullptr}, ""); !read) {
+        Policy unused;
+        if (auto read = read_table({field.source, profile, unused, true}, ""); !read) {
             return read;
         }
-        field.profiles->push_back(std::move(profile));
     }
     return {};
 }
+
+enum class Scope { anywhere, outside_profiles, flag_only };
 
 struct Key {
     std::string_view table; ///< Empty for the top level.
     std::string_view name;
     Result<> (*read)(const Field&);
-    bool in_profiles = true;
+    Scope scope = Scope::anywhere;
 };
 
 constexpr Key keys[] = {
-    {"", "version", read_version, false},
+    {"", "version", read_version, Scope::outside_profiles},
+    {"", "strict", read_boolean<&Policy::strict>},
     {"", "presets", read_presets},
     {"", "env", read_section},
     {"", "paths", read_section},
     {"", "run", read_section},
     {"", "audit", read_section},
-    {"", "profile", read_profiles, false},
+    {"", "profile", check_profiles, Scope::outside_profiles},
     {"env", "pass", read_names<&Policy::pass, Wildcards::yes>},
     {"env", "require", read_names<&Policy::require, Wildcards::no>},
     {"env", "set", read_settings},
+    {"env", "unset", read_names<&Policy::unset, Wildcards::no>, Scope::flag_only},
     {"paths", "protect", read_paths<PathClass::protect>},
     {"paths", "read_only", read_paths<PathClass::read_only>},
     {"paths", "private", read_paths<PathClass::private_>},
     {"paths", "write", read_paths<PathClass::write>},
-    {"paths", "home", read_home},
-    {"run", "network", read_network},
+    {"paths", "outputs", read_paths<PathClass::output>},
+    {"paths", "show", read_paths<PathClass::show>},
+    {"paths", "hide", read_paths<PathClass::hide>},
+    {"paths", "home", read_word<&Policy::home, home_words>},
+    {"paths", "project", read_word<&Policy::project_access, project_words>},
+    {"run", "network", read_word<&Policy::network, network_words>},
+    {"run", "connect", read_addresses},
     {"run", "timeout", read_timeout},
-    {"run", "on_ledger_write", read_on_ledger_write},
-    {"run", "pytest_plugin", read_pytest_plugin},
+    {"run", "on_ledger_write", read_word<&Policy::on_ledger_write, on_ledger_write_words>},
+    {"run", "per_test", read_boolean<&Policy::per_test>},
+    {"run", "runner_hooks", read_boolean<&Policy::runner_hooks>},
+    {"run", "pytest_plugin", read_boolean<&Policy::pytest_plugin>},
+    {"run", "wrap_pytest", read_boolean<&Policy::wrap_pytest>},
+    {"run", "retry_interrupted", read_boolean<&Policy::retry_interrupted>},
     {"audit", "ignore", read_names<&Policy::audit_ignore, Wildcards::yes>},
 };
 
 bool fits(const Key& key, const Field& field, std::string_view table) {
-    return key.table == table && (key.in_profiles || field.profiles != nullptr);
+    return key.table == table && (key.scope == Scope::anywhere ||
+                                  (key.scope == Scope::outside_profiles && !field.in_profile));
 }
 
 tl::unexpected<Error> unknown_key(const Field& field, std::string_view table) {
@@ -204,7 +237,7 @@ tl::unexpected<Error> unknown_key(const Field& field, std::string_view table) {
     for (const Key& key : keys) {
         if (fits(key, field, table)) {
             choices.push_back(key.name);
-        } else if (key.name == name) {
+        } else if (key.name == name && key.scope != Scope::flag_only) {
             advice = key.table.empty() ? "It belongs at the top, before the first [table]. "
                                        : fmt::format("It belongs under [{}]. ", key.table);
         }
@@ -220,7 +253,7 @@ tl::unexpected<Error> unknown_key(const Field& field, std::string_view table) {
 Result<> read_table(const Field& field, std::string_view table) {
     if (field.node.type != Type::table) {
         return field.refuse(fmt::format(
-            "{} is a table. Put [{}] on a line of its own, and its keys below.", table, table));
+            "{0} is a table. Put [{0}] on a line of its own, and its keys below.", table));
     }
     for (const Node& entry : field.node.children) {
         const auto* key = std::ranges::find_if(keys, [&](const Key& candidate) {
@@ -234,14 +267,6 @@ Result<> read_table(const Field& field, std::string_view table) {
         }
     }
     return {};
-}
-
-Result<PolicyText> read_document(const Source& source, const Node& top) {
-    PolicyText text;
-    if (auto read = read_table({source, top, text.rules, &text.profiles}, ""); !read) {
-        return failure(read);
-    }
-    return text;
 }
 
 /// The first key that the user's own list may not have, or null.
@@ -259,29 +284,29 @@ const Node* beyond_protect(const Node& top) {
     return nullptr;
 }
 
-template <class T> void extend(std::vector<T>& list, std::vector<T>& more) {
-    list.insert(list.end(), std::make_move_iterator(more.begin()),
-                std::make_move_iterator(more.end()));
-}
-
-template <class T> void overrule(Choice<T>& choice, Choice<T>& stronger) {
-    if (stronger.origin.layer != Layer::built_in) {
-        choice = std::move(stronger);
-    }
-}
-
 } // namespace
 
-Result<PolicyText> read_policy(const Source& source) {
-    const auto top = parse_document(source.text, source.name);
-    return top ? read_document(source, *top) : failure(top);
+Result<> read_rules(const Source& source, const Node& table, Policy& policy) {
+    return read_table({source, table, policy}, "");
 }
 
-Result<Policy> read_protect_list(const Source& source) {
-    const auto top = parse_document(source.text, source.name);
-    auto text = top ? read_document(source, *top) : failure(top);
-    if (!text) {
-        return failure(text);
+Result<> read_flag(const Source& source, std::string_view key, const Node& value, Policy& policy) {
+    const auto* found = std::ranges::find(keys, key, &Key::name);
+    return found->read({source, value, policy});
+}
+
+Result<Policy> read_policy(const Source& source, std::string_view text) {
+    Policy policy;
+    return parse_document(text, source.name)
+        .and_then([&](const Node& top) { return read_rules(source, top, policy); })
+        .map([&] { return std::move(policy); });
+}
+
+Result<Policy> read_protect_list(const Source& source, std::string_view text) {
+    Policy policy;
+    const auto top = parse_document(text, source.name);
+    if (const auto read = top ? read_rules(source, *top, policy) : failure(top); !read) {
+        return failure(read);
     }
     if (const Node* other = beyond_protect(*top)) {
         return fail_at(
@@ -289,35 +314,15 @@ Result<Policy> read_protect_list(const Source& source) {
             fmt::format("this file holds only paths.protect. Move {} to a project's belljar.toml.",
                         cited(other->key)));
     }
-    for (const PathRule& rule : text->rules.policy.paths) {
+    for (PathRule& rule : policy.paths) {
         if (std::string_view("/~${").find(rule.text.front()) == std::string_view::npos) {
             return fail(fmt::format(
                 "{}: {} is relative, and this list is for every project. Start it with ~/ or /.",
                 rule.origin.text, cited(rule.text)));
         }
+        rule.personal = true;
     }
-    return std::move(text->rules.policy);
-}
-
-Result<Network> parse_network(std::string_view word) {
-    return pick("value", word, {"host", "private"}).map([](std::size_t index) {
-        return static_cast<Network>(index);
-    });
-}
-
-void merge(Policy& policy, Policy stronger) {
-    extend(policy.presets, stronger.presets);
-    extend(policy.pass, stronger.pass);
-    extend(policy.require, stronger.require);
-    extend(policy.set, stronger.set);
-    extend(policy.unset, stronger.unset);
-    extend(policy.paths, stronger.paths);
-    extend(policy.audit_ignore, stronger.audit_ignore);
-    overrule(policy.home, stronger.home);
-    overrule(policy.network, stronger.network);
-    overrule(policy.timeout, stronger.timeout);
-    overrule(policy.on_ledger_write, stronger.on_ledger_write);
-    overrule(policy.pytest_plugin, stronger.pytest_plugin);
+    return policy;
 }
 
 } // namespace belljar::policy

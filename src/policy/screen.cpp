@@ -123,6 +123,14 @@ std::optional<Fault> shape_fault(std::string_view text) {
 
 } // namespace
 
+Result<> check_encoding(std::string_view text, std::string_view file) {
+    if (const auto fault = encoding_fault(text)) {
+        const auto breaks = std::count(text.begin(), text.begin() + fault->offset, '\n');
+        return fail_at(file, static_cast<std::size_t>(breaks) + 1, fault->message);
+    }
+    return {};
+}
+
 Result<> screen_text(std::string_view text, std::string_view file) {
     if (text.size() > max_policy_bytes) {
         return fail(fmt::format("{} is too large for a policy; the limit is {} MiB.", file,

@@ -1,6 +1,7 @@
 #include "belljar/policy/search.hpp"
 
 #include "belljar/policy/document.hpp"
+#include "belljar/policy/known.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
@@ -27,7 +28,7 @@ bool is_absent(int error) { return error == ENOENT || error == ENOTDIR; }
 enum class Pipes { no, yes };
 
 /// Reads `file.text`, and returns what kind of file it came from. Never waits for a FIFO's writer.
-Result<struct stat> read_text(PolicyFile& file, Pipes pipes) {
+Result<struct stat> read_text(PolicyFile& file, Pipes pipes, std::size_t limit = max_policy_bytes) {
     const sys::Fd fd(::open(file.path.c_str(), O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC));
     struct stat status {};
     if (!fd || ::fstat(fd.get(), &status) != 0) {
@@ -43,10 +44,10 @@ Result<struct stat> read_text(PolicyFile& file, Pipes pipes) {
     if (pipe) {
         ::fcntl(fd.get(), F_SETFL, 0);
     }
-    auto text = sys::read_all(fd.get(), max_policy_bytes);
+    auto text = sys::read_all(fd.get(), limit);
     if (!text) {
         return fail(fmt::format("cannot read the policy {} (the limit is {} MiB): {}", file.name,
-                                max_policy_bytes >> 20, text.error().message));
+                                limit >> 20, text.error().message));
     }
     if (pipe && text->empty()) {
         return fail(fmt::format("the policy {} is a pipe that nothing was written to.", file.name));
@@ -165,15 +166,27 @@ Found find_protect_list(const host::Caller& caller) {
     return read ? Found(std::move(file)) : failure(read);
 }
 
-Result<Policy> locate_project(const host::Caller& caller, const Flags& flags,
-                              const std::string& git_top, const std::optional<PolicyFile>& file) {
+Result<std::string> read_known_file(const host::Caller& caller, const Flags& flags,
+                                    const std::string& path) {
+    PolicyFile file{path, std::string(known_file_name), std::string(sys::parent_path(path))};
+    if (struct stat entry{}; ::lstat(path.c_str(), &entry) != 0) {
+        return "";
+    }
+    return read_text(file, Pipes::no, max_known_bytes)
+        .and_then([&](const auto& status) {
+            return flags.file ? Result<>() : check_trust(caller, file, status);
+        })
+        .map([&] { return std::move(file.text); });
+}
+
+Result<> locate_project(const host::Caller& caller, const Flags& flags,
+                        const std::optional<PolicyFile>& file, Policy& policy) {
     const std::string home = caller.home.empty() ? "" : real_directory(caller.home);
     const auto holds_home = [&](const std::string& directory) {
         return directory == "/" || (!home.empty() && sys::is_within(home, directory));
     };
-    Policy policy{.file = file ? file->path : "",
-                  .project = git_top.empty() ? caller.directory : git_top,
-                  .git_top = git_top};
+    policy.file = file ? file->path : "";
+    policy.project = policy.git_top.empty() ? caller.directory : policy.git_top;
     // A policy that is merely kept in HOME leaves a project beneath HOME its own directory.
     if (file && !file->directory.empty() &&
         (file->directory == policy.project || !holds_home(file->directory))) {
@@ -191,7 +204,7 @@ Result<Policy> locate_project(const host::Caller& caller, const Flags& flags,
             policy.project = caller.directory;
         }
     }
-    return policy;
+    return {};
 }
 
 } // namespace belljar::policy

@@ -19,7 +19,7 @@ endfunction()
 
 belljar_fuzzer(patterns plan/patterns.cpp sys/fmt.cpp sys/path.cpp)
 belljar_fuzzer(policy host/caller.cpp
-  policy/document.cpp policy/entries.cpp policy/presets.cpp policy/rules.cpp policy/screen.cpp
+  policy/*.cpp
   sys/duration.cpp sys/embedded.cpp sys/escape.cpp sys/files.cpp sys/path.cpp sys/result.cpp
   sys/fmt.cpp sys/text.cpp)
 belljar_link_embedded(fuzz_policy)

@@ -1,4 +1,5 @@
 // Any bytes give rules that the plan can rely on, or an error that names the file.
+#include "belljar/policy/known.hpp"
 #include "belljar/policy/rules.hpp"
 
 #include <cstdint>
@@ -40,18 +41,21 @@ void check(const Policy& policy) {
 } // namespace
 
 extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size) {
-    const Source source{
-        {reinterpret_cast<const char*>(data), size}, "fuzz.toml", Layer::file, "/nonexistent"};
-    const auto text = read_policy(source);
-    if (!text) {
-        require(text.error().message.starts_with("fuzz.toml"));
+    const belljar::host::Caller caller{.home = "/home"};
+    const Source source{"fuzz.toml", Layer::file, "/nonexistent", caller};
+    const std::string_view text(reinterpret_cast<const char*>(data), size);
+    if (const auto known = parse_known(text, "known")) {
+        const std::string rendered = render_known(*known);
+        const auto again = parse_known(rendered, "known");
+        require(again && render_known(*again) == rendered);
+    }
+    const auto policy = read_policy(source, text);
+    if (!policy) {
+        require(policy.error().message.starts_with("fuzz.toml"));
         return 0;
     }
-    check(text->rules.policy);
-    for (const Profile& profile : text->profiles) {
-        check(profile.rules.policy);
-    }
-    if (const auto own = read_protect_list(source)) {
+    check(*policy);
+    if (const auto own = read_protect_list(source, text)) {
         require(own->pass.empty() && own->set.empty() && own->presets.empty());
         for (const PathRule& rule : own->paths) {
             require(rule.kind == PathClass::protect);

@@ -22,10 +22,16 @@ struct Node {
     std::string text; ///< A string, or the spelling of an integer or a boolean.
     std::uint32_t line = 0;
     std::vector<Node> children; ///< In the order of the file.
+
+    /// The entry of a table that has this key, or null.
+    const Node* find(std::string_view name) const;
 };
 
 /// "FILE:LINE: MESSAGE".
 tl::unexpected<Error> fail_at(std::string_view file, std::size_t line, std::string_view message);
+
+/// Refuses text that is not UTF-8 with LF or CRLF line ends.
+Result<> check_encoding(std::string_view text, std::string_view file);
 
 /// Refuses text that is past the limits, or that is not TOML for a reason that the parser would
 /// put badly: its encoding, its line ends, a word processor's punctuation.

@@ -33,6 +33,12 @@ Result<std::string> checked_name(std::string_view text, Wildcards wildcards);
 /// of that very name exists, starting from `base`.
 Result<std::string> checked_path(std::string_view text, const std::string& base);
 
+/// Whether a file has this very name, starting from `base`.
+bool names_a_file(std::string_view text, const std::string& base);
+
+/// Refuses wildcards that would not do what they seem to.
+Result<> check_glob(std::string_view path);
+
 /// The value of a setting.
 Result<> check_value(std::string_view value);
 

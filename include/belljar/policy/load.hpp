@@ -18,6 +18,10 @@ struct Flags {
     std::vector<std::string> read_only;
     std::vector<std::string> private_;
     std::vector<std::string> write;
+    std::vector<std::string> show;
+    std::vector<std::string> hide;
+    std::vector<std::string> connect;
+    bool strict = false;
     std::optional<std::string> network;
     std::optional<std::string> timeout;
 };

@@ -102,7 +102,7 @@ struct Policy {
     std::vector<PathRule> paths;
     Choice<Home> home;
     Choice<Project> project_access;
-    std::string known_file; ///< Absolute; it need not exist.
+    std::string known_file; ///< Absolute; it need not exist. Empty under --no-policy.
     std::vector<KnownWrite> known;
 
     Choice<Network> network;
@@ -112,6 +112,9 @@ struct Policy {
     Choice<bool> pytest_plugin{true, {}};
     Choice<bool> per_test;
     Choice<bool> runner_hooks{true, {}};
+    Choice<bool> wrap_pytest;
+    /// Whether a library is preloaded that retries the calls which watching made fail with EINTR.
+    Choice<bool> retry_interrupted{true, {}};
 
     std::vector<NameRule> audit_ignore;
 };

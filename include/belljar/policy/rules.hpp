@@ -1,43 +1,31 @@
 #pragma once
 
+#include "belljar/host/caller.hpp"
+#include "belljar/policy/document.hpp"
 #include "belljar/policy/policy.hpp"
 
+// Every source of rules is read straight into one Policy, weakest first: a list grows, and a single
+// value is replaced. So a key needs nothing but its row in the table of rules.cpp.
 namespace belljar::policy {
 
-/// A text in the policy format, and where it is from.
+/// Where some rules are written.
 struct Source {
-    std::string_view text;
-    std::string name; ///< For origins and messages: "belljar.toml", "preset go".
+    std::string name; ///< For origins and messages: "belljar.toml", "preset go", "--protect".
     Layer layer = Layer::file;
     std::string base; ///< Where its relative paths start.
+    const host::Caller& caller;
 };
 
-/// What one table of rules says. Choices that it does not make keep the built-in layer.
-struct Rules {
-    Policy policy;
-    bool names_presets = false; ///< It has the key, if only as an empty list.
-};
+/// Adds the rules of a document, or of one of its profiles. Profiles within it are only checked.
+Result<> read_rules(const Source& source, const Node& table, Policy& policy);
 
-struct Profile {
-    std::string name;
-    Rules rules;
-};
+/// Adds the value of a flag that stands for a key, such as "read_only".
+Result<> read_flag(const Source& source, std::string_view key, const Node& value, Policy& policy);
 
-struct PolicyText {
-    Rules rules;
-    std::vector<Profile> profiles;
-};
-
-/// Checks every key and entry, those of profiles too.
-Result<PolicyText> read_policy(const Source& source);
+/// The rules of a text by itself.
+Result<Policy> read_policy(const Source& source, std::string_view text);
 
 /// As read_policy(), for the user's own list: nothing but `paths.protect`, and no relative path.
-Result<Policy> read_protect_list(const Source& source);
-
-/// The value of `run.network` or --network.
-Result<Network> parse_network(std::string_view word);
-
-/// Adds the rules of `stronger` to `policy`.
-void merge(Policy& policy, Policy stronger);
+Result<Policy> read_protect_list(const Source& source, std::string_view text);
 
 } // namespace belljar::policy

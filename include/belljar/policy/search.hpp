@@ -23,8 +23,12 @@ Result<std::optional<PolicyFile>> find_policy_file(const host::Caller& caller, c
 /// The user's own list of ledgers, if there is one.
 Result<std::optional<PolicyFile>> find_protect_list(const host::Caller& caller);
 
-/// A policy with no rules yet, that says where the project is.
-Result<Policy> locate_project(const host::Caller& caller, const Flags& flags,
-                              const std::string& git_top, const std::optional<PolicyFile>& file);
+/// The text of belljar.known; empty if there is no such file.
+Result<std::string> read_known_file(const host::Caller& caller, const Flags& flags,
+                                    const std::string& path);
+
+/// Sets the file and the project of a policy that has its `git_top`.
+Result<> locate_project(const host::Caller& caller, const Flags& flags,
+                        const std::optional<PolicyFile>& file, Policy& policy);
 
 } // namespace belljar::policy

@@ -16,14 +16,16 @@ using testing::HasSubstr;
 using testing::Not;
 using testing::StartsWith;
 
-Result<PolicyText> read(const std::string& text) {
-    return read_policy({text, "p.toml", Layer::file, "/nonexistent"});
+const host::Caller caller{.home = "/home/u"};
+
+Result<Policy> read(const std::string& text) {
+    return read_policy({"p.toml", Layer::file, "/nonexistent", caller}, text);
 }
 
 Policy rules_of(const std::string& text) {
     auto result = read(text);
     EXPECT_TRUE(result) << result.error().message;
-    return result ? result->rules.policy : Policy{};
+    return result ? *result : Policy{};
 }
 
 std::string error_of(const std::string& text) {
@@ -241,9 +243,10 @@ TEST(Presets, AllLoadAndNoneOpensProgramsOrSettings) {
                 testing::UnorderedElementsAre("python", "node", "go", "rust", "jvm", "cpp", "ci",
                                               "proxy", "make", "git-write"));
     for (const std::string& name : preset_names()) {
-        const auto preset = read_preset(name, "/project", {});
-        ASSERT_TRUE(preset) << preset.error().message;
-        for (const PathRule& rule : preset->paths) {
+        Policy preset{.project = "/project"};
+        const auto added = add_preset(name, caller, preset);
+        ASSERT_TRUE(added) << added.error().message;
+        for (const PathRule& rule : preset.paths) {
             for (const std::string_view kept :
                  {"~/.cargo/bin/", "~/.cargo/config.toml", "${CARGO_HOME}/bin/", "~/go/bin/",
                   "${GOPATH}/bin/", "~/.m2/settings.xml", "~/.gradle/init.d/", "~/.npmrc",
@@ -251,7 +254,7 @@ TEST(Presets, AllLoadAndNoneOpensProgramsOrSettings) {
                 EXPECT_FALSE(kept.starts_with(rule.text)) << rule.origin.text << " opens " << kept;
             }
         }
-        for (const NameRule& rule : preset->pass) {
+        for (const NameRule& rule : preset.pass) {
             EXPECT_THAT(rule.name, Not(testing::ContainsRegex(
                                        "[*?]|TOKEN|^GIT_(CONFIG|DIR)|^GITHUB_(ENV|OUTPUT|PATH)")));
         }
