@@ -29,7 +29,7 @@ std::vector<policy::NameRule> unread_rules(const policy::Policy& policy,
     return rules;
 }
 
-void add_gaps(Findings& findings, const Writes& writes, Notes gaps) {
+void add_gaps(AuditResult& findings, const Writes& writes, Notes gaps) {
     sandbox::Outcome& outcome = findings.reads.outcome;
     if (!findings.reads.complete) {
         gaps.push_back({Severity::warning,
@@ -54,7 +54,7 @@ void add_gaps(Findings& findings, const Writes& writes, Notes gaps) {
 
 } // namespace
 
-Result<Findings> run(sandbox::Request request, const Settings& settings) {
+Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings) {
     request.options.inherit = settings.inherit;
     auto gaps = sandbox::prepare(request, {.in_place = settings.in_place,
                                            .hands_over_secrets = settings.inherit,
@@ -75,7 +75,7 @@ Result<Findings> run(sandbox::Request request, const Settings& settings) {
         }
     }
 
-    Findings findings{
+    AuditResult findings{
         .reads = std::move(*reads), .files = writes.files(), .folded = writes.folded()};
     findings.all_files = findings.reads.outcome.observed && writes.complete();
     findings.unread = unread_rules(request.policy, findings.reads.audit.reads);

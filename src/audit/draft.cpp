@@ -21,7 +21,7 @@ void add_variables(const Reads& reads, policy::Draft& draft) {
     }
 }
 
-void add_paths(const Findings& findings, const sandbox::Request& request, policy::Draft& draft) {
+void add_paths(const AuditResult& findings, const sandbox::Request& request, policy::Draft& draft) {
     for (const WrittenFile& file : findings.files) {
         // A file that was there before and that a test adds to is a ledger, as near as can be told.
         const bool exists = host::real_disk().resolve(file.path).type == host::FileType::regular;
@@ -41,7 +41,7 @@ void add_paths(const Findings& findings, const sandbox::Request& request, policy
 
 } // namespace
 
-policy::Draft draft_policy(const Findings& findings, const sandbox::Request& request) {
+policy::Draft draft_policy(const AuditResult& findings, const sandbox::Request& request) {
     const sandbox::Outcome& outcome = findings.reads.outcome;
     // The arguments are left out: the shell may have put a variable's value into them.
     policy::Draft draft{

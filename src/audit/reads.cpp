@@ -64,10 +64,11 @@ template <class Item, class Key> void sort_unique(std::vector<Item>& items, Key 
 }
 
 /// Turns the log's events into the report's lists.
-class Sorter {
+class EventCollector {
 public:
     /// `granted` is what the policy alone gives the command.
-    Sorter(const sandbox::Request& request, plan::Variables granted, bool all_names, Reads& reads)
+    EventCollector(const sandbox::Request& request, plan::Variables granted, bool all_names,
+                   Reads& reads)
         : request_(request), granted_(std::move(granted)), all_names_(all_names), reads_(reads) {}
 
     void add(const Event& event) {
@@ -88,10 +89,7 @@ public:
         sort_unique(reads_.audit.reads, [](const report::Read& read) {
             return std::tie(read.name, read.program, read.location, read.test);
         });
-        for (const char* first : {state::set, state::passed, state::withheld}) {
-            std::stable_partition(reads_.audit.reads.begin(), reads_.audit.reads.end(),
-                                  [&](const report::Read& read) { return read.state == first; });
-        }
+        std::ranges::stable_sort(reads_.audit.reads, {}, &report::Read::state);
         sort_unique(reads_.audit.copies, [](const report::Copy& copy) {
             return std::tie(copy.program, copy.location, copy.test);
         });
@@ -102,10 +100,11 @@ public:
 
 private:
     void add_read(report::Read read, bool by_script) {
-        if (read.state == state::withheld && !is_excused(read.name, by_script, request_.policy)) {
+        if (read.state == report::ReadState::withheld &&
+            !is_excused(read.name, by_script, request_.policy)) {
             reads_.leaks.insert(read.name);
         }
-        if (all_names_ || read.state != state::unset) {
+        if (all_names_ || read.state != report::ReadState::unset) {
             reads_.audit.reads.push_back(std::move(read));
         }
     }
@@ -121,11 +120,12 @@ private:
                !started_with(granted_);
     }
 
-    const char* state_of(std::string_view name) const {
+    report::ReadState state_of(std::string_view name) const {
         if (const auto found = granted_.find(name); found != granted_.end()) {
-            return found->second.inherited ? state::passed : state::set;
+            return found->second.inherited ? report::ReadState::passed : report::ReadState::set;
         }
-        return request_.caller->variable(name) != nullptr ? state::withheld : state::unset;
+        return request_.caller->variable(name) != nullptr ? report::ReadState::withheld
+                                                          : report::ReadState::unset;
     }
 
     const sandbox::Request& request_;
@@ -206,9 +206,9 @@ Result<Reads> watch_reads(sandbox::Request request, bool all_names) {
         reads.audit.unobserved.push_back(
             {first.name, "the audit's library did not load; is /tmp mounted noexec?"});
     }
-    Sorter sorter(request, std::move(*granted), all_names, reads);
-    reads.complete = log->read([&](const Event& event) { sorter.add(event); });
-    sorter.finish();
+    EventCollector collector(request, std::move(*granted), all_names, reads);
+    reads.complete = log->read([&](const Event& event) { collector.add(event); });
+    collector.finish();
     return reads;
 }
 

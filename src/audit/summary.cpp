@@ -48,8 +48,10 @@ Rows merge_tests(Rows rows) {
 Rows read_rows(const Reads& reads) {
     Rows all;
     for (const report::Read& read : reads.audit.reads) {
-        const bool excused = read.state == state::withheld && !reads.leaks.contains(read.name);
-        all.push_back({read.name, excused ? read.state + " (ignored)" : read.state, read.program,
+        const bool excused =
+            read.state == report::ReadState::withheld && !reads.leaks.contains(read.name);
+        const std::string state(name_of(read.state));
+        all.push_back({read.name, excused ? state + " (ignored)" : state, read.program,
                        read.location.value_or(""), read.test.value_or("")});
     }
     Rows rows;
@@ -124,7 +126,7 @@ std::string describe_unobserved(const std::vector<report::Unobserved>& unobserve
                        with_short_table("unobserved programs, which may have read anything", rows));
 }
 
-std::string describe_writes(const Findings& findings, const sandbox::Request& request) {
+std::string describe_writes(const AuditResult& findings, const sandbox::Request& request) {
     Rows rows;
     std::set<std::string> appended;
     for (const WrittenFile& file : findings.files) {
@@ -173,7 +175,7 @@ std::string policy_path(const std::string& path, const sandbox::Request& request
     return path;
 }
 
-std::vector<std::string> summarise(const Findings& findings, const sandbox::Request& request) {
+std::vector<std::string> summarise(const AuditResult& findings, const sandbox::Request& request) {
     const Reads& reads = findings.reads;
     std::vector<std::string> messages{describe_reads(reads)};
     if (!findings.unread.empty()) {

@@ -40,18 +40,18 @@ public:
     }
 
 private:
-    audit::Settings settings_;
+    audit::AuditOptions settings_;
     bool check_ = false;
 };
 
 } // namespace
 
-Option in_place_option(audit::Settings& settings) {
+Option in_place_option(audit::AuditOptions& settings) {
     return {"--in-place", "", "Let the command's writes to the project be real",
             turn_on(settings.in_place)};
 }
 
-Result<audit::Findings> run_audit(Invocation& invocation, audit::Settings settings) {
+Result<audit::AuditResult> run_audit(Invocation& invocation, audit::AuditOptions settings) {
     settings.host_network = invocation.flags.network == "host";
     auto findings = audit::run(invocation.request, settings);
     if (!findings) {

@@ -48,7 +48,7 @@ public:
     }
 
 private:
-    audit::Settings settings_;
+    audit::AuditOptions settings_;
 };
 
 } // namespace

@@ -10,21 +10,21 @@ public:
     std::vector<Option> options() override {
         auto all = DiagnosisVerb::options();
         all.push_back({"--only", "NAME,...", "Try only these conditions",
-                       [this](const std::string& names) { return shaking_.choose(names); },
+                       [this](const std::string& names) { return options_.choose(names); },
                        conditions::names});
         all.push_back({"--runs", "N", "Runs in search of a failure, for each condition (default 5)",
-                       number(1, 10'000, [this](std::uint64_t runs) { shaking_.runs = runs; })});
+                       number(1, 10'000, [this](std::uint64_t runs) { options_.runs = runs; })});
         all.push_back({"--seed", "N", "The seed of each condition's first run (default 1)",
-                       number(0, INT64_MAX, [this](std::uint64_t seed) { shaking_.seed = seed; })});
+                       number(0, INT64_MAX, [this](std::uint64_t seed) { options_.seed = seed; })});
         return all;
     }
 
 private:
-    Result<> investigate(diagnose::Job job, report::Report& report) override {
-        return diagnose::shake(std::move(job), shaking_, report);
+    Result<> investigate(diagnose::TrialSetup setup, report::Report& report) override {
+        return diagnose::shake(std::move(setup), options_, report);
     }
 
-    diagnose::Shaking shaking_;
+    diagnose::ShakeOptions options_;
 };
 
 } // namespace

@@ -5,8 +5,8 @@ namespace belljar::cli {
 namespace {
 
 class WhyVerb : public DiagnosisVerb {
-    Result<> investigate(diagnose::Job job, report::Report& report) override {
-        return diagnose::why(std::move(job), report);
+    Result<> investigate(diagnose::TrialSetup setup, report::Report& report) override {
+        return diagnose::why(std::move(setup), report);
     }
 };
 

@@ -27,7 +27,7 @@ Result<const Condition*> find(std::string_view name) {
 Variations take_turns(const Survey& survey, const std::vector<std::string>& values) {
     Variations variations;
     for (std::size_t turn = 0; turn < survey.count; ++turn) {
-        Setting& setting = variations.settings.emplace_back();
+        Variation& setting = variations.settings.emplace_back();
         setting.seed = survey.seed + turn;
         if (!values.empty()) {
             setting.values = {values[turn % values.size()]};
@@ -41,7 +41,7 @@ Variations take_turns(const Survey& survey, const std::vector<std::string>& valu
     return variations;
 }
 
-Result<std::string> single_value(const Setting& setting, std::string fallback) {
+Result<std::string> single_value(const Variation& setting, std::string fallback) {
     if (setting.values.size() > 1) {
         return fail(fmt::format("it takes one value, not {}", setting.values.size()));
     }

@@ -10,7 +10,7 @@
 namespace belljar::conditions {
 namespace {
 
-constexpr std::uint64_t most_rivals = 64;
+constexpr std::uint64_t most_threads = 64;
 
 Result<int> choose_cpu(std::uint64_t seed) {
     cpu_set_t allowed;
@@ -26,7 +26,7 @@ Result<int> choose_cpu(std::uint64_t seed) {
     return cpus[seed % cpus.size()];
 }
 
-class Rivals : public Effect {
+class BusyThreads : public Effect {
 public:
     void start(int core, std::uint64_t count) {
         cpu_set_t only;
@@ -61,26 +61,26 @@ private:
     bool pinned_ = true;
 };
 
-Applied apply(sandbox::Request& request, const Setting& setting) {
+Applied apply(sandbox::Request& request, const Variation& setting) {
     const auto value = single_value(setting, "3");
     if (!value) {
         return failure(value);
     }
     const auto count = sys::parse_number(*value);
-    if (!count || *count > most_rivals) {
+    if (!count || *count > most_threads) {
         return fail(
-            fmt::format("'{}' is not a number of busy threads from 0 to {}", *value, most_rivals));
+            fmt::format("'{}' is not a number of busy threads from 0 to {}", *value, most_threads));
     }
     const auto core = choose_cpu(setting.seed);
     if (!core) {
         return failure(core);
     }
-    auto rivals = std::make_unique<Rivals>();
+    auto threads = std::make_unique<BusyThreads>();
     request.cpu = *core;
     accompany(
-        request, [&all = *rivals, on = *core, many = *count](pid_t) { all.start(on, many); },
-        [&all = *rivals] { all.stop(); });
-    return rivals;
+        request, [&all = *threads, on = *core, many = *count](pid_t) { all.start(on, many); },
+        [&all = *threads] { all.stop(); });
+    return threads;
 }
 
 } // namespace
@@ -90,7 +90,7 @@ constinit const Condition cpu{
     .cure = "wait for the event itself, not for a length of time, and assume no number of cores",
     .vary = [](const Survey& survey) -> Result<Variations> { return take_turns(survey, {}); },
     .apply = apply,
-    .describe = [](const Setting&) { return std::string("one core, shared with busy threads"); },
+    .describe = [](const Variation&) { return std::string("one core, shared with busy threads"); },
 };
 
 } // namespace belljar::conditions

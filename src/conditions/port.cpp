@@ -35,10 +35,10 @@ std::pair<std::uint64_t, std::uint64_t> ephemeral_range() {
     return {end(0, 32768), end(1, 60999)};
 }
 
-class Taken : public Effect {
+class BusyPorts : public Effect {
 public:
     /// With no ports given, all outside the ephemeral range are taken.
-    explicit Taken(Ports ports) : ports_(std::move(ports)), spared_(ephemeral_range()) {}
+    explicit BusyPorts(Ports ports) : ports_(std::move(ports)), spared_(ephemeral_range()) {}
 
     int bind(std::uint16_t number) {
         if (ports_.empty() ? number >= spared_.first && number <= spared_.second
@@ -98,13 +98,13 @@ Result<Variations> vary(const Survey& survey) {
         return failure(ports);
     }
     Variations variations = take_turns(survey, {});
-    for (Setting& setting : variations.settings) {
+    for (Variation& setting : variations.settings) {
         setting.values = as_values(*ports);
     }
     return variations;
 }
 
-Applied apply(sandbox::Request& request, const Setting& setting) {
+Applied apply(sandbox::Request& request, const Variation& setting) {
     Ports ports;
     for (const std::string& value : setting.values) {
         const auto number = sys::parse_number(value);
@@ -113,12 +113,12 @@ Applied apply(sandbox::Request& request, const Setting& setting) {
         }
         ports.insert(*number);
     }
-    auto taken = std::make_unique<Taken>(std::move(ports));
+    auto taken = std::make_unique<BusyPorts>(std::move(ports));
     request.observers.bind = [&all = *taken](std::uint16_t number) { return all.bind(number); };
     return taken;
 }
 
-std::string describe(const Setting& setting) {
+std::string describe(const Variation& setting) {
     const bool one = setting.values.size() == 1;
     return fmt::format("{}{} already in use", one ? "port " : "ports ",
                        sys::join(setting.values, ", "));

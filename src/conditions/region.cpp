@@ -55,7 +55,7 @@ Result<Variations> vary_timezone(const Survey& survey) {
     return take_turns(survey, values);
 }
 
-Applied apply_timezone(sandbox::Request& request, const Setting& setting) {
+Applied apply_timezone(sandbox::Request& request, const Variation& setting) {
     const auto known = zones();
     const auto zone = single_value(setting, known[setting.seed % known.size()]);
     if (!zone) {
@@ -121,7 +121,7 @@ Result<Variations> vary_locale(const Survey& survey) {
     return variations;
 }
 
-Applied apply_locale(sandbox::Request& request, const Setting& setting) {
+Applied apply_locale(sandbox::Request& request, const Variation& setting) {
     const auto name = single_value(setting, "C");
     if (!name) {
         return failure(name);
@@ -145,7 +145,7 @@ constinit const Condition timezone{
     .cure = "give dates and times an explicit zone, or set TZ in the test",
     .vary = vary_timezone,
     .apply = apply_timezone,
-    .describe = [](const Setting& setting) { return "TZ=" + setting.values.front(); },
+    .describe = [](const Variation& setting) { return "TZ=" + setting.values.front(); },
 };
 
 constinit const Condition locale{
@@ -153,7 +153,7 @@ constinit const Condition locale{
     .cure = "name the encoding, collation and number format in the code, or set LC_ALL in the test",
     .vary = vary_locale,
     .apply = apply_locale,
-    .describe = [](const Setting& setting) { return "LC_ALL=" + setting.values.front(); },
+    .describe = [](const Variation& setting) { return "LC_ALL=" + setting.values.front(); },
 };
 
 } // namespace belljar::conditions

@@ -12,9 +12,9 @@ Result<> Replay::add(std::string_view word) {
     if (const auto condition = find(name); !condition) {
         return failure(condition);
     }
-    auto setting = std::ranges::find(settings_, name, &Setting::name);
+    auto setting = std::ranges::find(settings_, name, &Variation::name);
     if (setting == settings_.end()) {
-        setting = settings_.insert(setting, Setting{name});
+        setting = settings_.insert(setting, Variation{name});
     }
     if (word.size() == name.size() + 1) {
         return fail(fmt::format("'{}' has no value; give one, or leave out the '='", word));
@@ -22,7 +22,7 @@ Result<> Replay::add(std::string_view word) {
     if (word.size() > name.size()) {
         setting->values.emplace_back(word.substr(name.size() + 1));
     }
-    const auto steers_tests = [](const Setting& one) {
+    const auto steers_tests = [](const Variation& one) {
         return one.name == order.name || one.name == parallel.name;
     };
     if (std::ranges::count_if(settings_, steers_tests) > 1) {
@@ -36,7 +36,7 @@ Result<sandbox::Outcome> Replay::run(sandbox::Request request) const {
         return fail("--seed has no effect without --condition");
     }
     std::vector<std::unique_ptr<Effect>> effects;
-    for (Setting setting : settings_) {
+    for (Variation setting : settings_) {
         setting.seed = seed_.value_or(0);
         auto effect = find(setting.name).value()->apply(request, setting);
         if (!effect) {
@@ -54,7 +54,7 @@ Result<sandbox::Outcome> Replay::run(sandbox::Request request) const {
     return outcome;
 }
 
-std::vector<std::string> flags_for(const Setting& setting) {
+std::vector<std::string> flags_for(const Variation& setting) {
     std::vector<std::string> flags;
     for (const std::string& value : setting.values) {
         flags.insert(flags.end(), {"--condition", fmt::format("{}={}", setting.name, value)});

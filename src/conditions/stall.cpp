@@ -91,7 +91,7 @@ private:
     std::jthread thread_;
 };
 
-Applied apply(sandbox::Request& request, const Setting& setting) {
+Applied apply(sandbox::Request& request, const Variation& setting) {
     const auto length = single_value(setting, "1s").and_then(sys::parse_duration);
     if (!length) {
         return failure(length);
@@ -110,7 +110,8 @@ constinit const Condition stall{
     .cure = "wait for the event itself with a generous deadline, or give the test a fake clock",
     .vary = [](const Survey& survey) -> Result<Variations> { return take_turns(survey, {}); },
     .apply = apply,
-    .describe = [](const Setting&) { return std::string("every process paused for 1s at a time"); },
+    .describe =
+        [](const Variation&) { return std::string("every process paused for 1s at a time"); },
     .momentary = true,
 };
 

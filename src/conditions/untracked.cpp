@@ -107,7 +107,7 @@ Result<Variations> vary(const Survey& survey) {
     return take_turns(survey, {});
 }
 
-Applied apply(sandbox::Request& request, const Setting& setting) {
+Applied apply(sandbox::Request& request, const Variation& setting) {
     auto paths = make_throwaway(request).and_then([&] {
         return setting.values.empty() ? all_strays(request)
                                       : named_paths(request.policy.project, setting.values);
@@ -121,7 +121,7 @@ Applied apply(sandbox::Request& request, const Setting& setting) {
     return std::make_unique<Hidden>(std::move(*paths));
 }
 
-std::string describe(const Setting& setting) {
+std::string describe(const Variation& setting) {
     if (setting.values.empty()) {
         return "needs files that git does not track";
     }

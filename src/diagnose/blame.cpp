@@ -20,9 +20,9 @@ std::uint64_t run_limit(std::size_t suspects, std::size_t blamed) {
     return 8 + blamed * (bisection + 5);
 }
 
-class Inquiry {
+class CauseSearch {
 public:
-    Inquiry(const Search& search, Ends first, const Question& fails)
+    CauseSearch(const Search& search, FirstRuns first, const Question& fails)
         : search_(search), first_(first), fails_(fails) {
         record({}, first.clean_failed);
         record(search.suspects, first.caller_failed);
@@ -37,21 +37,21 @@ public:
         } else {
             confirm();
         }
-        while (unsteady_ && !stopped_ && seen_[*unsteady_].runs < runs_to_count_flakiness) {
-            run(*unsteady_);
+        while (flaky_ && !stopped_ && seen_[*flaky_].runs < runs_to_count_flakiness) {
+            run(*flaky_);
         }
         return summary();
     }
 
 private:
-    bool over() const { return stopped_ || unsteady_; }
+    bool over() const { return stopped_ || flaky_; }
 
     void record(const Subset& on, bool failed) {
-        Tally& tally = seen_[on];
-        tally.add(failed);
+        RunCount& count = seen_[on];
+        count.add(failed);
         total_.add(failed);
-        if (tally.mixed() && !unsteady_) {
-            unsteady_ = on;
+        if (count.mixed() && !flaky_) {
+            flaky_ = on;
         }
     }
 
@@ -140,7 +140,7 @@ private:
     Blame::Kind kind() const {
         using enum Blame::Kind;
         if (over()) {
-            return unsteady_ ? flaky : stopped;
+            return flaky_ ? flaky : stopped;
         }
         if (first_.clean_failed == first_.caller_failed) {
             return first_.clean_failed ? fails_both_ways : passes_both_ways;
@@ -150,8 +150,8 @@ private:
 
     Blame summary() {
         Blame result{.kind = kind(), .clean = seen_[{}], .caller = seen_[search_.suspects]};
-        if (unsteady_) {
-            result.flaky = seen_[*unsteady_];
+        if (flaky_) {
+            result.flaky = seen_[*flaky_];
             return result;
         }
         for (const Subset& cause : causes_) {
@@ -162,12 +162,12 @@ private:
     }
 
     const Search& search_;
-    Ends first_;
+    FirstRuns first_;
     const Question& fails_;
 
-    std::map<Subset, Tally> seen_;
-    Tally total_;
-    std::optional<Subset> unsteady_;
+    std::map<Subset, RunCount> seen_;
+    RunCount total_;
+    std::optional<Subset> flaky_;
     bool stopped_ = false;
 
     std::vector<Subset> causes_;
@@ -178,8 +178,8 @@ private:
 
 } // namespace
 
-Blame blame(const Search& search, Ends first, const Question& fails) {
-    return Inquiry(search, first, fails).conclude();
+Blame blame(const Search& search, FirstRuns first, const Question& fails) {
+    return CauseSearch(search, first, fails).conclude();
 }
 
 } // namespace belljar::diagnose

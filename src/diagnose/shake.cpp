@@ -2,7 +2,7 @@
 
 #include "belljar/conditions/condition.hpp"
 #include "belljar/conditions/replay.hpp"
-#include "belljar/diagnose/provoke.hpp"
+#include "belljar/diagnose/condition_search.hpp"
 
 #include <algorithm>
 
@@ -10,13 +10,13 @@ namespace belljar::diagnose {
 namespace {
 
 using conditions::Condition;
-using conditions::Setting;
-using Kind = Examination::Kind;
+using conditions::Variation;
+using Kind = ConditionResult::Kind;
 using Lines = std::vector<std::string>;
 
 const Condition& named(std::string_view name) { return *conditions::find(name).value(); }
 
-std::string label_of(const Setting& setting) {
+std::string label_of(const Variation& setting) {
     if (setting.values.size() > 2) {
         return fmt::format("{} with {} suspects", setting.name, setting.values.size());
     }
@@ -26,56 +26,57 @@ std::string label_of(const Setting& setting) {
 }
 
 /// The user's command, in real sandboxes.
-class Command : public Subject {
+class SandboxedCommand : public CommandUnderTest {
 public:
-    Command(Executor& executor, const Shaking& shaking) : executor_(executor), shaking_(shaking) {}
+    SandboxedCommand(Trials& trials, const ShakeOptions& options)
+        : trials_(trials), options_(options) {}
 
     Result<conditions::Variations> vary(const std::string& condition) override {
         const auto survey = [&](const sandbox::Request& request, conditions::Output output) {
-            return executor_.run(request, "preparing for " + condition, output);
+            return trials_.run(request, "preparing for " + condition, output);
         };
         auto variations =
-            named(condition).vary({executor_.request(), shaking_.runs, shaking_.seed, survey});
+            named(condition).vary({trials_.request(), options_.runs, options_.seed, survey});
         if (variations) {
-            for (Setting& setting : variations->settings) {
+            for (Variation& setting : variations->settings) {
                 setting.name = condition;
             }
         }
         return variations;
     }
 
-    Trial run(const Setting* setting) override {
+    Trial run(const Variation* setting) override {
         const auto trial = setting != nullptr ? run_under(*setting) : run_plain();
         if (trial) {
             return *trial;
         }
-        if (setting == nullptr && !executor_.stop_reason()) {
+        if (setting == nullptr && !trials_.stop_reason()) {
             error_ = trial.error();
         }
         return {.missed = trial.error().message};
     }
 
-    bool stopped() const override { return error_ || executor_.stop_reason(); }
-    std::uint64_t failures() const override { return executor_.tally().failures; }
+    bool stopped() const override { return error_ || trials_.stop_reason(); }
+    std::uint64_t failures() const override { return trials_.count().failures; }
 
     /// Set if even a plain sandbox could not be made.
     const std::optional<Error>& error() const { return error_; }
 
 private:
     Result<Trial> run_plain() {
-        return executor_.run(executor_.request(), "as it stands").map([](const auto& run) {
+        return trials_.run(trials_.request(), "as it stands").map([](const auto& run) {
             return Trial{.failed = !run.outcome.passed()};
         });
     }
 
-    Result<Trial> run_under(const Setting& setting) {
+    Result<Trial> run_under(const Variation& setting) {
         const Condition& condition = named(setting.name);
-        sandbox::Request request = executor_.request();
+        sandbox::Request request = trials_.request();
         const auto effect = condition.apply(request, setting);
         if (!effect) {
             return failure(effect);
         }
-        const auto run = executor_.run(std::move(request), label_of(setting), condition.output);
+        const auto run = trials_.run(std::move(request), label_of(setting), condition.output);
         if (!run) {
             return failure(run);
         }
@@ -84,67 +85,69 @@ private:
                      failed ? (*effect)->suspects(*run) : Lines()};
     }
 
-    Executor& executor_;
-    const Shaking& shaking_;
+    Trials& trials_;
+    const ShakeOptions& options_;
     std::optional<Error> error_;
 };
 
 /// Puts what was learned into words and into the report.
-class Account {
+class ShakeSummary {
 public:
-    Account(Executor& executor, report::Report& report, const Provocation& result)
-        : executor_(executor), report_(report), result_(result) {}
+    ShakeSummary(Trials& trials, report::Report& report, const ShakeResult& result)
+        : trials_(trials), report_(report), result_(result) {}
 
     Result<> conclude() {
-        for (const Examination& exam : result_.examinations) {
-            summarise(exam);
+        for (const ConditionResult& tried : result_.results) {
+            summarise(tried);
         }
         const bool settled = explain_doubts();
-        for (const Examination& exam : result_.examinations) {
-            if (exam.kind == Kind::found) {
-                present(exam);
+        for (const ConditionResult& tried : result_.results) {
+            if (tried.kind == Kind::found) {
+                present(tried);
             }
         }
         if (any(Kind::found)) {
-            return executor_.conclude(Verdict::found, lines_);
+            return trials_.conclude(report::Conclusion::found, lines_);
         }
         if (settled) {
             lines_.push_back(any(Kind::passed)
-                                 ? fmt::format("Nothing found in {} runs.", executor_.tally().runs)
+                                 ? fmt::format("Nothing found in {} runs.", trials_.count().runs)
                                  : "Nothing found, but every condition was skipped.");
         }
-        return executor_.conclude(settled ? Verdict::none : Verdict::inconclusive, lines_);
+        return trials_.conclude(
+            settled ? report::Conclusion::none : report::Conclusion::inconclusive, lines_);
     }
 
 private:
     bool any(Kind kind) const {
-        return std::ranges::count(result_.examinations, kind, &Examination::kind) > 0;
+        return std::ranges::count(result_.results, kind, &ConditionResult::kind) > 0;
     }
 
-    std::string replay(const Examination& exam) const {
-        return executor_.replay(conditions::flags_for(exam.setting));
+    std::string replay(const ConditionResult& tried) const {
+        return trials_.replay(conditions::flags_for(tried.setting));
     }
 
-    std::string status_of(const Examination& exam) const {
-        switch (exam.kind) {
-        case Kind::untried: return exam.tally.runs == 0 ? "not tried" : "not finished";
+    std::string status_of(const ConditionResult& tried) const {
+        switch (tried.kind) {
+        case Kind::untried: return tried.count.runs == 0 ? "not tried" : "not finished";
         case Kind::skipped: return "skipped";
-        case Kind::passed: return "passed " + sys::counted(exam.tally.runs, "run");
-        case Kind::unconfirmed: return exam.tally.text() + ", not confirmed";
-        default: return exam.tally.text();
+        case Kind::passed: return "passed " + sys::counted(tried.count.runs, "run");
+        case Kind::unconfirmed: return tried.count.text() + ", not confirmed";
+        default: return tried.count.text();
         }
     }
 
-    void summarise(const Examination& exam) {
-        std::string status = status_of(exam);
-        if (!exam.notes.empty()) {
-            status += (exam.kind == Kind::skipped ? ": " : "; ") + sys::join(exam.notes, "; ");
+    void summarise(const ConditionResult& tried) {
+        std::string status = status_of(tried);
+        if (!tried.notes.empty()) {
+            status += (tried.kind == Kind::skipped ? ": " : "; ") + sys::join(tried.notes, "; ");
         }
-        if (!exam.notes.empty() || exam.kind == Kind::untried || exam.kind == Kind::unconfirmed) {
-            report_.add_gap(fmt::format("{}: {}", exam.condition, status));
+        if (!tried.notes.empty() || tried.kind == Kind::untried ||
+            tried.kind == Kind::unconfirmed) {
+            report_.add_gap(fmt::format("{}: {}", tried.condition, status));
         }
         constexpr std::size_t name_width = 11;
-        std::string name = exam.condition;
+        std::string name = tried.condition;
         name.resize(name_width, ' ');
         lines_.push_back(name + status);
     }
@@ -157,55 +160,55 @@ private:
 
     /// Returns whether there are none.
     bool explain_doubts() {
-        const Tally& plain = result_.plain;
+        const RunCount& plain = result_.plain;
         if (plain.failures > 0) {
             doubt(fmt::format("the command is {}: with no condition it {}",
                               plain.mixed() ? "flaky" : "not green", plain.text()));
-            lines_.push_back("  See its output: " + executor_.replay());
+            lines_.push_back("  See its output: " + trials_.replay());
             return false;
         }
         if (!any(Kind::untried) && !any(Kind::unconfirmed)) {
             return true;
         }
-        const auto reason = executor_.stop_reason();
+        const auto reason = trials_.stop_reason();
         doubt(reason ? "the search did not finish: " + *reason
                      : "a failure came back too seldom to tell the condition from chance");
-        for (const Examination& exam : result_.examinations) {
-            if (exam.kind == Kind::unconfirmed) {
-                lines_.push_back("  Try it: " + replay(exam));
+        for (const ConditionResult& tried : result_.results) {
+            if (tried.kind == Kind::unconfirmed) {
+                lines_.push_back("  Try it: " + replay(tried));
             }
         }
         return false;
     }
 
-    void present(const Examination& exam) {
-        const Condition& condition = named(exam.condition);
-        const std::string what = condition.describe(exam.setting);
-        const std::string retry = condition.momentary || exam.tally.mixed()
+    void present(const ConditionResult& tried) {
+        const Condition& condition = named(tried.condition);
+        const std::string what = condition.describe(tried.setting);
+        const std::string retry = condition.momentary || tried.count.mixed()
                                       ? "a plain retry may rescue it (chance)"
                                       : "a plain retry would not rescue it (state)";
         lines_.insert(lines_.end(),
-                      {"", fmt::format("{}: {}", exam.condition, what),
-                       fmt::format("  It {}; {}.", exam.tally.text(), retry),
-                       fmt::format("  Cure: {}.", condition.cure), "  Replay: " + replay(exam)});
+                      {"", fmt::format("{}: {}", tried.condition, what),
+                       fmt::format("  It {}; {}.", tried.count.text(), retry),
+                       fmt::format("  Cure: {}.", condition.cure), "  Replay: " + replay(tried)});
         if (report_.diagnosis) {
             report_.diagnosis->culprits.push_back(
-                {"condition", exam.condition,
-                 fmt::format("{}; {}; {}; cure: {}", what, exam.tally.text(), retry,
+                {report::CulpritKind::condition, tried.condition,
+                 fmt::format("{}; {}; {}; cure: {}", what, tried.count.text(), retry,
                              condition.cure),
-                 replay(exam)});
+                 replay(tried)});
         }
     }
 
-    Executor& executor_;
+    Trials& trials_;
     report::Report& report_;
-    const Provocation& result_;
+    const ShakeResult& result_;
     Lines lines_;
 };
 
 } // namespace
 
-Result<> Shaking::choose(std::string_view names) {
+Result<> ShakeOptions::choose(std::string_view names) {
     for (const std::string_view name : sys::split(names, ',')) {
         const auto condition = conditions::find(sys::trim(name));
         if (!condition) {
@@ -216,21 +219,21 @@ Result<> Shaking::choose(std::string_view names) {
     return {};
 }
 
-Result<> shake(Job job, const Shaking& shaking, report::Report& report) {
-    Executor executor(std::move(job), report);
-    if (auto started = executor.start(); !started) {
+Result<> shake(TrialSetup setup, const ShakeOptions& options, report::Report& report) {
+    Trials trials(std::move(setup), report);
+    if (auto started = trials.start(); !started) {
         return started;
     }
     auto chosen = conditions::names();
     std::erase_if(chosen, [&](const std::string& name) {
-        return !shaking.only.empty() && !shaking.only.contains(name);
+        return !options.only.empty() && !options.only.contains(name);
     });
-    Command command(executor, shaking);
-    const Provocation result = provoke(command, chosen);
+    SandboxedCommand command(trials, options);
+    const ShakeResult result = search_conditions(command, chosen);
     if (const auto& error = command.error()) {
         return tl::unexpected(*error);
     }
-    return Account(executor, report, result).conclude();
+    return ShakeSummary(trials, report, result).conclude();
 }
 
 } // namespace belljar::diagnose

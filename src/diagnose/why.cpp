@@ -32,17 +32,18 @@ std::string cure_for(const Difference& variable, bool needed) {
 
 class Why {
 public:
-    Why(Job job, report::Report& report) : executor_(std::move(job), report), report_(report) {}
+    Why(TrialSetup setup, report::Report& report)
+        : trials_(std::move(setup), report), report_(report) {}
 
     Result<> diagnose() {
-        if (auto started = executor_.start(); !started) {
+        if (auto started = trials_.start(); !started) {
             return started;
         }
         Blame result;
         if (const auto first = run_both_ends()) {
             result = blame(search_, *first, [this](const Subset& on) { return fails(on); });
         }
-        if (error_ && !executor_.stop_reason()) {
+        if (error_ && !trials_.stop_reason()) {
             return tl::unexpected(*error_);
         }
         return conclude(result);
@@ -51,9 +52,9 @@ public:
 private:
     std::optional<sandbox::Outcome> run(const Subset& restored,
                                         const conditions::Launch& launch = sandbox::run) {
-        sandbox::Request request = executor_.request();
+        sandbox::Request request = trials_.request();
         restore(request.policy, variables_, restored);
-        auto trial = executor_.run(request, label(restored), conditions::Output::discard, launch);
+        auto trial = trials_.run(request, label(restored), conditions::Output::discard, launch);
         if (!trial) {
             error_ = trial.error();
             return {};
@@ -67,12 +68,12 @@ private:
     }
 
     /// The first run shows what the clean environment is, and the second which names are read.
-    std::optional<Ends> run_both_ends() {
+    std::optional<FirstRuns> run_both_ends() {
         const auto clean = run({});
         if (!clean) {
             return {};
         }
-        const sandbox::Request& base = executor_.request();
+        const sandbox::Request& base = trials_.request();
         variables_ = differences(*base.caller, clean->environment, base.policy);
         search_.suspects = indices(variables_.size());
         const auto caller = run(search_.suspects, [this](const sandbox::Request& request) {
@@ -86,7 +87,7 @@ private:
         if (!caller) {
             return {};
         }
-        return Ends{!clean->passed(), !caller->passed()};
+        return FirstRuns{!clean->passed(), !caller->passed()};
     }
 
     std::string names(const Subset& chosen) const {
@@ -110,10 +111,10 @@ private:
     }
 
     std::string replay(const Subset& restored) const {
-        return executor_.replay(flags_to_restore(variables_, restored));
+        return trials_.replay(flags_to_restore(variables_, restored));
     }
 
-    void present(const Cause& cause, const Tally& clean, Lines& lines) {
+    void present(const Cause& cause, const RunCount& clean, Lines& lines) {
         const bool needed = clean.failures > 0;
         const bool alone = cause.switches.size() == 1;
         lines.push_back(names(cause.switches) + (alone ? " decides it" : " together decide it"));
@@ -126,11 +127,11 @@ private:
             lines.push_back(fmt::format("  {}: {}", variable.name, detail));
             if (report_.diagnosis) {
                 report_.diagnosis->culprits.push_back(
-                    {"variable", variable.name, detail, replay(cause.switches)});
+                    {report::CulpritKind::variable, variable.name, detail, replay(cause.switches)});
             }
         }
         lines.push_back(fmt::format("  As you have {}{}. Clean: {}.",
-                                    alone ? "it: " : "them: ", cause.tally.text(), clean.text()));
+                                    alone ? "it: " : "them: ", cause.count.text(), clean.text()));
         lines.push_back("  Cure: " + cure_for(variables_[cause.switches.front()], needed) + ".");
         lines.push_back(fmt::format("  Replay, which {}{}",
                                     needed ? "passes: " : "fails: ", replay(cause.switches)));
@@ -138,10 +139,10 @@ private:
 
     Lines explain_stop(const Blame& result) {
         const std::string gap = fmt::format("the search did not finish: {}",
-                                            executor_.stop_reason().value_or("it was stopped"));
+                                            trials_.stop_reason().value_or("it was stopped"));
         report_.add_gap(gap);
         Lines lines{fmt::format("Inconclusive after {}; {}.",
-                                sys::counted(executor_.tally().runs, "run"), gap)};
+                                sys::counted(trials_.count().runs, "run"), gap)};
         for (const Cause& cause : result.causes) {
             lines.push_back("  Suspected, not confirmed: " + names(cause.switches));
             lines.push_back("  Try it: " + replay(cause.switches));
@@ -177,30 +178,30 @@ private:
             for (const Cause& cause : result.causes) {
                 present(cause, result.clean, lines);
             }
-            return executor_.conclude(Verdict::found, lines);
+            return trials_.conclude(report::Conclusion::found, lines);
         }
         if (result.kind == Blame::Kind::passes_both_ways) {
             lines = {fmt::format("Nothing found: the command passes both in your environment and "
                                  "in the clean one ({} runs).",
-                                 executor_.tally().runs)};
-            return executor_.conclude(Verdict::none, lines);
+                                 trials_.count().runs)};
+            return trials_.conclude(report::Conclusion::none, lines);
         }
         if (result.kind == Blame::Kind::stopped) {
-            return executor_.conclude(Verdict::inconclusive, explain_stop(result));
+            return trials_.conclude(report::Conclusion::inconclusive, explain_stop(result));
         }
         const std::string reason = explain_no_cause(result);
         report_.add_gap(reason);
         lines = {"No variable is blamed; " + reason + "."};
         if (result.kind == Blame::Kind::fails_both_ways && report_.blocked.empty() &&
-            executor_.request().policy.network.value == policy::Network::private_) {
+            trials_.request().policy.network.value == policy::Network::private_) {
             lines.emplace_back(
                 "  Trials have a private network; --network host gives the real one.");
         }
         lines.push_back("  See its output: " + replay({}));
-        return executor_.conclude(Verdict::inconclusive, lines);
+        return trials_.conclude(report::Conclusion::inconclusive, lines);
     }
 
-    Executor executor_;
+    Trials trials_;
     report::Report& report_;
     Differences variables_;
     Search search_;
@@ -209,9 +210,9 @@ private:
 
 } // namespace
 
-Result<> why(Job job, report::Report& report) {
-    job.investigation.hands_over_secrets = true;
-    return Why(std::move(job), report).diagnose();
+Result<> why(TrialSetup setup, report::Report& report) {
+    setup.investigation.hands_over_secrets = true;
+    return Why(std::move(setup), report).diagnose();
 }
 
 } // namespace belljar::diagnose

@@ -26,7 +26,7 @@ Json json(const watch::Attempt& attempt) {
 
 Json json(const Read& read) {
     return {{"name", json(read.name)},
-            {"state", read.state},
+            {"state", name_of(read.state)},
             {"program", json(read.program)},
             {"location", json(read.location)},
             {"test", json(read.test)}};
@@ -42,7 +42,16 @@ Json json(const Unobserved& process) {
     return {{"program", json(process.program)}, {"reason", json(process.reason)}};
 }
 
-Json json(const Write& write) { return {{"path", json(write.path)}, {"test", json(write.test)}}; }
+Json json(const WrittenPath& write) {
+    return {{"path", json(write.path)}, {"test", json(write.test)}};
+}
+
+/// `key` is what the report calls the target.
+Json json(const Dependency& dependency, const char* key) {
+    return {{key, json(dependency.target)},
+            {"program", json(dependency.program)},
+            {"test", json(dependency.test)}};
+}
 
 Json json(const Test& test) {
     constexpr double precision = 1e6;
@@ -52,7 +61,7 @@ Json json(const Test& test) {
 }
 
 Json json(const Culprit& culprit) {
-    return {{"kind", culprit.kind},
+    return {{"kind", name_of(culprit.kind)},
             {"name", json(culprit.name)},
             {"detail", json(culprit.detail)},
             {"replay", json(culprit.replay)}};
@@ -66,12 +75,13 @@ public:
         text_ += value.dump();
     }
 
-    template <class T> void add_array(std::string_view key, const std::vector<T>& elements) {
+    template <class T, class... Extra>
+    void add_array(std::string_view key, const std::vector<T>& elements, Extra... extra) {
         open(key);
         text_ += '[';
         for (const T& element : elements) {
             text_ += fmt::format("{}\n    {}", &element == elements.data() ? "" : ",",
-                                 json(element).dump());
+                                 json(element, extra...).dump());
         }
         text_ += elements.empty() ? "]" : "\n  ]";
     }
@@ -105,12 +115,14 @@ std::string to_json(const Report& report) {
         document.add_array("copies", report.audit->copies);
         document.add_array("unobserved", report.audit->unobserved);
         document.add_array("writes", report.audit->writes);
+        document.add_array("files", report.audit->files, "path");
+        document.add_array("connections", report.audit->connections, "address");
     }
     if (report.tests) {
         document.add_array("tests", *report.tests);
     }
     if (report.diagnosis) {
-        document.add("verdict", report.diagnosis->verdict);
+        document.add("verdict", name_of(report.diagnosis->conclusion));
         document.add("runs", report.diagnosis->runs);
         document.add_array("culprits", report.diagnosis->culprits);
     }

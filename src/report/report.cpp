@@ -1,8 +1,30 @@
 #include "belljar/report/report.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace belljar::report {
+
+std::string_view name_of(ReadState state) {
+    constexpr std::array names{"withheld", "mentioned", "passed", "set", "unset"};
+    return names.at(static_cast<std::size_t>(state));
+}
+
+std::string_view name_of(TestStatus status) {
+    constexpr std::array names{"passed",  "skipped", "failed",   "ledger-write",
+                               "timeout", "error",   "cancelled"};
+    return names.at(static_cast<std::size_t>(status));
+}
+
+std::string_view name_of(CulpritKind kind) {
+    constexpr std::array names{"variable", "file", "condition"};
+    return names.at(static_cast<std::size_t>(kind));
+}
+
+std::string_view name_of(Conclusion conclusion) {
+    constexpr std::array names{"none", "found", "inconclusive"};
+    return names.at(static_cast<std::size_t>(conclusion));
+}
 
 void Report::add_gap(const std::string& gap) {
     if (std::ranges::find(gaps, gap) == gaps.end()) {

@@ -6,14 +6,14 @@
 
 namespace belljar::audit {
 
-struct Settings {
+struct AuditOptions {
     bool inherit = false;
     bool all_names = false;
     bool in_place = false;
     bool host_network = false; ///< --network host was given.
 };
 
-struct Findings {
+struct AuditResult {
     /// Its outcome's gaps, and its report's writes, are the whole audit's.
     Reads reads;
     std::vector<WrittenFile> files;
@@ -24,13 +24,13 @@ struct Findings {
 };
 
 /// Runs the command once, on a throwaway view of the project, and watches what it reads and writes.
-Result<Findings> run(sandbox::Request request, const Settings& settings);
+Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings);
 
 /// The findings for people, one message for each part. Each is for report::say.
-std::vector<std::string> summarise(const Findings& findings, const sandbox::Request& request);
+std::vector<std::string> summarise(const AuditResult& findings, const sandbox::Request& request);
 
 /// A policy that points at the findings. It passes no variable and grants no write.
-policy::Draft draft_policy(const Findings& findings, const sandbox::Request& request);
+policy::Draft draft_policy(const AuditResult& findings, const sandbox::Request& request);
 
 /// `path` as a policy would spell it: relative to the project, or to HOME with a ~.
 std::string policy_path(const std::string& path, const sandbox::Request& request);

@@ -7,14 +7,6 @@
 
 namespace belljar::audit {
 
-/// The states of a read, in the order in which they are listed.
-namespace state {
-inline constexpr const char* withheld = "withheld";
-inline constexpr const char* passed = "passed";
-inline constexpr const char* set = "set";
-inline constexpr const char* unset = "unset";
-} // namespace state
-
 struct Reads {
     sandbox::Outcome outcome;
     report::Audit audit; ///< Each list is sorted, and `writes` is empty.

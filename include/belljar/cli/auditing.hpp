@@ -6,9 +6,9 @@
 // What `audit` and `init -- CMD` share.
 namespace belljar::cli {
 
-Option in_place_option(audit::Settings& settings);
+Option in_place_option(audit::AuditOptions& settings);
 
 /// Audits the command, says what was found, and concludes the report with the command's outcome.
-Result<audit::Findings> run_audit(Invocation& invocation, audit::Settings settings);
+Result<audit::AuditResult> run_audit(Invocation& invocation, audit::AuditOptions settings);
 
 } // namespace belljar::cli

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "belljar/cli/verb.hpp"
-#include "belljar/diagnose/executor.hpp"
+#include "belljar/diagnose/trials.hpp"
 
 namespace belljar::cli {
 
@@ -13,7 +13,7 @@ public:
     Result<> execute(Invocation& invocation) final;
 
 private:
-    virtual Result<> investigate(diagnose::Job job, report::Report& report) = 0;
+    virtual Result<> investigate(diagnose::TrialSetup setup, report::Report& report) = 0;
 
     std::optional<sys::Duration> budget_;
     bool in_place_ = false;

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "belljar/conditions/capture.hpp"
-#include "belljar/conditions/setting.hpp"
+#include "belljar/conditions/variation.hpp"
 
 #include <memory>
 
@@ -37,9 +37,9 @@ struct Condition {
     /// An error says why the condition does not apply. The settings' names are left to the caller.
     Result<Variations> (*vary)(const Survey&);
     /// Changes the request. The effect must outlive the run.
-    Applied (*apply)(sandbox::Request&, const Setting&);
+    Applied (*apply)(sandbox::Request&, const Variation&);
     /// The tests, file or value, in words.
-    std::string (*describe)(const Setting&);
+    std::string (*describe)(const Variation&);
     Output output = Output::discard; ///< Whether the effect reads it.
     bool momentary = false;          ///< In CI it is gone by the time of a retry.
 };
@@ -55,7 +55,7 @@ Result<const Condition*> find(std::string_view name);
 Variations take_turns(const Survey& survey, const std::vector<std::string>& values);
 
 /// The value of a condition that takes at most one.
-Result<std::string> single_value(const Setting& setting, std::string fallback);
+Result<std::string> single_value(const Variation& setting, std::string fallback);
 
 /// Adds to what the request calls as the command starts and after it has ended.
 void accompany(sandbox::Request& request, std::function<void(pid_t root)> start,

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "belljar/conditions/setting.hpp"
+#include "belljar/conditions/variation.hpp"
 #include "belljar/sandbox/run.hpp"
 
 namespace belljar::conditions {
@@ -17,12 +17,12 @@ public:
     Result<sandbox::Outcome> run(sandbox::Request request) const;
 
 private:
-    std::vector<Setting> settings_;
+    std::vector<Variation> settings_;
     std::optional<std::uint64_t> seed_;
 };
 
 /// The options that make `belljar run` apply `setting`.
-std::vector<std::string> flags_for(const Setting& setting);
+std::vector<std::string> flags_for(const Variation& setting);
 
 std::vector<std::string> names();
 

@@ -1,21 +1,21 @@
 #pragma once
 
 #include "belljar/diagnose/minimise.hpp"
-#include "belljar/diagnose/tally.hpp"
+#include "belljar/diagnose/run_count.hpp"
 
 // The reasoning of `why`. It knows variables only as switches, all off in the clean environment
 // and all on in the caller's.
 namespace belljar::diagnose {
 
 /// The first two runs.
-struct Ends {
+struct FirstRuns {
     bool clean_failed = false;
     bool caller_failed = false;
 };
 
 struct Cause {
     Subset switches;
-    Tally tally; ///< With these on and no others.
+    RunCount count; ///< With these on and no others.
 };
 
 struct Blame {
@@ -25,9 +25,9 @@ struct Blame {
     /// Each flips the verdict by itself. If the search was stopped, they are not confirmed.
     std::vector<Cause> causes;
     bool more_causes = false; ///< The other switches flip it as well, and were not searched.
-    Tally clean;
-    Tally caller;
-    Tally flaky; ///< Of the one experiment that went both ways.
+    RunCount clean;
+    RunCount caller;
+    RunCount flaky; ///< Of the one experiment that went both ways.
 };
 
 /// Finds the switches that decide the verdict. `fails` runs the command with some of them on.
@@ -35,6 +35,6 @@ struct Blame {
 /// Every run that the search saves goes into confirmation, up to 20 in all for one switch among 128
 /// and 12 more for each further one. A single run that disagrees makes the command flaky, so chance
 /// must get all 20 right to have a given switch blamed.
-Blame blame(const Search& search, Ends first, const Question& fails);
+Blame blame(const Search& search, FirstRuns first, const Question& fails);
 
 } // namespace belljar::diagnose

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "belljar/diagnose/executor.hpp"
+#include "belljar/diagnose/trials.hpp"
 
 namespace belljar::diagnose {
 
-struct Shaking {
+struct ShakeOptions {
     std::set<std::string, std::less<>> only; ///< Empty for every condition.
     std::size_t runs = 5;
     std::uint64_t seed = 1;
@@ -14,6 +14,6 @@ struct Shaking {
 };
 
 /// Finds the conditions that make the command fail, prints them, and fills the report.
-Result<> shake(Job job, const Shaking& shaking, report::Report& report);
+Result<> shake(TrialSetup setup, const ShakeOptions& options, report::Report& report);
 
 } // namespace belljar::diagnose

@@ -1,10 +1,10 @@
 #pragma once
 
-#include "belljar/diagnose/executor.hpp"
+#include "belljar/diagnose/trials.hpp"
 
 namespace belljar::diagnose {
 
 /// Finds the variables that decide whether the command passes, prints them, and fills the report.
-Result<> why(Job job, report::Report& report);
+Result<> why(TrialSetup setup, report::Report& report);
 
 } // namespace belljar::diagnose

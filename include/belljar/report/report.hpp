@@ -4,9 +4,31 @@
 
 namespace belljar::report {
 
+/// What the policy does with a variable that was read, in the order in which reads are listed.
+enum class ReadState {
+    withheld,
+    mentioned, ///< A script that ran names it, and the audit cannot tell whether it was read.
+    passed,
+    set,
+    unset,
+};
+
+enum class TestStatus { passed, skipped, failed, ledger_write, timeout, error, cancelled };
+
+enum class CulpritKind { variable, file, condition };
+
+/// What `why` or `shake` came to. The values are their exit statuses.
+enum class Conclusion { none = 0, found = 1, inconclusive = 2 };
+
+// These give the words of the JSON report.
+std::string_view name_of(ReadState state);
+std::string_view name_of(TestStatus status);
+std::string_view name_of(CulpritKind kind);
+std::string_view name_of(Conclusion conclusion);
+
 struct Read {
     std::string name;
-    std::string state; ///< "passed", "withheld", "set" or "unset".
+    ReadState state = ReadState::unset;
     std::string program;
     std::optional<std::string> location;
     std::optional<std::string> test;
@@ -24,8 +46,15 @@ struct Unobserved {
     std::string reason;
 };
 
-struct Write {
+struct WrittenPath {
     std::string path;
+    std::optional<std::string> test;
+};
+
+/// A personal file that was read, or an outside address that was reached.
+struct Dependency {
+    std::string target;
+    std::string program;
     std::optional<std::string> test;
 };
 
@@ -33,7 +62,9 @@ struct Audit {
     std::vector<Read> reads;
     std::vector<Copy> copies;
     std::vector<Unobserved> unobserved;
-    std::vector<Write> writes;
+    std::vector<WrittenPath> writes;
+    std::vector<Dependency> files;
+    std::vector<Dependency> connections;
 };
 
 struct Test {
@@ -43,14 +74,14 @@ struct Test {
 };
 
 struct Culprit {
-    std::string kind; ///< "variable" or "condition".
+    CulpritKind kind = CulpritKind::variable;
     std::string name;
     std::string detail;
     std::string replay;
 };
 
 struct Diagnosis {
-    std::string verdict = "inconclusive"; ///< Or "found", "none".
+    Conclusion conclusion = Conclusion::inconclusive;
     std::uint64_t runs = 0;
     std::vector<Culprit> culprits;
 };

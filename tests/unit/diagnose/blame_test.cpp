@@ -32,7 +32,7 @@ struct Simulated {
 Simulated simulate(const Model& fails, std::size_t likely = 0, std::size_t count = variables,
                    std::uint64_t budget = UINT64_MAX) {
     const Search search{indices(count), likely};
-    const Ends first{fails({}), fails(search.suspects)};
+    const FirstRuns first{fails({}), fails(search.suspects)};
     Simulated result{.runs = 2};
     result.blame = blame(search, first, [&](const Subset& on) -> std::optional<bool> {
         if (result.runs == budget) {
@@ -53,7 +53,7 @@ void expect_found(const Subset& culprits, std::size_t likely, std::uint64_t most
         ASSERT_EQ(result.blame.kind, Kind::found);
         ASSERT_EQ(result.causes(), std::vector<Subset>{culprits});
         ASSERT_LE(result.runs, most_runs);
-        ASSERT_GE(result.blame.causes.front().tally.runs, 3);
+        ASSERT_GE(result.blame.causes.front().count.runs, 3);
     }
 }
 

@@ -1,4 +1,4 @@
-#include "belljar/diagnose/provoke.hpp"
+#include "belljar/diagnose/condition_search.hpp"
 
 #include <gtest/gtest.h>
 
@@ -8,14 +8,14 @@
 namespace belljar::diagnose {
 namespace {
 
-using conditions::Setting;
-using Kind = Examination::Kind;
+using conditions::Variation;
+using Kind = ConditionResult::Kind;
 using Names = std::vector<std::string>;
 
 /// A command whose trials end as `model` says.
-class Simulated : public Subject {
+class Simulated : public CommandUnderTest {
 public:
-    explicit Simulated(std::function<Trial(const Setting*)> model,
+    explicit Simulated(std::function<Trial(const Variation*)> model,
                        std::uint64_t budget = UINT64_MAX)
         : model_(std::move(model)), budget_(budget) {}
 
@@ -29,57 +29,57 @@ public:
         }
         return variations;
     }
-    Trial run(const Setting* setting) override {
+    Trial run(const Variation* setting) override {
         Trial trial = model_(setting);
-        tally.add(trial.failed);
+        count.add(trial.failed);
         return trial;
     }
-    bool stopped() const override { return tally.runs > budget_; }
-    std::uint64_t failures() const override { return tally.failures; }
+    bool stopped() const override { return count.runs > budget_; }
+    std::uint64_t failures() const override { return count.failures; }
 
-    Tally tally;
+    RunCount count;
 
 private:
-    std::function<Trial(const Setting*)> model_;
+    std::function<Trial(const Variation*)> model_;
     std::uint64_t budget_;
 };
 
-bool under(const Setting* setting, std::string_view name) {
+bool under(const Variation* setting, std::string_view name) {
     return setting != nullptr && setting->name == name;
 }
 
-std::vector<Kind> kinds(const Provocation& result) {
+std::vector<Kind> kinds(const ShakeResult& result) {
     std::vector<Kind> all;
-    all.reserve(result.examinations.size());
-    for (const Examination& exam : result.examinations) {
-        all.push_back(exam.kind);
+    all.reserve(result.results.size());
+    for (const ConditionResult& tried : result.results) {
+        all.push_back(tried.kind);
     }
     return all;
 }
 
-TEST(Provoke, ASoundCommandPassesWhatAppliesAndSkipsTheRest) {
-    Simulated subject([](const Setting* setting) {
+TEST(ConditionSearch, ASoundCommandPassesWhatAppliesAndSkipsTheRest) {
+    Simulated command([](const Variation* setting) {
         return under(setting, "weak") ? Trial{.missed = "too quick"} : Trial{};
     });
-    const auto result = provoke(subject, {"a", "foreign", "weak"});
+    const auto result = search_conditions(command, {"a", "foreign", "weak"});
     EXPECT_EQ(kinds(result), (std::vector{Kind::passed, Kind::skipped, Kind::skipped}));
-    EXPECT_EQ(result.examinations[0].tally.runs, 5);
-    EXPECT_EQ(result.examinations[1].notes, Names{"not here"});
-    EXPECT_EQ(result.examinations[2].notes, Names{"too quick"});
+    EXPECT_EQ(result.results[0].count.runs, 5);
+    EXPECT_EQ(result.results[1].notes, Names{"not here"});
+    EXPECT_EQ(result.results[2].notes, Names{"too quick"});
 }
 
-TEST(Provoke, ConfirmsTheSettingThatFailedAndSharesThePlainRuns) {
-    Simulated subject([](const Setting* setting) {
+TEST(ConditionSearch, ConfirmsTheSettingThatFailedAndSharesThePlainRuns) {
+    Simulated command([](const Variation* setting) {
         return Trial{(under(setting, "a") && setting->seed == 3) || under(setting, "c")};
     });
-    const auto result = provoke(subject, {"a", "b", "c"});
+    const auto result = search_conditions(command, {"a", "b", "c"});
     EXPECT_EQ(kinds(result), (std::vector{Kind::found, Kind::passed, Kind::found}));
-    EXPECT_EQ(result.examinations[0].setting.seed, 3);
-    EXPECT_EQ(result.examinations[0].tally.text(), "failed 4 of 4 runs");
+    EXPECT_EQ(result.results[0].setting.seed, 3);
+    EXPECT_EQ(result.results[0].count.text(), "failed 4 of 4 runs");
     EXPECT_EQ(result.plain.runs, 23);
 }
 
-Trial polluted(const Setting* setting) {
+Trial polluted(const Variation* setting) {
     if (setting == nullptr) {
         return {};
     }
@@ -94,45 +94,46 @@ Trial polluted(const Setting* setting) {
     return whole;
 }
 
-TEST(Provoke, NarrowsAThousandTestsToThePolluterAndItsVictim) {
-    Simulated subject(polluted);
-    EXPECT_EQ(provoke(subject, {"order"}).examinations[0].setting.values, (Names{"t123", "t999"}));
-    EXPECT_LE(subject.tally.runs, 24 + 23);
+TEST(ConditionSearch, NarrowsAThousandTestsToThePolluterAndItsVictim) {
+    Simulated command(polluted);
+    EXPECT_EQ(search_conditions(command, {"order"}).results[0].setting.values,
+              (Names{"t123", "t999"}));
+    EXPECT_LE(command.count.runs, 24 + 23);
 }
 
-TEST(Provoke, AStopLeavesASuspectUnconfirmedOrAFindingWhole) {
+TEST(ConditionSearch, AStopLeavesASuspectUnconfirmedOrAFindingWhole) {
     for (std::uint64_t budget = 0; budget < 40; ++budget) {
-        Simulated subject(polluted, budget);
-        const auto result = provoke(subject, {"order", "later"});
+        Simulated command(polluted, budget);
+        const auto result = search_conditions(command, {"order", "later"});
         const Kind first = budget < 4    ? Kind::untried
                            : budget < 24 ? Kind::unconfirmed
                                          : Kind::found;
         EXPECT_EQ(kinds(result), (std::vector{first, Kind::untried})) << budget;
-        EXPECT_TRUE(result.examinations[0].setting.values.empty());
+        EXPECT_TRUE(result.results[0].setting.values.empty());
     }
 }
 
-TEST(Provoke, KeepsTheWholeSettingIfNoPartOfItFails) {
-    Simulated subject([](const Setting* setting) {
+TEST(ConditionSearch, KeepsTheWholeSettingIfNoPartOfItFails) {
+    Simulated command([](const Variation* setting) {
         return Trial{setting != nullptr && setting->values.empty(), {}, {"x", "y"}};
     });
-    const auto exam = provoke(subject, {"a"}).examinations[0];
-    EXPECT_EQ(exam.kind, Kind::found);
-    EXPECT_TRUE(exam.setting.values.empty());
+    const auto tried = search_conditions(command, {"a"}).results[0];
+    EXPECT_EQ(tried.kind, Kind::found);
+    EXPECT_TRUE(tried.setting.values.empty());
 }
 
-TEST(Provoke, ARedCommandIsNotShaken) {
-    Simulated subject([](const Setting*) { return Trial{true}; });
-    const auto result = provoke(subject, {"a"});
+TEST(ConditionSearch, ARedCommandIsNotShaken) {
+    Simulated command([](const Variation*) { return Trial{true}; });
+    const auto result = search_conditions(command, {"a"});
     EXPECT_EQ(kinds(result), std::vector{Kind::untried});
     EXPECT_EQ(result.plain.text(), "failed 5 of 5 runs");
 }
 
-TEST(Provoke, ACommandThatBreaksForGoodGetsNoCulprit) {
+TEST(ConditionSearch, ACommandThatBreaksForGoodGetsNoCulprit) {
     for (int sound_runs = 1; sound_runs < 40; ++sound_runs) {
         int run = 0;
-        Simulated subject([&](const Setting*) { return Trial{run++ >= sound_runs}; });
-        const auto result = provoke(subject, Names(8, "a"));
+        Simulated command([&](const Variation*) { return Trial{run++ >= sound_runs}; });
+        const auto result = search_conditions(command, Names(8, "a"));
         EXPECT_EQ(std::ranges::count(kinds(result), Kind::found), 0);
         EXPECT_TRUE(result.plain.mixed());
     }
@@ -145,16 +146,18 @@ int blamed(double plain_rate, double first_rate, int diagnoses) {
     conditions.front() = "first";
     int count = 0;
     for (int round = 0; round < diagnoses; ++round) {
-        Simulated subject([&](const Setting* setting) {
+        Simulated command([&](const Variation* setting) {
             const double rate = under(setting, "first") ? first_rate : plain_rate;
             return Trial{std::bernoulli_distribution(rate)(random)};
         });
-        count += std::ranges::count(kinds(provoke(subject, conditions)), Kind::found) > 0 ? 1 : 0;
+        count += std::ranges::count(kinds(search_conditions(command, conditions)), Kind::found) > 0
+                     ? 1
+                     : 0;
     }
     return count;
 }
 
-TEST(Provoke, ACoinGetsNoCulprit) {
+TEST(ConditionSearch, ACoinGetsNoCulprit) {
     EXPECT_EQ(blamed(0.5, 0.5, 20'000), 0);
     for (const double rate : {0.02, 0.05, 0.1, 0.2, 0.8}) {
         EXPECT_EQ(blamed(rate, rate, 100), 0) << rate;
@@ -162,7 +165,7 @@ TEST(Provoke, ACoinGetsNoCulprit) {
     }
 }
 
-TEST(Provoke, AConditionThatFailsOnlySomeRunsIsStillFound) {
+TEST(ConditionSearch, AConditionThatFailsOnlySomeRunsIsStillFound) {
     EXPECT_GE(blamed(0, 0.7, 200), 195);
     EXPECT_GE(blamed(0, 0.4, 200), 165);
 }

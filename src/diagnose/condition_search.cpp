@@ -1,4 +1,4 @@
-#include "belljar/diagnose/provoke.hpp"
+#include "belljar/diagnose/condition_search.hpp"
 
 #include "belljar/diagnose/minimise.hpp"
 
@@ -7,8 +7,8 @@
 namespace belljar::diagnose {
 namespace {
 
-using conditions::Setting;
-using Kind = Examination::Kind;
+using conditions::Variation;
+using Kind = ConditionResult::Kind;
 
 constexpr std::uint64_t first_plain_runs = 3;
 constexpr std::uint64_t runs_to_call_it_red = 5;
@@ -21,7 +21,7 @@ constexpr std::size_t most_named = 4;
 
 /// Fisher's exact test: how likely it is that all the failures fall on the condition's runs, if
 /// the condition does nothing. It holds however often the command fails by chance.
-double by_chance(const Tally& condition, std::uint64_t plain_passes) {
+double by_chance(const RunCount& condition, std::uint64_t plain_passes) {
     double chance = 1;
     for (std::uint64_t drawn = 0; drawn < condition.failures; ++drawn) {
         chance *= static_cast<double>(condition.runs - drawn) /
@@ -31,37 +31,37 @@ double by_chance(const Tally& condition, std::uint64_t plain_passes) {
 }
 
 /// Fewer than one failure in six will not become significant in the repeats that are allowed.
-bool is_hopeless(const Tally& condition) {
+bool is_hopeless(const RunCount& condition) {
     return condition.runs >= most_repeats || condition.runs > 6 * (condition.failures + 1);
 }
 
-class Shaker {
+class ConditionSearch {
 public:
-    explicit Shaker(Subject& subject) : subject_(subject) {}
+    explicit ConditionSearch(CommandUnderTest& command) : command_(command) {}
 
-    Provocation examine_all(const std::vector<std::string>& conditions) {
-        std::vector<Examination> examinations;
-        examinations.reserve(conditions.size());
+    ShakeResult examine_all(const std::vector<std::string>& conditions) {
+        std::vector<ConditionResult> results;
+        results.reserve(conditions.size());
         run_plain_until(first_plain_runs);
         for (const std::string& condition : conditions) {
-            examinations.push_back({condition});
+            results.push_back({condition});
             if (!over()) {
-                examine(examinations.back());
+                examine(results.back());
             }
         }
-        while (plain_.failures > 0 && !subject_.stopped() &&
+        while (plain_.failures > 0 && !command_.stopped() &&
                plain_.runs < (plain_.mixed() ? runs_to_count_flakiness : runs_to_call_it_red)) {
             run_plain();
         }
-        return {plain_, std::move(examinations)};
+        return {plain_, std::move(results)};
     }
 
 private:
-    bool over() const { return subject_.stopped() || plain_.failures > 0; }
+    bool over() const { return command_.stopped() || plain_.failures > 0; }
 
     void run_plain() {
-        const bool failed = subject_.run(nullptr).failed;
-        if (!subject_.stopped()) {
+        const bool failed = command_.run(nullptr).failed;
+        if (!command_.stopped()) {
             plain_.add(failed);
         }
     }
@@ -72,74 +72,74 @@ private:
         }
     }
 
-    void examine(Examination& exam) {
-        const std::uint64_t failures_before = subject_.failures();
-        const auto variations = subject_.vary(exam.condition);
+    void examine(ConditionResult& tried) {
+        const std::uint64_t failures_before = command_.failures();
+        const auto variations = command_.vary(tried.condition);
         if (variations) {
-            exam.notes = variations->gaps;
-            try_settings(exam, variations->settings);
-        } else if (!subject_.stopped()) {
-            exam.kind = Kind::skipped;
-            exam.notes = {variations.error().message};
+            tried.notes = variations->gaps;
+            try_settings(tried, variations->settings);
+        } else if (!command_.stopped()) {
+            tried.kind = Kind::skipped;
+            tried.notes = {variations.error().message};
         }
         // A failure that the condition cannot be blamed for may be flakiness.
-        if (subject_.failures() > failures_before) {
+        if (command_.failures() > failures_before) {
             run_plain_until(runs_to_count_flakiness);
         }
     }
 
-    void try_settings(Examination& exam, const std::vector<Setting>& settings) {
+    void try_settings(ConditionResult& tried, const std::vector<Variation>& settings) {
         std::string missed;
-        for (const Setting& setting : settings) {
-            const Trial trial = subject_.run(&setting);
-            if (subject_.stopped()) {
+        for (const Variation& setting : settings) {
+            const Trial trial = command_.run(&setting);
+            if (command_.stopped()) {
                 return;
             }
             if (trial.missed) {
                 missed = *trial.missed;
             } else if (trial.failed) {
-                exam = {exam.condition, Kind::unconfirmed, setting, {.runs = 1, .failures = 1}};
-                if (confirm(setting, exam.tally)) {
-                    exam.kind = Kind::found;
-                    exam.setting = narrow(setting, trial.suspects, exam.tally.mixed() ? 4 : 1);
+                tried = {tried.condition, Kind::unconfirmed, setting, {.runs = 1, .failures = 1}};
+                if (confirm(setting, tried.count)) {
+                    tried.kind = Kind::found;
+                    tried.setting = narrow(setting, trial.suspects, tried.count.mixed() ? 4 : 1);
                 }
                 return;
             } else {
-                exam.tally.add(false);
+                tried.count.add(false);
             }
         }
-        exam.kind = exam.tally.runs > 0 ? Kind::passed : Kind::skipped;
-        if (exam.kind == Kind::skipped) {
-            exam.notes = {missed};
+        tried.kind = tried.count.runs > 0 ? Kind::passed : Kind::skipped;
+        if (tried.kind == Kind::skipped) {
+            tried.notes = {missed};
         }
     }
 
     /// Plain runs come between the repeats, so that a command that broke for good along the way,
     /// or a machine that has turned busy, is not taken for the condition's doing.
-    bool confirm(const Setting& setting, Tally& tally) {
-        while (!is_hopeless(tally)) {
+    bool confirm(const Variation& setting, RunCount& count) {
+        while (!is_hopeless(count)) {
             run_plain_until(std::max(plain_.runs + 1, std::min(plain_.runs + plain_runs_a_round,
                                                                plain_runs_to_confirm)));
             if (over()) {
                 return false;
             }
-            const Trial trial = subject_.run(&setting);
+            const Trial trial = command_.run(&setting);
             if (over()) {
                 return false;
             }
-            tally.add(trial.failed && !trial.missed);
-            if (tally.runs >= fewest_repeats && plain_.runs >= plain_runs_to_confirm &&
-                by_chance(tally, plain_.runs) <= significance) {
+            count.add(trial.failed && !trial.missed);
+            if (count.runs >= fewest_repeats && plain_.runs >= plain_runs_to_confirm &&
+                by_chance(count, plain_.runs) <= significance) {
                 return true;
             }
         }
         return false;
     }
 
-    std::optional<bool> fails_within(const Setting& setting, int tries) {
+    std::optional<bool> fails_within(const Variation& setting, int tries) {
         for (int attempt = 0; attempt < tries; ++attempt) {
-            const Trial trial = subject_.run(&setting);
-            if (subject_.stopped()) {
+            const Trial trial = command_.run(&setting);
+            if (command_.stopped()) {
                 return {};
             }
             if (trial.failed && !trial.missed) {
@@ -150,9 +150,9 @@ private:
     }
 
     /// The setting with as few of the suspects as still fail, or as it is if none are found.
-    Setting narrow(const Setting& whole, const std::vector<std::string>& suspects, int tries) {
+    Variation narrow(const Variation& whole, const std::vector<std::string>& suspects, int tries) {
         const auto with_only = [&](const Subset& chosen) {
-            Setting part{whole.name, {}, whole.seed};
+            Variation part{whole.name, {}, whole.seed};
             for (const std::size_t index : chosen) {
                 part.values.push_back(suspects[index]);
             }
@@ -166,14 +166,15 @@ private:
         return needed && fails(*needed).value_or(false) ? with_only(*needed) : whole;
     }
 
-    Subject& subject_;
-    Tally plain_;
+    CommandUnderTest& command_;
+    RunCount plain_;
 };
 
 } // namespace
 
-Provocation provoke(Subject& subject, const std::vector<std::string>& conditions) {
-    return Shaker(subject).examine_all(conditions);
+ShakeResult search_conditions(CommandUnderTest& command,
+                              const std::vector<std::string>& conditions) {
+    return ConditionSearch(command).examine_all(conditions);
 }
 
 } // namespace belljar::diagnose

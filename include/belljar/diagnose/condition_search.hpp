@@ -1,7 +1,7 @@
 #pragma once
 
-#include "belljar/conditions/setting.hpp"
-#include "belljar/diagnose/tally.hpp"
+#include "belljar/conditions/variation.hpp"
+#include "belljar/diagnose/run_count.hpp"
 #include "belljar/sys/result.hpp"
 
 // The reasoning of `shake`. It knows conditions only by name, and by how trials under them end.
@@ -14,38 +14,39 @@ struct Trial {
 };
 
 /// The command that is shaken.
-class Subject {
+class CommandUnderTest {
 public:
-    virtual ~Subject() = default;
+    virtual ~CommandUnderTest() = default;
 
     /// An error says why the condition does not apply.
     virtual Result<conditions::Variations> vary(const std::string& condition) = 0;
     /// Runs under a setting or, given null, as it stands. The answer is void once stopped().
-    virtual Trial run(const conditions::Setting* setting) = 0;
+    virtual Trial run(const conditions::Variation* setting) = 0;
     /// No more trials may be run.
     virtual bool stopped() const = 0;
     /// In all runs so far, those made by vary() too.
     virtual std::uint64_t failures() const = 0;
 };
 
-struct Examination {
+struct ConditionResult {
     enum class Kind { untried, skipped, passed, unconfirmed, found };
 
     std::string condition;
     Kind kind = Kind::untried;
-    conditions::Setting setting;    ///< The narrowest that failed.
-    Tally tally;                    ///< Of the setting that first failed; else of all that ran.
+    conditions::Variation setting;  ///< The narrowest that failed.
+    RunCount count;                 ///< Of the setting that first failed; else of all that ran.
     std::vector<std::string> notes; ///< Why it was skipped, or what was left untried.
 };
 
-struct Provocation {
-    Tally plain; ///< With no condition.
-    std::vector<Examination> examinations;
+struct ShakeResult {
+    RunCount plain; ///< With no condition.
+    std::vector<ConditionResult> results;
 };
 
 /// Tries each condition's settings until one fails. That one is repeated, in turn with plain runs,
 /// and is blamed only if 20 or more plain runs all pass, and if chance would put every failure on
 /// its side less than once in 10,000 times. A plain run that fails ends the search.
-Provocation provoke(Subject& subject, const std::vector<std::string>& conditions);
+ShakeResult search_conditions(CommandUnderTest& command,
+                              const std::vector<std::string>& conditions);
 
 } // namespace belljar::diagnose

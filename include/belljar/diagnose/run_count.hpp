@@ -5,7 +5,7 @@
 namespace belljar::diagnose {
 
 /// How the runs of one and the same experiment went.
-struct Tally {
+struct RunCount {
     std::uint64_t runs = 0;
     std::uint64_t failures = 0;
 

@@ -7,15 +7,17 @@
 namespace belljar::conditions {
 
 /// One way to apply one condition: what `--condition NAME=VALUE ... --seed N` says.
-struct Setting {
+struct Variation {
     std::string name;
     std::vector<std::string> values;
     std::uint64_t seed = 0;
 };
 
+using Setting = Variation;
+
 /// The settings that are worth trying for one condition.
 struct Variations {
-    std::vector<Setting> settings;
+    std::vector<Variation> settings;
     std::vector<std::string> gaps; ///< What they leave untried.
 };
 
