@@ -20,6 +20,7 @@ function(belljar_layer name)
   target_link_libraries(belljar_${name} PUBLIC ${layer_USES})
 endfunction()
 
+add_subdirectory(preload)
 foreach(layer sys host policy plan watch sandbox report runners conditions each audit diagnose cli)
   add_subdirectory(${layer})
 endforeach()

@@ -9,6 +9,7 @@
 #include "preload/carrier.h"
 #include "preload/executable.h"
 #include "preload/log.h"
+#include "preload/variables.h"
 
 #include <algorithm>
 #include <array>

@@ -304,7 +304,8 @@ def test_libcs_own_reads_are_seen(world):
 
 
 def test_the_library_builds_for_aarch64(tmp_path):
-    sources = sorted((SOURCE / "src/audit/preload").glob("*.c"))
+    sources = [*SOURCE.glob("src/audit/preload/*.c"), *SOURCE.glob("src/preload/*.c")]
     build("aarch64-linux-gnu-gcc", "-shared", "-fPIC", "-O2", "-D_GNU_SOURCE", "-Wall", "-Werror",
-          "-Wl,--no-undefined", *sources, "-o", tmp_path / "audit.so")
+          "-iquote", SOURCE / "src/preload", "-Wl,--no-undefined", *sources,
+          "-o", tmp_path / "audit.so")
     assert struct.unpack_from("H", (tmp_path / "audit.so").read_bytes(), 18) == (183,)  # EM_AARCH64

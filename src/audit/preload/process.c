@@ -1,8 +1,9 @@
 #include "process.h"
 
-#include "carrier.h"
 #include "executable.h"
+#include "launch.h"
 #include "text.h"
+#include "variables.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,6 +13,14 @@
 #include <unistd.h>
 
 enum { MOST_CLEARED = 128 };
+
+/// What the process that started this one handed over.
+struct cargo {
+    uint32_t segment;
+    log_id test;
+    log_id cleared;
+    char library[LONGEST_LIBRARY_PATH];
+};
 
 static struct {
     bool tried;
@@ -28,6 +37,23 @@ static struct {
     char private_root[LONGEST_LIBRARY_PATH];
     struct cargo cargo;
 } self;
+
+static const char* read_number(const char* text, uint32_t* number) {
+    for (*number = 0; *text && *text != ','; text++) {
+        *number = *number * 10 + (uint32_t)(*text - '0');
+    }
+    return *text ? text + 1 : text;
+}
+
+static bool unload(struct cargo* cargo) {
+    const char* state = value_among(environ, CARRIER_STATE);
+    if (!state || !carrier_unload(CARRIER_LIBRARY, cargo->library)) {
+        return false;
+    }
+    read_number(read_number(read_number(state, &cargo->segment), &cargo->test), &cargo->cleared);
+    carrier_hide(CARRIER_STATE);
+    return true;
+}
 
 /// In another IPC namespace the number may be someone else's.
 static bool can_reach_log(void) {
@@ -75,7 +101,7 @@ struct shared_log* audit_log(void) {
     if (!self.tried && environ) {
         int error = errno;
         self.tried = true;
-        self.log = carrier_unload(&self.cargo) ? attach_log() : NULL;
+        self.log = unload(&self.cargo) ? attach_log() : NULL;
         if (self.log) {
             take_stock();
             // Reading first has the kernel map the pages around it too.
@@ -203,8 +229,8 @@ static bool admit(const char* file, const char* search) {
     return found.preload;
 }
 
-int launch(const char* file, const char* search, char* const* environment,
-           int (*start)(char* const* environment, void* context), void* context) {
+int launch(const char* file, const char* search, char* const* environment, environment_user* start,
+           void* context) {
     // With this variable the loader lists libraries and runs nothing: that is ldd.
     if (!audit_log() || !file || value_among(environment, "LD_TRACE_LOADED_OBJECTS") ||
         !admit(file, search)) {
@@ -212,5 +238,10 @@ int launch(const char* file, const char* search, char* const* environment,
     }
     size_t size = self.cleared_count * sizeof(log_id);
     log_id cleared = size ? log_add(self.log, LOG_PRIVATE, self.cleared, size) : 0;
-    return carrier_load(&self.cargo, self.test, cleared, environment, start, context);
+    char state[64];
+    char* end = put_number(put(state, CARRIER_STATE "="), self.cargo.segment);
+    put_number(put(put_number(put(end, ","), self.test), ","), cleared);
+    return carrier_load(self.cargo.library, state, environment, start, context);
 }
+
+void launch_failed(const char* program, const char* reason) { note_unobserved(program, reason); }

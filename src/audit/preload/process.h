@@ -33,8 +33,3 @@ void note_test(const char* name, size_t size);
 bool is_inherited(const char* text);
 /// Whether this file is one that belljar put into the sandbox, such as its pytest plugin.
 bool is_belljars(const char* path);
-
-/// Calls `start` with what the program `file` must get in place of `environment`, and returns its
-/// result. `search` is as for inspect_executable. Safe between vfork and exec.
-int launch(const char* file, const char* search, char* const* environment,
-           int (*start)(char* const* environment, void* context), void* context);

@@ -77,6 +77,9 @@ static void inspect_elf(const union head* head, size_t size, struct executable* 
         found->obstacle = "statically linked";
         // It would count the library's variables among its caller's, and pass none of them on.
         found->preload = !equal(found->name, "belljar");
+    } else {
+        found->native_glibc =
+            after(base_name(loader), "ld-linux") || after(base_name(loader), "ld64.so");
     }
 }
 
@@ -115,6 +118,7 @@ void inspect_executable(const char* file, const char* search, struct executable*
     found->name[0] = 0;
     found->obstacle = NULL;
     found->preload = true;
+    found->native_glibc = false;
     char path[PATH_MAX];
     bool more = locate(file, search, path);
     for (int depth = 0; more && depth < MOST_INTERPRETERS; depth++) {

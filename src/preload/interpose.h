@@ -9,10 +9,13 @@
 /// Marks a symbol of some runtime. Its address is null in a program that lacks it.
 #define IF_PRESENT extern __attribute__((weak, visibility("default")))
 
+/// Null if no later object defines it.
+void* find_next(const char* name);
+
 static inline void* next_definition(void** cache, const char* name) {
     void* found = __atomic_load_n(cache, __ATOMIC_RELAXED);
     if (!found) {
-        found = dlsym(RTLD_NEXT, name);
+        found = find_next(name);
         __atomic_store_n(cache, found, __ATOMIC_RELAXED);
     }
     return found;

@@ -1,7 +1,6 @@
-// Every way in which libc starts a program, so that the audit follows into it.
-#include "carrier.h"
+// Every way in which libc starts a program, so that the library follows into it.
 #include "interpose.h"
-#include "process.h"
+#include "launch.h"
 #include "text.h"
 
 #include <fcntl.h>
@@ -10,18 +9,11 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/syscall.h>
 #include <unistd.h>
 
 typedef int exec_function(const char*, char* const*, char* const*);
 
 static exec_function* next_exec(bool search) { return search ? NEXT(execvpe) : NEXT(execve); }
-
-/// dlsym is not safe in the child of a program with threads.
-__attribute__((constructor)) static void find_exec_early(void) {
-    next_exec(false);
-    next_exec(true);
-}
 
 static const char* search_path(bool search) {
     if (!search) {
@@ -32,8 +24,8 @@ static const char* search_path(bool search) {
 }
 
 struct exec_call {
-    exec_function* function; ///< Null for execveat.
-    const char* file;
+    exec_function* function; ///< Null for execveat and fexecve.
+    const char* file;        ///< Null for fexecve.
     char* const* argv;
     int directory;
     int flags;
@@ -44,8 +36,10 @@ static int call_exec(char* const* environment, void* context) {
     if (call->function) {
         return call->function(call->file, call->argv, environment);
     }
-    return (int)syscall(SYS_execveat, call->directory, call->file, call->argv, environment,
-                        call->flags);
+    if (!call->file) {
+        return NEXT(fexecve)(call->directory, call->argv, environment);
+    }
+    return NEXT(execveat)(call->directory, call->file, call->argv, environment, call->flags);
 }
 
 static int exec(const char* file, bool search, char* const* argv, char* const* environment) {
@@ -73,6 +67,7 @@ static int exec_at(int directory, const char* file, char* const* argv, char* con
                    int flags) {
     struct exec_call call = {.file = file, .argv = argv, .directory = directory, .flags = flags};
     char path[PATH_MAX];
+    file = file ? file : "";
     if (directory < 0 || *file == '/' || length(file) > sizeof path - 32) {
         return launch(file, NULL, environment, call_exec, &call);
     }
@@ -87,7 +82,7 @@ INTERPOSED int execveat(int fd, const char* path, char* const argv[], char* cons
 }
 
 INTERPOSED int fexecve(int fd, char* const argv[], char* const envp[]) {
-    return fd < 0 ? NEXT(fexecve)(fd, argv, envp) : exec_at(fd, "", argv, envp, AT_EMPTY_PATH);
+    return exec_at(fd, NULL, argv, envp, 0);
 }
 
 static int exec_list(const char* file, bool search, bool with_environment, const char* first,
@@ -161,23 +156,26 @@ static char* put_quoted(char* to, const char* text) {
 
 struct shell_call {
     const char* command;
+    char* const* environment;
     char* wrapped; ///< From malloc; null if the command must go as it is.
 };
 
 static int wrap_command(char* const* environment, void* context) {
     struct shell_call* call = context;
-    if (!value_among(environment, CARRIER_STATE)) {
+    if (environment == call->environment) {
         return 0;
     }
     size_t room = 4 * length(call->command) + 64;
     for (char* const* entry = environment; *entry; entry++) {
-        room += is_carrier(*entry) ? 4 * length(*entry) + 3 : 0;
+        room += 4 * length(*entry) + 3;
     }
     char* text = malloc(room);
     if (text) {
         char* end = put(text, "export");
+        char* const* old = call->environment;
         for (char* const* entry = environment; *entry; entry++) {
-            end = is_carrier(*entry) ? put_quoted(end, *entry) : end;
+            const char* before = old && *old ? *old++ : NULL;
+            end = *entry == before ? end : put_quoted(end, *entry);
         }
         put(put_quoted(put(end, "; exec /bin/sh -c"), call->command), " sh");
     }
@@ -185,15 +183,15 @@ static int wrap_command(char* const* environment, void* context) {
         call->wrapped = text;
     } else {
         free(text);
-        note_unobserved("sh", "its command is too long to follow");
+        launch_failed("sh", "its command is too long to follow");
     }
     return 0;
 }
 
 static char* wrapped(const char* command) {
-    struct shell_call call = {command, NULL};
+    struct shell_call call = {command, environ, NULL};
     if (command) {
-        launch("/bin/sh", NULL, environ, wrap_command, &call);
+        launch("/bin/sh", NULL, call.environment, wrap_command, &call);
     }
     return call.wrapped;
 }

@@ -1,4 +1,4 @@
-// Whether the audit library can follow into a program. Safe between vfork and exec.
+// Whether a preloaded library can follow into a program. Safe between vfork and exec.
 #pragma once
 
 #include <linux/limits.h>
@@ -16,6 +16,8 @@ struct executable {
     /// False if asking for the library would upset it. A program with an obstacle may still take
     /// the request, and hand it on to its children.
     bool preload;
+    /// It is known to load the library, and to see the environment only as the library leaves it.
+    bool native_glibc;
 };
 
 /// Looks at `file`, which is sought in the directories of `search` unless it holds a slash or
