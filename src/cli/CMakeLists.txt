@@ -1,4 +1,4 @@
-belljar_layer(cli USES diagnose each)
+belljar_layer(cli USES diagnose each hook)
 target_compile_definitions(belljar_cli PRIVATE BELLJAR_VERSION="${PROJECT_VERSION}")
 target_link_libraries(belljar_cli PRIVATE CLI11::CLI11)
 

@@ -2,6 +2,8 @@
 
 namespace belljar::cli {
 
+std::unique_ptr<Verb> make_hook();
+
 const std::vector<VerbEntry>& verbs() {
     static const std::vector<VerbEntry> table{
         {"run", "Run one command in a sandbox", TakesCommand::yes, make_run},
@@ -16,6 +18,8 @@ const std::vector<VerbEntry>& verbs() {
          make_doctor},
         {"init", "Write a belljar.toml; with a command, draft it from an audit",
          TakesCommand::optional, make_init},
+        {"hook", "Stop a coding agent from running tests outside belljar", TakesCommand::no,
+         make_hook},
     };
     return table;
 }

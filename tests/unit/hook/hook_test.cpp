@@ -1,0 +1,202 @@
+#include "belljar/hook/agents.hpp"
+#include "belljar/hook/wrap.hpp"
+#include "belljar/sys/files.hpp"
+
+#include <gtest/gtest.h>
+#include <rapidcheck.h>
+#include <sys/stat.h>
+
+#include <fstream>
+
+namespace belljar::hook {
+namespace {
+
+/// Two checkouts side by side, of which `with` has a policy.
+class Wrapping : public testing::Test {
+protected:
+    void SetUp() override {
+        ASSERT_NE(::mkdtemp(root_.data()), nullptr);
+        for (const char* name : {"/with", "/with/.git", "/with/web", "/without", "/without/.git"}) {
+            ::mkdir((root_ + name).c_str(), 0755);
+        }
+        write("belljar.toml", "");
+    }
+
+    void TearDown() override { sys::remove_tree(root_); }
+
+    void write(const std::string& name, std::string_view text) const {
+        std::ofstream(root_ + "/with/" + name) << text;
+    }
+
+    std::optional<std::string> wrap(std::string_view line, const char* start = "/with") const {
+        return wrap_tests(line, {.directory = root_ + start, .home = root_}, "belljar");
+    }
+
+    /// Each § in a line marks where belljar belongs. A line without one must be left alone.
+    void expect(std::initializer_list<std::string> lines, const char* start = "/with") const {
+        constexpr std::string_view mark = "§";
+        for (const std::string& marked : lines) {
+            std::string typed = marked;
+            std::string wrapped = marked;
+            while (typed.find(mark) != std::string::npos) {
+                typed.erase(typed.find(mark), mark.size());
+                wrapped.replace(wrapped.find(mark), mark.size(), "belljar -- ");
+            }
+            EXPECT_EQ(wrap(typed, start).value_or(typed), wrapped);
+        }
+    }
+
+private:
+    std::string root_ = testing::TempDir() + "hook-XXXXXX";
+};
+
+TEST_F(Wrapping, KnowsRunnersAndTestScripts) {
+    expect({"§pytest -q",
+            "§.venv/bin/pytest",
+            "§python3 -X dev -m pytest",
+            "§python -mpytest",
+            "§python -m unittest discover",
+            "§tox -e py311",
+            "§python -m nox",
+            "§npm test",
+            "§npm t",
+            "§npm run test:unit -- -u",
+            "§npm --prefix web test",
+            "§pnpm -r test",
+            "§yarn test",
+            "§make -j4 test",
+            "§make clean check",
+            "§make unit-tests",
+            "§./gradlew :app:test",
+            "§mvn -q verify",
+            "§python manage.py test",
+            "§dotnet test"});
+}
+
+TEST_F(Wrapping, LeavesOtherCommandsAlone) {
+    expect({"grep pytest setup.cfg",
+            "grep -r 'npm test' .",
+            "echo pytest",
+            "which pytest",
+            "command -v pytest",
+            "pip install pytest",
+            "python -m pip install pytest tox",
+            "uv add pytest",
+            "npm install jest",
+            "npm install test",
+            "yarn add jest",
+            "make",
+            "make -C test",
+            "make latest",
+            "make NAME=a-test all",
+            "npm run build",
+            "pytest --version",
+            "cat pytest.ini",
+            "ls > pytest",
+            "test -f x",
+            "ls # ; pytest",
+            "git commit -m 'fix; pytest passes'",
+            "echo \"a && pytest\"",
+            "echo a\\;pytest",
+            "tools=(pytest tox)",
+            "for tool in pytest tox; do echo $tool; done",
+            "",
+            "timeout",
+            "python -c 'import pytest'",
+            "uv run",
+            "cd",
+            "sh -c"});
+}
+
+TEST_F(Wrapping, TakesHereDocumentsForData) {
+    expect({"cat > notes <<EOF\npytest\nEOF", "cat <<-'A' <<B\n\tpytest\n\tA\ntox\nB\n§pytest",
+            "git commit -m \"$(cat <<'EOF'\nDon't (ever\npytest\nEOF\n)\" && §pytest",
+            "cat <<< x\n§pytest", "echo $((1 << 2))\n§pytest"});
+}
+
+TEST_F(Wrapping, SeesThroughTheShell) {
+    expect({"cd web && §pytest", "§pytest 2>&1 | tail -5", "ls; §pytest || §tox &", "(§pytest)",
+            "{ §pytest; }", "if §pytest; then echo ok; fi", "for i in 1 2; do §pytest; done",
+            "out=$(§pytest)", "echo \"`§pytest`\"", "diff <(§pytest) old", "2>err >out §pytest",
+            "§'pytest'", "§py\\test", "ls && \\\n  §pytest \\\n -q", "ls\r\n§pytest\r\n",
+            "echo $'it\\'s'; §pytest", "§pytest -k \"$(§tox)\"", "echo ${x:-a;b}; §pytest"});
+}
+
+TEST_F(Wrapping, GoesAfterPlainLaunchersAndBeforeThoseOfAToolchain) {
+    expect({"timeout -s KILL 60 §pytest", "time nice -n 5 §pytest", "ls | xargs -n 1 §pytest",
+            "env -u X §pytest", "§uv run pytest", "timeout 9 §uv run --with x -q python -m pytest",
+            "§poetry run coverage run -m pytest", "§npx --yes cross-env A=1 npm test",
+            "§uv run env A=1 pytest", "§bundle exec rake test"});
+}
+
+TEST_F(Wrapping, PassesTheVariablesThatTheLineSets) {
+    EXPECT_EQ(
+        wrap("export A=1; (export X=1); B='x y' env C= pytest"),
+        "export A=1; (export X=1); B='x y' env C= belljar --pass A --pass B --pass C -- pytest");
+}
+
+TEST_F(Wrapping, RewritesInsideAnInlineScriptUnlessItExpands) {
+    EXPECT_EQ(wrap("A=1 bash -lc \"cd web && pytest\""),
+              "A=1 bash -lc 'cd web && belljar --pass A -- pytest'");
+    expect({"§sh -c \"pytest $FILE\"", "sh -c 'grep pytest x'"});
+}
+
+TEST_F(Wrapping, NeverWrapsTwice) {
+    expect({"belljar -- pytest", "timeout 9 .venv/bin/belljar each -- pytest",
+            "uv run belljar -- pytest", "npx belljar -- npm test", "belljar -- sh -c 'ls; pytest'",
+            "sh -c 'belljar -- pytest'", "belljar -- pytest && §pytest"});
+}
+
+TEST_F(Wrapping, JudgesByTheDirectoryOfEachCommand) {
+    expect({"cd ../without && pytest", "(cd ../without; pytest); §pytest", "cd ~/without; pytest",
+            "cd \"$SUB\" && §pytest", "mkdir new && cd new && §pytest", "cd /; cd -; §pytest"});
+    expect({"pytest", "cd ../with/web && §pytest", "cd ~/with && §npm test"}, "/without");
+}
+
+TEST_F(Wrapping, ReadsTheProjectsScripts) {
+    write("package.json", R"({"scripts": {"test": "tsc && belljar -- pytest", "ci": "npm run all",
+        "all": "tsc; pytest", "test:all": "npm test", "loop": "npm run loop; npm run loop"}})");
+    write("Makefile", "test: x\n\t@belljar -- pytest\nci:\n\tls\n\t-pytest\ncheck:\n\t$(RUN)\n");
+    write("tox.ini", "[testenv]\ndeps = pytest\ncommands =\n    belljar -- pytest {posargs}\n");
+    expect({"npm test", "npm run test:all", "§npm run ci", "§yarn all", "npm run loop", "make test",
+            "§make ci", "§make check", "§make test ci", "tox", "§npm --prefix web test"});
+}
+
+TEST_F(Wrapping, LetsWhatItCannotReadGoOn) {
+    expect({"pytest 'a", "pytest \"a", "(pytest", "pytest )", "pytest `a", "pytest $(a",
+            std::string(100'000, '(') + "pytest" + std::string(100'000, ')')});
+}
+
+TEST_F(Wrapping, FindsNothingToWrapInItsOwnAdvice) {
+    const std::vector<std::string> pieces{
+        "pytest", "npm test",   " ",       " ", "\n", ";",  "&&",  "|",  "(",
+        ")",      "$(",         "`",       "'", "\"", "\\", "<<E", "E",  "A=1",
+        "sh -c ", "timeout 1 ", "uv run ", ">", "#",  "${", "$((", "cd "};
+    ::setenv("RC_PARAMS", "seed=1 max_success=2000", 0);
+    int wrapped = 0;
+    EXPECT_TRUE(rc::check([&] {
+        std::string line;
+        for (int count = *rc::gen::inRange(0, 12); count > 0; --count) {
+            line += *rc::gen::elementOf(pieces);
+        }
+        if (const auto advice = wrap("pytest; " + line)) {
+            ++wrapped;
+            RC_ASSERT(!wrap(*advice).has_value());
+        }
+    }));
+    EXPECT_GT(wrapped, 0);
+}
+
+TEST(ToolCalls, AreReadOnlyFromShellTools) {
+    EXPECT_FALSE(
+        parse_tool_call(R"({"tool_name": "apply_patch", "tool_input": {"command": "x"}})"));
+    EXPECT_FALSE(parse_tool_call(std::string(100'000, '[') + std::string(100'000, ']')));
+    const ToolCall call = parse_tool_call(R"({"tool_name": "run_shell_command", "cwd": "/p",
+        "tool_input": {"command": "x", "dir_path": "web"}})")
+                              .value_or(ToolCall{});
+    EXPECT_EQ(call.command, "x");
+    EXPECT_EQ(call.directory, "/p/web");
+}
+
+} // namespace
+} // namespace belljar::hook
