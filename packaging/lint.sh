@@ -35,8 +35,7 @@ run_clang_tidy() {
     fi
     # Configuring again brings in the files that are new since the last build.
     cmake -S . -B "$database" >/dev/null || return
-    printf '%s\0' "$@" | xargs -0 -n 1 -P "$(nproc)" clang-tidy -p "$database" --quiet 2>&1 |
-        sed '/^[0-9]* warnings\? generated\.$/d'
+    /usr/bin/python3 packaging/tidy.py "$database" "$@"
 }
 
 # Which manuals this machine has installed says nothing about ours.
