@@ -9,7 +9,7 @@ class ShakeVerb : public DiagnosisVerb {
 public:
     std::vector<Option> options() override {
         auto all = DiagnosisVerb::options();
-        all.push_back({"--only", "NAME,...", "Try only these conditions",
+        all.push_back({"--only", "NAME[=VALUE],...", "Try only these conditions",
                        [this](const std::string& names) { return options_.choose(names); },
                        conditions::names});
         all.push_back({"--runs", "N", "Runs in search of a failure, for each condition (default 5)",

@@ -5,8 +5,9 @@
 namespace belljar::conditions {
 
 const std::vector<const Condition*>& catalogue() {
-    static const std::vector<const Condition*> all{&order,     &parallel, &timezone, &locale,
-                                                   &untracked, &port,     &cpu,      &stall};
+    static const std::vector<const Condition*> all{
+        &order,    &parallel, &timezone,  &locale, &date,   &listing, &file_mask, &user,
+        &defaults, &home,     &untracked, &port,   &memory, &disk,    &cpu,       &stall};
     return all;
 }
 
@@ -22,6 +23,59 @@ Result<const Condition*> find(std::string_view name) {
     return fail(fmt::format("there is no condition '{}'; {}", name,
                             near ? fmt::format("did you mean {}?", *near)
                                  : "choose from " + sys::join({names.begin(), names.end()}, ", ")));
+}
+
+Result<Variations> variations_of(const Condition& condition, const Survey& survey) {
+    auto variations = condition.vary(survey);
+    if (!variations) {
+        return variations;
+    }
+    std::vector<Variation>& settings = variations->settings;
+    for (Variation& setting : settings) {
+        setting.name = condition.name;
+    }
+    if (&condition == &order && settings.size() > 1) {
+        sandbox::Request request = survey.request;
+        const auto possible = defaults.apply(request, {}).and_then([&](const auto& /*effect*/) {
+            return check_passes(survey, request, "the command needs belljar's default variables");
+        });
+        if (!possible) {
+            variations->gaps.push_back("no order is tried without the defaults: " +
+                                       possible.error().message);
+            return variations;
+        }
+        for (Variation setting : std::vector(settings)) {
+            setting.without_defaults = true;
+            settings.push_back(std::move(setting));
+        }
+    }
+    return variations;
+}
+
+std::string describe_unreached(const std::vector<std::string>& programs) {
+    constexpr std::size_t most = 3;
+    const std::size_t named = std::min(programs.size(), most);
+    return fmt::format(
+        "it cannot reach {}{}; static, Go and musl programs load no library",
+        sys::join({programs.begin(), programs.begin() + std::ptrdiff_t(named)}, ", "),
+        programs.size() > most ? " and others" : "");
+}
+
+Result<> check_passes(const Survey& survey, const sandbox::Request& request,
+                      std::string otherwise) {
+    const auto run = survey.run(request, Output::discard);
+    if (!run) {
+        return failure(run);
+    }
+    if (!run->outcome.passed()) {
+        return fail(std::move(otherwise));
+    }
+    return {};
+}
+
+void set_variable(sandbox::Request& request, const std::string& name, const std::string& value) {
+    std::erase_if(request.policy.unset, [&](const auto& rule) { return rule.name == name; });
+    request.policy.set.push_back({name, value, {policy::Layer::flag, "--condition"}});
 }
 
 Variations take_turns(const Survey& survey, const std::vector<std::string>& values) {

@@ -9,12 +9,6 @@
 namespace belljar::conditions {
 namespace {
 
-Applied set_variable(sandbox::Request& request, const std::string& name, const std::string& value) {
-    std::erase_if(request.policy.unset, [&](const auto& rule) { return rule.name == name; });
-    request.policy.set.push_back({name, value, {policy::Layer::flag, "--condition"}});
-    return std::make_unique<Effect>();
-}
-
 /// Whether the policy puts a value of its own, or the caller's, in place of belljar's default.
 bool is_overridden(const sandbox::Request& request, const std::string& name) {
     const auto variables = plan::make_environment(request.policy, *request.caller, {}, {});
@@ -66,7 +60,8 @@ Applied apply_timezone(sandbox::Request& request, const Variation& setting) {
     if (*zone != "UTC" && !is_rule && !is_installed_zone(*zone)) {
         return fail(fmt::format("there is no zone '{}' in /usr/share/zoneinfo", *zone));
     }
-    return set_variable(request, "TZ", *zone);
+    set_variable(request, "TZ", *zone);
+    return std::make_unique<Effect>();
 }
 
 /// de_DE.UTF-8 and de_DE.utf8 are one locale.
@@ -135,7 +130,8 @@ Applied apply_locale(sandbox::Request& request, const Variation& setting) {
             return fail(fmt::format("'{}' is not installed; `locale -a` lists what is", *name));
         }
     }
-    return set_variable(request, "LC_ALL", *name);
+    set_variable(request, "LC_ALL", *name);
+    return std::make_unique<Effect>();
 }
 
 } // namespace

@@ -49,6 +49,10 @@ Result<sandbox::Outcome> Replay::run(sandbox::Request request) const {
         if (const auto reason = effects[index]->missed(*outcome)) {
             const auto gap = fmt::format("{} had no effect: {}", settings_[index].name, *reason);
             outcome->notes.push_back({Severity::warning, gap});
+        } else if (const auto programs = effects[index]->unreached(); !programs.empty()) {
+            outcome->notes.push_back(
+                {Severity::warning,
+                 fmt::format("{}: {}", settings_[index].name, describe_unreached(programs))});
         }
     }
     return outcome;
@@ -61,6 +65,9 @@ std::vector<std::string> flags_for(const Variation& setting) {
     }
     if (flags.empty()) {
         flags = {"--condition", setting.name};
+    }
+    if (setting.without_defaults) {
+        flags.insert(flags.end(), {"--condition", std::string(defaults.name)});
     }
     flags.insert(flags.end(), {"--seed", std::to_string(setting.seed)});
     return flags;

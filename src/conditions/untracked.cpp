@@ -1,7 +1,7 @@
 // The condition `untracked`: files that git does not track are left out of a throwaway view.
 #include "belljar/conditions/condition.hpp"
 
-#include "belljar/conditions/strays.hpp"
+#include "belljar/conditions/untracked_files.hpp"
 #include "belljar/host/disk.hpp"
 #include "belljar/sandbox/investigation.hpp"
 #include "belljar/sys/path.hpp"
@@ -26,30 +26,6 @@ Result<> make_throwaway(sandbox::Request& request) {
         return fail("files can be hidden only in an overlay, and this host or backend has none");
     }
     return {};
-}
-
-Result<Paths> all_strays(const sandbox::Request& request) {
-    const std::string& project = request.policy.project;
-    if (request.policy.git_top.empty()) {
-        return fail("the project is not in a git repository");
-    }
-    // With no --exclude-standard, ignored files are listed too.
-    const auto listing =
-        ask(request, {"git", "-C", project, "ls-files", "-z", "--others", "--directory"});
-    if (!listing) {
-        return failure(listing);
-    }
-    Paths untracked;
-    for (std::string_view path : sys::split(*listing, '\0')) {
-        if (path == "./") {
-            return fail("git tracks nothing in the project");
-        }
-        path.remove_suffix(path.ends_with('/') ? 1 : 0);
-        if (!path.empty() && sys::join_path(project, path) != request.policy.file) {
-            untracked.emplace_back(path);
-        }
-    }
-    return strays(project, untracked);
 }
 
 Result<Paths> named_paths(const std::string& project, const Paths& names) {
@@ -97,7 +73,7 @@ private:
 
 Result<Variations> vary(const Survey& survey) {
     sandbox::Request request = survey.request;
-    const auto paths = make_throwaway(request).and_then([&] { return all_strays(request); });
+    const auto paths = make_throwaway(request).and_then([&] { return untracked_files(request); });
     if (!paths) {
         return failure(paths);
     }
@@ -109,7 +85,7 @@ Result<Variations> vary(const Survey& survey) {
 
 Applied apply(sandbox::Request& request, const Variation& setting) {
     auto paths = make_throwaway(request).and_then([&] {
-        return setting.values.empty() ? all_strays(request)
+        return setting.values.empty() ? untracked_files(request)
                                       : named_paths(request.policy.project, setting.values);
     });
     if (!paths) {

@@ -77,7 +77,7 @@ private:
         const auto variations = command_.vary(tried.condition);
         if (variations) {
             tried.notes = variations->gaps;
-            try_settings(tried, variations->settings);
+            try_settings(tried, *variations);
         } else if (!command_.stopped()) {
             tried.kind = Kind::skipped;
             tried.notes = {variations.error().message};
@@ -88,9 +88,10 @@ private:
         }
     }
 
-    void try_settings(ConditionResult& tried, const std::vector<Variation>& settings) {
+    void try_settings(ConditionResult& tried, const conditions::Variations& variations) {
         std::string missed;
-        for (const Variation& setting : settings) {
+        bool partial = false;
+        for (const Variation& setting : variations.settings) {
             const Trial trial = command_.run(&setting);
             if (command_.stopped()) {
                 return;
@@ -101,14 +102,20 @@ private:
                 tried = {tried.condition, Kind::unconfirmed, setting, {.runs = 1, .failures = 1}};
                 if (confirm(setting, tried.count)) {
                     tried.kind = Kind::found;
-                    tried.setting = narrow(setting, trial.suspects, tried.count.mixed() ? 4 : 1);
+                    tried.setting = narrow(
+                        setting, trial.suspects.empty() ? variations.suspects : trial.suspects,
+                        tried.count.mixed() ? 4 : 1);
                 }
                 return;
             } else {
                 tried.count.add(false);
+                if (trial.unreached) {
+                    missed = *trial.unreached;
+                    partial = true;
+                }
             }
         }
-        tried.kind = tried.count.runs > 0 ? Kind::passed : Kind::skipped;
+        tried.kind = tried.count.runs > 0 && !partial ? Kind::passed : Kind::skipped;
         if (tried.kind == Kind::skipped) {
             tried.notes = {missed};
         }
@@ -152,7 +159,8 @@ private:
     /// The setting with as few of the suspects as still fail, or as it is if none are found.
     Variation narrow(const Variation& whole, const std::vector<std::string>& suspects, int tries) {
         const auto with_only = [&](const Subset& chosen) {
-            Variation part{whole.name, {}, whole.seed};
+            Variation part = whole;
+            part.values.clear();
             for (const std::size_t index : chosen) {
                 part.values.push_back(suspects[index]);
             }

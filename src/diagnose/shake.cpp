@@ -3,6 +3,7 @@
 #include "belljar/conditions/condition.hpp"
 #include "belljar/conditions/replay.hpp"
 #include "belljar/diagnose/condition_search.hpp"
+#include "belljar/report/messages.hpp"
 
 #include <algorithm>
 
@@ -13,6 +14,8 @@ using conditions::Condition;
 using conditions::Variation;
 using Kind = ConditionResult::Kind;
 using Lines = std::vector<std::string>;
+
+constexpr std::size_t most_addresses = 5;
 
 const Condition& named(std::string_view name) { return *conditions::find(name).value(); }
 
@@ -35,11 +38,13 @@ public:
         const auto survey = [&](const sandbox::Request& request, conditions::Output output) {
             return trials_.run(request, "preparing for " + condition, output);
         };
-        auto variations =
-            named(condition).vary({trials_.request(), options_.runs, options_.seed, survey});
-        if (variations) {
+        auto variations = conditions::variations_of(
+            named(condition), {trials_.request(), options_.runs, options_.seed, survey});
+        const auto given = options_.only.find(condition);
+        if (variations && given != options_.only.end() && !given->second.empty()) {
+            variations->gaps.clear();
             for (Variation& setting : variations->settings) {
-                setting.name = condition;
+                setting.values = given->second;
             }
         }
         return variations;
@@ -64,9 +69,23 @@ public:
 
 private:
     Result<Trial> run_plain() {
-        return trials_.run(trials_.request(), "as it stands").map([](const auto& run) {
-            return Trial{.failed = !run.outcome.passed()};
-        });
+        sandbox::Request request = trials_.request();
+        std::set<std::string> reached;
+        if (trials_.count().runs == 0 && request.policy.network.value == policy::Network::host) {
+            request.observers.connect = [&](const std::string& address, const watch::FindAuthor&) {
+                if (reached.size() < most_addresses) {
+                    reached.insert(address);
+                }
+            };
+        }
+        const auto run = trials_.run(std::move(request), "as it stands");
+        if (!reached.empty()) {
+            report::say(
+                fmt::format("the command reached {}, and shake is about to repeat it many times\n"
+                            "To keep it from there, stop now and add --network listed.",
+                            sys::join({reached.begin(), reached.end()}, ", ")));
+        }
+        return run.map([](const auto& trial) { return Trial{.failed = !trial.outcome.passed()}; });
     }
 
     Result<Trial> run_under(const Variation& setting) {
@@ -76,13 +95,22 @@ private:
         if (!effect) {
             return failure(effect);
         }
+        if (setting.without_defaults) {
+            if (const auto unset = conditions::defaults.apply(request, {}); !unset) {
+                return failure(unset);
+            }
+        }
         const auto run = trials_.run(std::move(request), label_of(setting), condition.output);
         if (!run) {
             return failure(run);
         }
         const bool failed = !run->outcome.passed();
-        return Trial{failed, (*effect)->missed(run->outcome),
-                     failed ? (*effect)->suspects(*run) : Lines()};
+        Trial trial{failed, (*effect)->missed(run->outcome),
+                    failed ? (*effect)->suspects(*run) : Lines()};
+        if (const auto programs = (*effect)->unreached(); !programs.empty()) {
+            trial.unreached = conditions::describe_unreached(programs);
+        }
+        return trial;
     }
 
     Trials& trials_;
@@ -100,7 +128,7 @@ public:
         for (const ConditionResult& tried : result_.results) {
             summarise(tried);
         }
-        const bool settled = explain_doubts();
+        bool settled = explain_doubts();
         for (const ConditionResult& tried : result_.results) {
             if (tried.kind == Kind::found) {
                 present(tried);
@@ -109,10 +137,13 @@ public:
         if (any(Kind::found)) {
             return trials_.conclude(report::Conclusion::found, lines_);
         }
-        if (settled) {
-            lines_.push_back(any(Kind::passed)
-                                 ? fmt::format("Nothing found in {} runs.", trials_.count().runs)
-                                 : "Nothing found, but every condition was skipped.");
+        if (settled && !any(Kind::passed)) {
+            const std::string gap = "nothing was tried: every condition was skipped";
+            report_.add_gap(gap);
+            settled = !trials_.request().policy.strict.value;
+            lines_.push_back(fmt::format("{}{}.", settled ? "Note: " : "Inconclusive: ", gap));
+        } else if (settled) {
+            lines_.push_back(fmt::format("Nothing found in {} runs.", trials_.count().runs));
         }
         return trials_.conclude(
             settled ? report::Conclusion::none : report::Conclusion::inconclusive, lines_);
@@ -183,7 +214,9 @@ private:
 
     void present(const ConditionResult& tried) {
         const Condition& condition = named(tried.condition);
-        const std::string what = condition.describe(tried.setting);
+        const std::string what =
+            condition.describe(tried.setting) +
+            (tried.setting.without_defaults ? ", without the variables that belljar sets" : "");
         const std::string retry = condition.momentary || tried.count.mixed()
                                       ? "a plain retry may rescue it (chance)"
                                       : "a plain retry would not rescue it (state)";
@@ -209,12 +242,16 @@ private:
 } // namespace
 
 Result<> ShakeOptions::choose(std::string_view names) {
-    for (const std::string_view name : sys::split(names, ',')) {
-        const auto condition = conditions::find(sys::trim(name));
+    for (const std::string_view word : sys::split(names, ',')) {
+        const std::size_t equals = word.find('=');
+        const auto condition = conditions::find(sys::trim(word.substr(0, equals)));
         if (!condition) {
             return failure(condition);
         }
-        only.emplace((*condition)->name);
+        std::vector<std::string>& values = only[std::string((*condition)->name)];
+        if (equals != std::string_view::npos) {
+            values.emplace_back(sys::trim(word.substr(equals + 1)));
+        }
     }
     return {};
 }
@@ -223,6 +260,15 @@ Result<> shake(TrialSetup setup, const ShakeOptions& options, report::Report& re
     Trials trials(std::move(setup), report);
     if (auto started = trials.start(); !started) {
         return started;
+    }
+    for (const auto& [name, values] : options.only) {
+        if (values.empty()) {
+            continue;
+        }
+        sandbox::Request request = trials.request();
+        if (const auto valid = named(name).apply(request, {name, values}); !valid) {
+            return fail(fmt::format("--only {}: {}", name, valid.error().message));
+        }
     }
     auto chosen = conditions::names();
     std::erase_if(chosen, [&](const std::string& name) {

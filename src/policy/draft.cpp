@@ -69,6 +69,16 @@ std::string toml_quote(std::string_view text) {
     return quoted + '"';
 }
 
+std::string escape_glob(std::string_view path) {
+    std::string text;
+    for (; !path.empty(); path.remove_prefix(1)) {
+        const char next = path.front();
+        const bool special = next == '*' || next == '?' || next == '[' || path.starts_with("${");
+        text += special ? std::string{'[', next, ']'} : std::string{next};
+    }
+    return text;
+}
+
 std::string render_draft(const Draft& draft) {
     return fmt::format(
         "{}\n[env]\n# The environment starts empty. These are passed on from the caller, if "

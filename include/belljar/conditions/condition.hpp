@@ -15,6 +15,9 @@ public:
     /// Why the finished run did not meet the condition after all, if it did not.
     virtual std::optional<std::string> missed(const sandbox::Outcome& /*run*/) const { return {}; }
 
+    /// The programs of the finished run on which the condition could have no effect.
+    virtual std::vector<std::string> unreached() const { return {}; }
+
     /// After a failure: values of which a few may be enough to cause it, in the order to give them.
     virtual std::vector<std::string> suspects(const Captured& /*run*/) const { return {}; }
 };
@@ -44,12 +47,26 @@ struct Condition {
     bool momentary = false;          ///< In CI it is gone by the time of a retry.
 };
 
-extern const Condition order, parallel, timezone, locale, untracked, port, cpu, stall;
+extern const Condition order, parallel, timezone, locale, date, listing, file_mask, user, defaults,
+    home, untracked, port, memory, disk, cpu, stall;
 
 /// Every condition, the slowest to try last.
 const std::vector<const Condition*>& catalogue();
 
 Result<const Condition*> find(std::string_view name);
+
+/// The condition's settings, with their names. `order` gets each a second time without belljar's
+/// default variables, whose private directories can mask what one test leaves for another.
+Result<Variations> variations_of(const Condition& condition, const Survey& survey);
+
+/// Why a run says nothing about these programs, which a condition did not reach.
+std::string describe_unreached(const std::vector<std::string>& programs);
+
+/// Makes one run of the survey. If the command fails, that is an error with the text `otherwise`.
+Result<> check_passes(const Survey& survey, const sandbox::Request& request, std::string otherwise);
+
+/// Gives a variable this value, whatever the policy says.
+void set_variable(sandbox::Request& request, const std::string& name, const std::string& value);
 
 /// As many settings as the survey wants, which take the values in turn; with none, seeds alone.
 Variations take_turns(const Survey& survey, const std::vector<std::string>& values);

@@ -11,6 +11,7 @@ struct Variation {
     std::string name;
     std::vector<std::string> values;
     std::uint64_t seed = 0;
+    bool without_defaults = false; ///< The condition `defaults` is applied as well.
 };
 
 using Setting = Variation;
@@ -19,6 +20,8 @@ using Setting = Variation;
 struct Variations {
     std::vector<Variation> settings;
     std::vector<std::string> gaps; ///< What they leave untried.
+    /// Values to narrow a failure to, if the run itself cannot tell; see Effect::suspects.
+    std::vector<std::string> suspects;
 };
 
 } // namespace belljar::conditions

@@ -11,6 +11,9 @@ struct Trial {
     bool failed = false;
     std::optional<std::string> missed; ///< Why the condition did not take hold, if it did not.
     std::vector<std::string> suspects; ///< Values to which a failed setting may be narrowed.
+    /// Why the condition held for only some programs, if so. A failure still counts; a pass does
+    /// not.
+    std::optional<std::string> unreached;
 };
 
 /// The command that is shaken.

@@ -5,11 +5,12 @@
 namespace belljar::diagnose {
 
 struct ShakeOptions {
-    std::set<std::string, std::less<>> only; ///< Empty for every condition.
+    /// The conditions to try, each with the values that the user gave it. Empty for all.
+    std::map<std::string, std::vector<std::string>> only;
     std::size_t runs = 5;
     std::uint64_t seed = 1;
 
-    /// Adds conditions to `only`, from names between commas.
+    /// Adds conditions to `only`, from NAME or NAME=VALUE between commas.
     Result<> choose(std::string_view names);
 };
 

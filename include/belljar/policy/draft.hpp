@@ -8,6 +8,9 @@ namespace belljar::policy {
 /// become `?`, the wildcard that matches them.
 std::string toml_quote(std::string_view text);
 
+/// The text of a path rule that matches just this path: no wildcard or ${VAR} in it takes effect.
+std::string escape_glob(std::string_view path);
+
 struct DraftEntry {
     std::string text;
     std::string comment; ///< Shown beside it. Any text is safe here.

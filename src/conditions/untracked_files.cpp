@@ -1,7 +1,9 @@
-#include "belljar/conditions/strays.hpp"
+#include "belljar/conditions/untracked_files.hpp"
 
+#include "belljar/conditions/capture.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
 
 #include <fnmatch.h>
 #include <sys/stat.h>
@@ -85,11 +87,27 @@ struct Walk {
 
 } // namespace
 
-std::vector<std::string> strays(const std::string& project,
-                                const std::vector<std::string>& untracked) {
-    Walk walk{project, is_installed_or_built};
-    for (const std::string& path : untracked) {
-        walk.take(path);
+Result<std::vector<std::string>> untracked_files(const sandbox::Request& request) {
+    const policy::Policy& policy = request.policy;
+    if (policy.git_top.empty()) {
+        return fail("the project is not in a git repository");
+    }
+    // With no --exclude-standard, ignored files are listed too.
+    const auto listing =
+        ask(request, {"git", "-C", policy.project, "ls-files", "-z", "--others", "--directory"});
+    if (!listing) {
+        return failure(listing);
+    }
+    Walk walk{policy.project, is_installed_or_built};
+    for (std::string_view path : sys::split(*listing, '\0')) {
+        if (path == "./") {
+            return fail("git tracks nothing in the project");
+        }
+        path.remove_suffix(path.ends_with('/') ? 1 : 0);
+        const std::string absolute = sys::join_path(policy.project, path);
+        if (!path.empty() && absolute != policy.file && absolute != policy.known_file) {
+            walk.take(std::string(path));
+        }
     }
     return std::move(walk.found);
 }

@@ -1,0 +1,77 @@
+// The condition `user`: root where the caller is not, and the reverse. It is only a pose, in a user
+// namespace that maps one id to the caller's, so it gives no power over the host.
+#include "belljar/conditions/preloaded.hpp"
+#include "belljar/sys/text.hpp"
+
+#include "preload/variables.h"
+
+namespace belljar::conditions {
+namespace {
+
+constexpr uid_t nobody = 65534;
+
+std::string other_user(const sandbox::Request& request) {
+    return request.caller->uid == 0 ? "nobody" : "root";
+}
+
+class Pose : public Effect {
+public:
+    explicit Pose(Preloaded library) : library_(std::move(library)) {}
+
+    std::optional<std::string> missed(const sandbox::Outcome& run) const override {
+        const auto calls = library_.notes(NOTE_UNMAPPED);
+        if (run.passed() || calls.empty()) {
+            return {};
+        }
+        return fmt::format("the command called {} with other ids, which only a real root has",
+                           sys::join(calls, " and "));
+    }
+
+private:
+    Preloaded library_;
+};
+
+Result<Variations> vary(const Survey& survey) {
+    sandbox::Request request = survey.request;
+    request.pose_as = request.caller->uid;
+    if (const auto possible = sandbox::rehearse(request); !possible) {
+        return fail("another user takes a user namespace, and this host or backend gives none");
+    }
+    return check_passes(survey, request,
+                        "the command fails even as you, in a user namespace that has no other ids")
+        .map([&] { return take_turns(survey, {other_user(request)}); });
+}
+
+Applied apply(sandbox::Request& request, const Variation& setting) {
+    const auto name = single_value(setting, other_user(request));
+    if (!name) {
+        return failure(name);
+    }
+    if (*name != "root" && *name != "nobody") {
+        return fail(fmt::format("'{}' is neither root nor nobody", *name));
+    }
+    auto library = Preloaded::attach(request, "");
+    if (!library) {
+        return failure(library);
+    }
+    request.pose_as = *name == "root" ? 0 : nobody;
+    set_variable(request, "USER", *name);
+    set_variable(request, "LOGNAME", *name);
+    return std::make_unique<Pose>(std::move(*library));
+}
+
+} // namespace
+
+constinit const Condition user{
+    .name = "user",
+    .cure = "skip the test for that user, or provoke the error in a way that needs no permissions",
+    .vary = vary,
+    .apply = apply,
+    .describe =
+        [](const Variation& setting) {
+            return std::string(setting.values.front() == "root" ? "run as root"
+                                                                : "run as an ordinary user");
+        },
+};
+
+} // namespace belljar::conditions
