@@ -49,8 +49,7 @@ std::vector<std::string> profiles_here(const policy::Flags& flags) {
 
 } // namespace
 
-std::vector<Option> common_options(Invocation& invocation,
-                                   std::optional<std::string>& report_path) {
+std::vector<Option> common_options(Invocation& invocation) {
     policy::Flags& flags = invocation.flags;
     plan::Options& options = invocation.request.options;
     return {
@@ -86,9 +85,15 @@ std::vector<Option> common_options(Invocation& invocation,
         {"--keep-fd", "N", "Leave this descriptor open",
          keep_descriptor(invocation.request.keep_fds)},
         {"--keep", "", "Keep the private directories, and say where", turn_on(options.keep)},
-        {"--report", "FILE", "Write a JSON report; - is standard output", store(report_path)},
+        {"--report", "FILE", "Write a JSON report; - is standard output",
+         store(invocation.report_path)},
         {"--quiet", "", "Leave out hints", turn_on(invocation.quiet)},
     };
+}
+
+Option runner_option(Invocation& invocation) {
+    return {"--runner", "NAME", "Which test runner the command is",
+            store(invocation.request.runner)};
 }
 
 } // namespace belljar::cli

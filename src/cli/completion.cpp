@@ -1,5 +1,6 @@
 #include "belljar/cli/completion.hpp"
 
+#include "belljar/cli/parser.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
@@ -56,12 +57,18 @@ std::string complete_value(const Option& option, std::string_view typed, std::st
     return candidates.answer();
 }
 
-std::string complete_option(const PartialLine& line, bool takes_command) {
-    Candidates candidates(line.typed);
-    if (const std::size_t equals = line.typed.find('='); equals != std::string_view::npos) {
-        const Words alone = divide({std::string(line.typed)}, line.options);
-        const Option* option = alone.options.empty() ? nullptr : alone.options[0].option;
-        return option ? complete_value(*option, line.typed, line.typed.substr(0, equals + 1))
+const Option* option_with_value(const CommandLine& line, std::string_view name) {
+    const auto found = std::ranges::find_if(line.options, [&](const Option& option) {
+        return !option.value.empty() && std::ranges::count(sys::split(option.name, ','), name) > 0;
+    });
+    return found == line.options.end() ? nullptr : &*found;
+}
+
+std::string complete_option(const CommandLine& line, std::string_view typed) {
+    Candidates candidates(typed);
+    if (const std::size_t equals = typed.find('='); equals != std::string_view::npos) {
+        const Option* option = option_with_value(line, typed.substr(0, equals));
+        return option ? complete_value(*option, typed, typed.substr(0, equals + 1))
                       : candidates.answer();
     }
     for (const Option& option : line.options) {
@@ -69,39 +76,32 @@ std::string complete_option(const PartialLine& line, bool takes_command) {
             candidates.offer(name, option.help);
         }
     }
-    if (takes_command) {
+    if (line.entry->command != TakesCommand::no) {
         candidates.offer("--", "The command follows");
     }
     return candidates.answer();
 }
 
-/// The option that the words end with, if its value is still to come.
-const Option* awaiting_value(const Words& words) {
-    if (words.options.empty()) {
-        return nullptr;
-    }
-    const auto& [option, given] = words.options.back();
-    const bool awaits = option != nullptr && !option->value.empty() && given.size() == 1 &&
-                        std::ranges::count(sys::split(option->name, ','), given[0]) > 0;
-    return awaits ? option : nullptr;
-}
-
 } // namespace
 
-std::string complete(const PartialLine& line) {
-    const bool takes_command = line.verb == nullptr || line.verb->command != TakesCommand::no;
-    std::string command = takes_command ? fmt::format("command {}\n", line.finished.command.size())
-                                        : Candidates(line.typed).answer();
-    if (line.finished.separator || !line.finished.command.empty()) {
+std::string complete(const std::vector<std::string>& finished, std::string_view typed) {
+    // Suggestions may depend on earlier options, as profiles do on --policy.
+    Invocation invocation;
+    const CommandLine line = parse(finished, invocation);
+    const std::size_t command_words = invocation.request.command.size();
+    std::string command = line.entry->command != TakesCommand::no
+                              ? fmt::format("command {}\n", command_words)
+                              : Candidates(typed).answer();
+    if (line.has_separator || command_words > 0) {
         return command;
     }
-    if (const Option* option = awaiting_value(line.finished)) {
-        return complete_value(*option, line.typed, "");
+    if (const Option* option = option_with_value(line, finished.empty() ? "" : finished.back())) {
+        return complete_value(*option, typed, "");
     }
-    if (line.typed.starts_with('-') || (line.verb != nullptr && line.typed.empty())) {
-        return complete_option(line, takes_command);
+    if (typed.starts_with('-') || (line.names_verb && typed.empty())) {
+        return complete_option(line, typed);
     }
-    return line.verb == nullptr ? complete_verb(line.typed) : command;
+    return line.names_verb ? command : complete_verb(typed);
 }
 
 } // namespace belljar::cli

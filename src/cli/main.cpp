@@ -1,9 +1,12 @@
 #include "belljar/cli/program.hpp"
 
+#include "belljar/sandbox/outcome.hpp"
+
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include <csignal>
+#include <cstdio>
 
 namespace {
 
@@ -16,9 +19,24 @@ void occupy_standard_descriptors() {
     }
 }
 
+/// For an exception that no verb's caller can catch, such as one in a worker thread.
+[[noreturn]] void give_up() {
+    const char* cause = "out of memory or threads";
+    try {
+        if (const std::exception_ptr thrown = std::current_exception()) {
+            std::rethrow_exception(thrown);
+        }
+    } catch (const std::exception& error) {
+        cause = belljar::cli::cause_of(error);
+    }
+    std::fprintf(stderr, "belljar: %s\n", cause);
+    ::_exit(belljar::sandbox::exit_status::refused);
+}
+
 } // namespace
 
 int main(int argc, char** argv) {
+    std::set_terminate(give_up);
     occupy_standard_descriptors();
     // belljar must be able to use the directories that it makes, some of which all runs share.
     ::umask(::umask(0) & ~S_IRWXU);

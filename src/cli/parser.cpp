@@ -1,3 +1,4 @@
+// The only file that sees CLI11.
 #include "belljar/cli/parser.hpp"
 
 #include "belljar/sys/text.hpp"
@@ -9,117 +10,196 @@
 namespace belljar::cli {
 namespace {
 
-std::string_view name_in(std::string_view word) {
-    return word.substr(0, word.starts_with("--") ? word.find('=') : 2);
+/// The name of an option is "--jobs" or "-j,--jobs".
+std::string_view long_name(const Option& option) { return sys::split(option.name, ',').back(); }
+
+Result<> take(const Option& option, const std::string& value) {
+    if (option.value.empty()) {
+        return value == "true" ? option.take("") : fail("it takes no value");
+    }
+    const auto choices = sys::split(option.value, '|');
+    if (choices.size() > 1 && std::ranges::count(choices, value) == 0) {
+        return fail(fmt::format("\"{}\" is not one of {}", value, option.value));
+    }
+    return option.take(value);
 }
 
-const Option* find(std::string_view name, const std::vector<Option>& options) {
-    for (const Option& option : options) {
-        for (const std::string_view each : sys::split(option.name, ',')) {
-            if (each == name) {
-                return &option;
+class Parser {
+public:
+    explicit Parser(Invocation& invocation) : invocation_(invocation) {
+        app_.set_help_flag();
+        app_.prefix_command()->fallthrough()->require_subcommand(0, 1);
+        for (const VerbEntry& entry : verbs()) {
+            app_.add_subcommand(std::string(entry.name), std::string(entry.summary));
+        }
+    }
+
+    CommandLine parse(const std::vector<std::string>& words) {
+        const auto separator = std::ranges::find(words, "--");
+        const std::vector<std::string> head(words.begin(), separator);
+
+        // Options may stand on either side of the verb, so a first pass only finds that.
+        add(common_options(invocation_));
+        scan(head);
+        choose_verb();
+        const std::size_t shared = line_.options.size();
+        add(line_.verb->options());
+        add({{"-h,--help", "", "Show this text", turn_on(help_)},
+             {"--version", "", "Show the version", turn_on(version_)}});
+        if (!scan(head)) {
+            note(fail(fmt::format("{} needs a value; see --help", head.back())));
+        }
+        take_options(shared);
+
+        // Without "--", the command starts at the first word that belongs to no option.
+        const std::vector<std::string> left = app_.remaining(true);
+        auto first = left.begin();
+        for (; first != left.end() && first->size() > 1 && first->starts_with('-'); ++first) {
+            note(unknown_option(*first));
+        }
+        line_.has_separator = first == left.end() && separator != words.end();
+        invocation_.request.command.assign(
+            line_.has_separator ? separator + 1 : separator - (left.end() - first), words.end());
+        note(check_command(invocation_.request.command));
+
+        if (help_ || version_) {
+            line_.answer = help_ ? help() : "belljar " BELLJAR_VERSION "\n";
+        }
+        return std::move(line_);
+    }
+
+private:
+    void add(std::vector<Option> options) {
+        for (Option& option : options) {
+            const auto record = [this, index = line_.options.size()](const CLI::results_t& given) {
+                uses_.emplace_back(index, given.back().c_str()); // Less the NUL that scan() adds.
+                return true;
+            };
+            app_.add_option(std::string(option.name), CLI::callback_t(record),
+                            std::string(option.help))
+                ->type_name(std::string(option.value))
+                ->expected(option.value.empty() ? 0 : 1)
+                ->trigger_on_parse();
+            line_.options.push_back(std::move(option));
+        }
+    }
+
+    /// Fills `uses_`. False if the last word is an option that lacks its value.
+    bool scan(const std::vector<std::string>& head) {
+        std::vector<std::string> reversed(head.rbegin(), head.rend());
+        for (std::string& word : reversed) {
+            // CLI11 would take the next word as the value of "--name=".
+            if (word.starts_with("--") && word.ends_with('=')) {
+                word += '\0';
+            }
+        }
+        uses_.clear();
+        try {
+            app_.parse(reversed);
+        } catch (const CLI::ArgumentMismatch&) {
+            return false;
+        }
+        return true;
+    }
+
+    void choose_verb() {
+        line_.names_verb = !app_.get_subcommands().empty();
+        const std::string name = line_.names_verb ? app_.get_subcommands()[0]->get_name() : "run";
+        line_.entry = &*std::ranges::find(verbs(), name, &VerbEntry::name);
+        line_.verb = line_.entry->make();
+        if (line_.entry->command != TakesCommand::no) {
+            add({runner_option(invocation_)});
+        }
+    }
+
+    /// The first `shared` options are those that a replay command can repeat.
+    void take_options(std::size_t shared) {
+        for (const auto& [index, value] : uses_) {
+            const Option& option = line_.options[index];
+            const std::string name(long_name(option));
+            if (const Result<> taken = take(option, value); !taken) {
+                note(fail(fmt::format("{}: {}", name, taken.error().message)));
+            }
+            if (index < shared && name != "--report" && name != "--keep" && name != "--quiet") {
+                invocation_.replay_flags.push_back(name);
+                if (!option.value.empty()) {
+                    invocation_.replay_flags.push_back(value);
+                }
             }
         }
     }
-    return nullptr;
-}
 
-tl::unexpected<Error> unknown(std::string_view word, const std::vector<Option>& options) {
-    std::vector<std::string_view> names;
-    names.reserve(options.size());
-    for (const Option& option : options) {
-        names.push_back(sys::split(option.name, ',').back());
+    void note(const Result<>& result) {
+        if (!result && !line_.first_mistake) {
+            line_.first_mistake = result.error();
+        }
     }
-    const auto near = sys::closest(name_in(word), names);
-    return fail(
-        fmt::format("unknown option {}{}", name_in(word),
-                    near ? "; did you mean " + *near + '?'
-                         : "; the command's own options go after --, and --help lists belljar's"));
-}
 
-CLI::Option* add(CLI::App& app, const Option& option, std::string& value) {
-    const std::string name(option.name);
-    const std::string help(option.help);
-    if (option.value.empty()) {
-        return app.add_flag(name, help)->disable_flag_override();
+    Result<> unknown_option(std::string_view word) const {
+        const std::string_view name = word.substr(0, word.starts_with("--") ? word.find('=') : 2);
+        std::vector<std::string_view> names;
+        std::ranges::transform(line_.options, std::back_inserter(names), long_name);
+        const auto near = sys::closest(name, names);
+        return fail(fmt::format(
+            "unknown option {}; {}", name,
+            near ? "did you mean " + *near + '?'
+                 : "the command's own options go after --, and --help lists belljar's"));
     }
-    CLI::Option* added = app.add_option(name, value, help)->type_name(std::string(option.value));
-    if (const auto choices = sys::split(option.value, '|'); choices.size() > 1) {
-        added->check(CLI::IsMember(std::vector<std::string>(choices.begin(), choices.end()))
-                         .description(""));
-    }
-    return added;
-}
 
-/// One use at a time, so that a run pays only for the options that it was given.
-Result<> take(const Words::Use& use) {
-    const Option& option = *use.option;
-    const std::string_view name = name_in(use.words[0]);
-    const bool bare =
-        use.words.size() == 1 && use.words[0].size() <= name.size() + (name.size() > 2 ? 1 : 0);
-    if (!option.value.empty() && bare) {
-        return fail(fmt::format("{} needs a value: {}", name, option.value));
+    Result<> check_command(const std::vector<std::string>& command) const {
+        const VerbEntry& entry = *line_.entry;
+        if (!line_.names_verb && !line_.has_separator && !command.empty()) {
+            std::vector<std::string_view> names;
+            std::ranges::transform(verbs(), std::back_inserter(names), &VerbEntry::name);
+            const auto near = sys::closest(command[0], names);
+            return fail(
+                fmt::format("there is no verb \"{0}\"{1}\nTo run it as a command: belljar -- {0}",
+                            command[0], near ? "; did you mean " + *near + '?' : ""));
+        }
+        if (entry.command == TakesCommand::yes && command.empty()) {
+            return fail(fmt::format("no command to run; try `belljar {}-- pytest`, or --help",
+                                    line_.names_verb ? std::string(entry.name) + ' ' : ""));
+        }
+        if (entry.command == TakesCommand::no && !command.empty()) {
+            return fail(fmt::format("{} takes no command", entry.name));
+        }
+        return {};
     }
-    CLI::App app;
-    app.set_help_flag();
-    std::string value;
-    add(app, option, value);
-    try {
-        app.parse(std::vector<std::string>(use.words.rbegin(), use.words.rend()));
-    } catch (const CLI::ParseError& error) {
-        return fail(option.value.empty() ? fmt::format("{} takes no value", name) : error.what());
+
+    std::string help() const {
+        CLI::Formatter formatter;
+        formatter.column_width(26);
+        const std::string options = formatter.make_group("Options", false, app_.get_options());
+        const VerbEntry& entry = *line_.entry;
+        if (line_.names_verb) {
+            return fmt::format("{}\nUsage: belljar {} [OPTIONS]{}\n{}", entry.summary, entry.name,
+                               entry.command == TakesCommand::yes        ? " -- COMMAND..."
+                               : entry.command == TakesCommand::optional ? " [-- COMMAND...]"
+                                                                         : "",
+                               options);
+        }
+        std::string text =
+            "Run tests with an allowlisted environment, private state and protected ledgers\n"
+            "Usage: belljar [OPTIONS] -- COMMAND...\n"
+            "       belljar VERB [OPTIONS] [-- COMMAND...]\n\nVerbs:\n";
+        for (const VerbEntry& each : verbs()) {
+            text += fmt::format("  {:9}{}\n", each.name, each.summary);
+        }
+        return text + options;
     }
-    return option.take(value).map_error(
-        [&](const Error& error) { return Error{fmt::format("{}: {}", name, error.message)}; });
-}
+
+    Invocation& invocation_;
+    CLI::App app_;
+    CommandLine line_;
+    std::vector<std::pair<std::size_t, std::string>> uses_; ///< An option's index, and its value.
+    bool help_ = false;
+    bool version_ = false;
+};
 
 } // namespace
 
-Words divide(const std::vector<std::string>& words, const std::vector<Option>& options) {
-    Words divided;
-    auto next = words.begin();
-    while (next != words.end() && next->size() > 1 && next->starts_with('-') &&
-           !divided.separator) {
-        const std::string& word = *next++;
-        if (word == "--") {
-            divided.separator = true;
-            continue;
-        }
-        Words::Use use{find(name_in(word), options), {word}};
-        if (use.option != nullptr && !use.option->value.empty() && name_in(word) == word &&
-            next != words.end() && *next != "--") {
-            use.words.push_back(*next++);
-        }
-        divided.options.push_back(std::move(use));
-    }
-    divided.command.assign(next, words.end());
-    return divided;
-}
-
-Result<> parse(const Words& words, const std::vector<Option>& options) {
-    Result<> first_error;
-    for (const Words::Use& use : words.options) {
-        Result<> taken = use.option != nullptr ? take(use) : unknown(use.words[0], options);
-        if (first_error) {
-            first_error = std::move(taken);
-        }
-    }
-    return first_error;
-}
-
-std::string describe_options(const std::vector<Option>& options) {
-    constexpr std::size_t name_column = 26;
-    CLI::App app;
-    app.set_help_flag();
-    std::string unused;
-    std::vector<const CLI::Option*> added;
-    added.reserve(options.size());
-    for (const Option& option : options) {
-        added.push_back(add(app, option, unused));
-    }
-    CLI::Formatter formatter;
-    formatter.column_width(name_column);
-    return formatter.make_group("Options", false, added);
+CommandLine parse(const std::vector<std::string>& words, Invocation& invocation) {
+    return Parser(invocation).parse(words);
 }
 
 } // namespace belljar::cli

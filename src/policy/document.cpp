@@ -1,6 +1,8 @@
 // The only file that sees toml++.
 #include "belljar/policy/document.hpp"
 
+#include "belljar/policy/entries.hpp"
+#include "belljar/sys/escape.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
@@ -12,6 +14,7 @@
 #define TOML_HEADER_ONLY 1
 #define TOML_EXCEPTIONS 0
 #define TOML_ENABLE_FORMATTERS 0
+#define TOML_MAX_NESTED_VALUES (belljar::policy::max_nesting + 1)
 
 // Its test for a non-ASCII space falls into "unreachable" for some letters, where it means "no".
 #if __has_include(<toml++/impl/preprocessor.hpp>)
@@ -61,7 +64,58 @@ Node convert(toml::node& source, std::string_view key) {
     return node;
 }
 
-std::string_view advice_on(std::string_view complaint) {
+std::size_t line_at(std::string_view text, std::size_t offset) {
+    return static_cast<std::size_t>(std::ranges::count(text.substr(0, offset), '\n')) + 1;
+}
+
+/// The offset of the last character of the comment or string that starts at `at`.
+std::size_t skip_text(std::string_view text, std::size_t at) {
+    const char quote = text[at];
+    const bool triple = quote != '#' && text.substr(at, 3) == std::string(3, quote);
+    const std::string end(triple ? 3 : 1, quote == '#' ? '\n' : quote);
+    for (at += end.size(); at < text.size() && !text.substr(at).starts_with(end); ++at) {
+        at += quote == '"' && text[at] == '\\' ? 1 : 0;
+    }
+    return triple ? std::min(text.find_first_not_of(quote, at), text.size()) - 1 : at;
+}
+
+std::string too_deep() {
+    return fmt::format("nested too deeply; the limit is {} levels.", max_nesting);
+}
+
+/// toml++ limits the depth of brackets but not of dotted keys, which overflow its stack.
+Result<> check_dots(std::string_view text, std::string_view file) {
+    std::size_t in_key = 0;
+    std::size_t in_file = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+        const char byte = text[at];
+        if (byte == '#' || byte == '"' || byte == '\'') {
+            at = skip_text(text, at);
+        }
+        in_key = byte == '=' || byte == ',' || byte == '\n' || byte == '#' ? 0 : in_key;
+        if (byte == '.' && ++in_key >= max_nesting) {
+            return fail_at(file, line_at(text, at), too_deep());
+        }
+        // An array of tables costs as much as a dot.
+        if ((byte == '.' ||
+             (byte == '[' && text.substr(at, 2) == "[[" && (at == 0 || text[at - 1] != '['))) &&
+            ++in_file > max_dotted_keys) {
+            return fail_at(file, line_at(text, at),
+                           fmt::format("too many dotted keys; the limit is {}.", max_dotted_keys));
+        }
+    }
+    return {};
+}
+
+/// `rest` is the text from where toml++ gave up.
+std::string_view advice_on(std::string_view complaint, std::string_view rest) {
+    if (!rest.empty() && static_cast<unsigned char>(rest[0]) >= 0x80) {
+        return leading_quote(rest) > 0
+                   ? "TOML has no typographic quotes. Use straight ones: \"text\"."
+               : leading_space(rest) > 0
+                   ? "This is a non-breaking or invisible space. Use a plain one."
+                   : "Text goes in straight quotes: \"text\".";
+    }
     constexpr std::pair<std::string_view, std::string_view> advice[] = {
         {"redefine", "Give each key and each [table] once, and merge the two."},
         {"escape", "Paths are written with /. To keep a backslash, use 'single quotes'."},
@@ -89,21 +143,55 @@ tl::unexpected<Error> fail_at(std::string_view file, std::size_t line, std::stri
     return fail(fmt::format("{}:{}: {}", file, line, message));
 }
 
+Result<> check_encoding(std::string_view text, std::string_view file) {
+    const bool marked = text.starts_with("\xFF\xFE") || text.starts_with("\xFE\xFF");
+    if (marked || (text.size() >= 4 && (text[0] == 0) != (text[1] == 0))) {
+        return fail_at(file, 1, "the file is saved as UTF-16 or UTF-32. Save it as UTF-8.");
+    }
+    for (std::size_t at = 0, length = 0; at < text.size(); at += length) {
+        length =
+            static_cast<unsigned char>(text[at]) < 0x80 ? 1 : sys::utf8_length(text.substr(at));
+        if (length == 0 || text[at] == 0) {
+            return fail_at(file, line_at(text, at),
+                           "this line is not UTF-8, or holds a NUL. Save the file as UTF-8.");
+        }
+        if (text[at] == '\r' && text.substr(at + 1, 1) != "\n") {
+            return fail_at(file, line_at(text, at),
+                           "a carriage return stands alone. Save with LF or CRLF line ends.");
+        }
+    }
+    return {};
+}
+
 Result<Node> parse_document(std::string_view text, std::string_view file) {
+    if (text.size() > max_policy_bytes) {
+        return fail(fmt::format("{} is too large for a policy; the limit is {} MiB.", file,
+                                max_policy_bytes >> 20));
+    }
     constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
     while (text.starts_with(byte_order_mark)) {
         text.remove_prefix(byte_order_mark.size());
     }
-    if (auto screened = screen_text(text, file); !screened) {
-        return failure(screened);
+    if (auto checked = check_encoding(text, file).and_then([&] { return check_dots(text, file); });
+        !checked) {
+        return failure(checked);
     }
     toml::parse_result parsed = toml::parse(text);
-    if (!parsed) {
-        const std::string_view complaint = parsed.error().description();
-        return fail_at(file, parsed.error().source().begin.line,
-                       fmt::format("not valid TOML. {}\n{}", complaint, advice_on(complaint)));
+    if (parsed) {
+        return convert(parsed.table(), "");
     }
-    return convert(parsed.table(), "");
+    const std::string_view complaint = parsed.error().description();
+    const auto [line, column] = parsed.error().source().begin;
+    if (complaint.find("nested value depth") != complaint.npos) {
+        return fail_at(file, line, too_deep());
+    }
+    const auto lines = sys::split(text, '\n');
+    std::string_view rest = line - 1 < lines.size() ? lines[line - 1] : "";
+    for (std::size_t skipped = 1; skipped < column; ++skipped) {
+        rest.remove_prefix(sys::utf8_length(rest));
+    }
+    return fail_at(file, line,
+                   fmt::format("not valid TOML. {}\n{}", complaint, advice_on(complaint, rest)));
 }
 
 } // namespace belljar::policy

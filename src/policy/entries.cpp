@@ -123,7 +123,7 @@ std::optional<std::string_view> intended_placeholder(std::string_view word) {
         stem.resize(stem.size() - (stem.ends_with(suffix) ? suffix.size() : 0));
     }
     for (const auto placeholder : placeholders) {
-        if (std::ranges::is_permutation(stem, placeholder) || one_letter_more(stem, placeholder) ||
+        if (stem == placeholder || one_letter_more(stem, placeholder) ||
             one_letter_more(placeholder, stem)) {
             return placeholder;
         }

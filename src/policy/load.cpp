@@ -3,6 +3,7 @@
 #include "belljar/policy/address.hpp"
 #include "belljar/policy/entries.hpp"
 #include "belljar/policy/known.hpp"
+#include "belljar/policy/monorepo.hpp"
 #include "belljar/policy/presets.hpp"
 #include "belljar/policy/rules.hpp"
 #include "belljar/policy/search.hpp"
@@ -35,6 +36,7 @@ struct Loader {
     const Flags& flags;
     std::optional<PolicyFile> file;
     Node document;
+    std::vector<Folder> folders;
     Policy policy;
 
     Result<> find_file() {
@@ -88,7 +90,7 @@ struct Loader {
         Result<> result;
         const auto add = [&](const char* flag, std::string_view key, const Node& value) {
             result = result.and_then([&] {
-                return read_flag({flag, Layer::flag, caller.directory, caller}, key, value, policy);
+                return read_key({flag, Layer::flag, caller.directory, caller}, key, value, policy);
             });
         };
         const auto add_each = [&](const char* flag, std::string_view key,
@@ -130,23 +132,41 @@ struct Loader {
 
     Result<> find_project() { return locate_project(caller, flags, file, policy); }
 
-    Result<> add_presets() {
-        std::vector<std::string> names;
-        if (document.find("presets") == nullptr) {
-            names = detect_presets(policy.project, caller.directory);
+    Result<> add_other_policies() {
+        policy.finds_nested = !flags.file && !flags.no_policy;
+        const bool in_checkout =
+            !policy.git_top.empty() && sys::is_within(policy.project, policy.git_top);
+        std::string top = policy.finds_nested && in_checkout ? policy.git_top : policy.project;
+        // Without git, the outermost policy stands for the top of the checkout.
+        for (std::string above = policy.project;
+             policy.finds_nested && policy.git_top.empty() && above != "/";) {
+            above = std::string(sys::parent_path(above));
+            top = names_a_file(policy_file_name, above) ? above : top;
         }
-        std::ranges::move(std::exchange(policy.presets, {}), std::back_inserter(names));
-        for (const std::string& name : names) {
-            if (std::ranges::count(policy.presets, name) == 0) {
-                if (auto added = add_preset(name, caller, policy); !added) {
-                    return added;
-                }
+        folders = survey(top, policy.project, caller.directory);
+        for (const Folder& folder : folders) {
+            if (policy.finds_nested && folder.has(std::string(policy_file_name))) {
+                add_ledgers_of(folder.path(), caller, policy);
             }
         }
-        // Their names had to be known first, but their rules are the weakest.
-        std::ranges::stable_partition(
-            policy.paths, [](const PathRule& rule) { return rule.origin.layer == Layer::preset; });
         return {};
+    }
+
+    Result<> add_preset_rules() {
+        const Node* named = document.find("presets");
+        const Detect detect = named == nullptr         ? Detect::all
+                              : named->items().empty() ? Detect::nothing
+                                                       : Detect::defaults;
+        return add_presets({caller, folders, flags.program}, detect, policy).map([&] {
+            // The plan does not know these two classes yet.
+            std::erase_if(policy.paths, [](const PathRule& rule) {
+                return rule.origin.layer == Layer::preset && rule.kind > PathClass::protect;
+            });
+            // Their names had to be known first, but their rules are the weakest.
+            std::stable_partition(
+                policy.paths.begin(), policy.paths.end(),
+                [](const PathRule& rule) { return rule.origin.layer == Layer::preset; });
+        });
     }
 
     Result<> add_known_writes() {
@@ -213,8 +233,8 @@ Result<Policy> load(const host::Caller& caller, const Flags& flags) {
     for (const auto step :
          {&Loader::find_file, &Loader::add_file, &Loader::add_profiles,
           &Loader::add_personal_ledgers, &Loader::add_flags, &Loader::find_project,
-          &Loader::apply_strict_defaults, &Loader::check_rules, &Loader::add_presets,
-          &Loader::add_known_writes}) {
+          &Loader::apply_strict_defaults, &Loader::check_rules, &Loader::add_other_policies,
+          &Loader::add_preset_rules, &Loader::add_known_writes}) {
         if (const Result<> done = (loader.*step)(); !done) {
             return failure(done);
         }

@@ -1,105 +1,242 @@
 #include "belljar/policy/presets.hpp"
 
-#include "belljar/policy/entries.hpp"
 #include "belljar/policy/rules.hpp"
 #include "belljar/sys/embedded.hpp"
-#include "belljar/sys/fd.hpp"
+#include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
-#include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
-#include <array>
+#include <charconv>
 
 namespace belljar::policy {
 namespace {
 
-constexpr std::string_view folder = "policies/";
+constexpr std::string_view directory = "policies/";
 
-/// Names are looked up one by one, since listing a directory takes longer the more it holds.
-struct Toolchain {
-    std::string_view preset;
-    std::array<const char*, 10> signs;
-};
-
-constexpr Toolchain toolchains[] = {
-    {"python",
-     {"pyproject.toml", "setup.py", "setup.cfg", "pytest.ini", "tox.ini", "conftest.py",
-      "tests/conftest.py", "requirements.txt", "Pipfile", ".python-version"}},
-    {"node", {"package.json"}},
-    {"go", {"go.mod", "go.work"}},
-    {"rust", {"Cargo.toml"}},
-    {"jvm", {"pom.xml", "build.gradle", "build.gradle.kts", "gradlew"}},
-    {"cpp", {"CMakeLists.txt", "CMakeCache.txt", "meson.build", "configure.ac", "Makefile"}},
-};
-
-bool is_used_in(const Toolchain& toolchain, const sys::Fd& directory) {
-    return std::ranges::any_of(toolchain.signs, [&](const char* sign) {
-        return sign != nullptr && ::faccessat(directory.get(), sign, F_OK, AT_EACCESS) == 0;
-    });
+/// `text` with a leading ~, {cache}, {config}, $NAME or ${NAME} expanded. Empty unless that is
+/// absolute.
+std::string absolute_path(std::string_view text, const host::Caller& caller) {
+    const std::string_view first = text.substr(0, text.find('/'));
+    std::string start(first);
+    if (first == "~") {
+        start = caller.home;
+    } else if (first == "{cache}") {
+        const std::string moved = absolute_path("$XDG_CACHE_HOME", caller);
+        start = moved.empty() ? absolute_path("~/.cache", caller) : moved;
+    } else if (first == "{config}") {
+        const std::string moved = absolute_path("$XDG_CONFIG_HOME", caller);
+        start = moved.empty() ? absolute_path("~/.config", caller) : moved;
+    } else if (first.starts_with('$')) {
+        const std::string* value = caller.variable(
+            first.starts_with("${") ? first.substr(2, first.size() - 3) : first.substr(1));
+        start = value != nullptr ? *value : "";
+    }
+    const bool absolute = start.starts_with('/') || text.starts_with('/');
+    return absolute ? start.append(text.substr(first.size())) : "";
 }
 
-/// The cpp preset pins ccache's default places. With CCACHE_DIR, or an old-style ~/.ccache, ccache
-/// keeps its cache and its settings there instead, and finds them unaided.
-void follow_ccache(Policy& preset, const host::Caller& caller) {
-    const bool chosen = caller.variable("CCACHE_DIR") != nullptr;
-    const bool old_style = !chosen && !caller.home.empty() &&
-                           ::access(sys::join_path(caller.home, ".ccache/").c_str(), F_OK) == 0;
-    if (!chosen && !old_style) {
-        return;
-    }
-    std::erase_if(preset.set, [](const Setting& each) {
-        return each.origin.layer == Layer::preset && each.name.starts_with("CCACHE_");
-    });
-    for (PathRule& rule : preset.paths) {
-        if (old_style && rule.text == "{cache}/ccache/") {
-            rule.text = "~/.ccache/";
+/// The last value that lines of NAME = VALUE give to `name`.
+std::string_view setting_in(std::string_view text, std::string_view name) {
+    std::string_view value;
+    for (const std::string_view line : sys::split(text, '\n')) {
+        const std::size_t equals = line.find('=');
+        if (equals != line.npos && sys::trim(line.substr(0, equals)) == name) {
+            value = sys::trim(line.substr(equals + 1));
         }
     }
+    return value.size() > 1 && value.starts_with('"') ? value.substr(1, value.size() - 2) : value;
 }
+
+class Preset {
+public:
+    /// Parses the first paragraph alone, since most presets turn out not to apply.
+    Preset(const std::string& name, const Surroundings& around, Policy& policy)
+        : around_(around),
+          policy_(policy), source_{"preset " + name, Layer::preset, policy.project, around.caller},
+          text_(sys::embedded(fmt::format("{}{}", directory, name))),
+          header_(
+              parse_document(text_.substr(0, text_.find("\n\n")), name).value().children.at(0)) {}
+
+    bool is_always_used() const { return header_.find("always") != nullptr; }
+
+    bool is_detected() const {
+        const auto runs = [&](std::string_view key) {
+            const std::string_view name = around_.program.substr(around_.program.rfind('/') + 1);
+            return std::ranges::find(list(key), name, &Node::text) != list(key).end();
+        };
+        return runs("programs") || (policy_.strict.value && runs("strict_programs")) ||
+               std::ranges::any_of(around_.folders,
+                                   [&](const Folder& folder) { return has(folder, "detect"); });
+    }
+
+    Result<> add() {
+        const std::size_t first = policy_.paths.size();
+        const std::size_t first_setting = policy_.set.size();
+        auto rules = parse_document(text_, source_.name).value();
+        rules.children.erase(rules.children.begin());
+        return read_rules(source_, rules, policy_).map([&] {
+            add_outputs_of_folders(first);
+            add_caches();
+            add_moved_caches();
+            fit_settings(first_setting);
+            add_jobserver();
+        });
+    }
+
+private:
+    std::span<const Node> list(std::string_view key) const {
+        const Node* node = header_.find(key);
+        return node != nullptr ? node->children : std::span<const Node>();
+    }
+
+    bool exists(std::string_view path) const {
+        return ::access(absolute_path(path, around_.caller).c_str(), F_OK) == 0;
+    }
+
+    /// Whether a folder is in the project, and has one of the files that `key` lists.
+    bool has(const Folder& folder, std::string_view key) const {
+        return sys::is_within(folder.path(), policy_.project) &&
+               std::ranges::any_of(list(key), [&](auto& file) { return folder.has(file.text); });
+    }
+
+    /// A path that comes from outside the preset goes in `base`, where it has no wildcards.
+    PathRule& add_path(PathClass kind, std::string text, std::string base, const Node& from) {
+        const Origin origin{Layer::preset, fmt::format("{}:{}", source_.name, from.line)};
+        return policy_.paths.emplace_back(PathRule{kind, std::move(text), std::move(base), origin});
+    }
+
+    /// The preset's own rules start at index `first`.
+    void add_outputs_of_folders(std::size_t first) {
+        const std::size_t end = policy_.paths.size();
+        for (const Folder& folder : around_.folders) {
+            const bool is_used = folder.path() != policy_.project && has(folder, "detect");
+            for (std::size_t index = first; is_used && index < end; ++index) {
+                PathRule rule = policy_.paths[index];
+                if (rule.kind == PathClass::output && !rule.text.starts_with("**")) {
+                    rule.base = folder.path();
+                    policy_.paths.push_back(std::move(rule));
+                }
+            }
+            if (has(folder, "build_marks") && !has(folder, "source_marks")) {
+                add_path(PathClass::output, "./", folder.path(), list("build_marks")[0]);
+            }
+        }
+    }
+
+    void add_caches() {
+        for (const Node& path : list("write_if_present")) {
+            if (exists(path.text)) {
+                add_path(PathClass::write, path.text, "/", path);
+            }
+        }
+        if (const Node* name = header_.find("tmp_cache")) {
+            char uid[8] = {};
+            std::to_chars(uid, uid + sizeof uid, around_.caller.uid, 36);
+            add_path(PathClass::write, fmt::format("{{cache}}/belljar/{}{}/", name->text, uid), "/",
+                     *name)
+                .link_in_tmp = name->text + uid;
+        }
+    }
+
+    void add_moved_caches() {
+        const host::Caller& caller = around_.caller;
+        const auto add_cache = [&](const Node& cache, std::string_view value) {
+            // Of a list such as GOPATH, the first entry takes the writes.
+            const std::string base = absolute_path(value.substr(0, value.find(':')), caller);
+            const std::string path = sys::normal_path(sys::join_path(base, cache.text));
+            if (!base.empty() && !sys::is_within(caller.home, path)) {
+                add_path(PathClass::write, cache.text, base, cache);
+                moved_[cache.key] = base;
+            }
+        };
+        for (const Node& cache : list("caches")) {
+            const std::string* value = caller.variable(cache.key);
+            if (value != nullptr && std::ranges::count(policy_.pass, cache.key, &NameRule::name)) {
+                add_cache(cache, *value);
+            }
+        }
+        for (const Node& file : list("settings")) {
+            const std::string path = absolute_path(file.text, caller);
+            if (struct stat status{};
+                ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
+                const std::string text = sys::read_file(path, max_policy_bytes).value_or("");
+                for (const Node& cache : list("caches")) {
+                    add_cache(cache, setting_in(text, cache.key));
+                }
+            }
+        }
+    }
+
+    /// The preset's variables, from index `first`, give way to the tool's own settings.
+    void fit_settings(std::size_t first) {
+        if (std::ranges::any_of(list("set_unless"), [&](const Node& sign) {
+                return moved_.contains(sign.text) || exists(sign.text);
+            })) {
+            policy_.set.resize(first);
+        }
+        for (Setting& setting : std::span(policy_.set).subspan(first)) {
+            if (moved_.contains(setting.name)) {
+                setting.value = moved_[setting.name];
+            } else if (setting.value.starts_with("{config}")) {
+                setting.value = absolute_path(setting.value, around_.caller);
+            }
+        }
+    }
+
+    void add_jobserver() {
+        constexpr std::string_view option = "--jobserver-auth=fifo:";
+        const Node* key = header_.find("jobserver");
+        const std::string* flags = around_.caller.variable("MAKEFLAGS");
+        if (key == nullptr || flags == nullptr) {
+            return;
+        }
+        for (const std::string_view word : sys::split(*flags, ' ')) {
+            const std::string path(word.starts_with(option) ? word.substr(option.size()) : "");
+            if (struct stat status{};
+                ::stat(path.c_str(), &status) == 0 && S_ISFIFO(status.st_mode)) {
+                add_path(PathClass::write, path, around_.caller.directory, *key);
+            }
+        }
+    }
+
+    const Surroundings& around_;
+    Policy& policy_;
+    Source source_;
+    std::string_view text_;
+    Node header_;
+    std::map<std::string, std::string> moved_; ///< The `caches` that have a value.
+};
 
 } // namespace
 
 std::vector<std::string> preset_names() {
     std::vector<std::string> names;
     for (const auto& file : sys::embedded_files()) {
-        if (file.name.starts_with(folder)) {
-            names.emplace_back(file.name.substr(folder.size()));
+        if (file.name.starts_with(directory)) {
+            names.emplace_back(file.name.substr(directory.size()));
         }
     }
     return names;
 }
 
-std::vector<std::string> detect_presets(const std::string& project, const std::string& directory) {
-    std::vector<sys::Fd> places;
-    for (std::string place = sys::is_within(directory, project) ? directory : project;;
-         place = std::string(sys::parent_path(place))) {
-        places.emplace_back(::open(place.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
-        if (place == project) {
-            break;
+Result<> add_presets(const Surroundings& around, Detect detect, Policy& policy) {
+    const std::vector<std::string> named = std::exchange(policy.presets, {});
+    for (const std::string& name : preset_names()) {
+        Preset preset(name, around, policy);
+        if (std::ranges::count(named, name) > 0 ||
+            (detect == Detect::all && preset.is_detected())) {
+            policy.presets.push_back(name);
+        } else if (detect == Detect::nothing || !preset.is_always_used()) {
+            continue;
+        }
+        if (auto added = preset.add(); !added) {
+            return added;
         }
     }
-    std::vector<std::string> found;
-    for (const Toolchain& toolchain : toolchains) {
-        if (std::ranges::any_of(places,
-                                [&](auto& place) { return is_used_in(toolchain, place); })) {
-            found.emplace_back(toolchain.preset);
-        }
-    }
-    return found;
-}
-
-Result<> add_preset(const std::string& name, const host::Caller& caller, Policy& policy) {
-    const Source source{"preset " + name, Layer::preset, policy.project, caller};
-    policy.presets.push_back(name);
-    return parse_document(sys::embedded(fmt::format("{}{}", folder, name)), source.name)
-        .and_then([&](const Node& top) { return read_rules(source, top, policy); })
-        .map([&] {
-            if (name == "cpp") {
-                follow_ccache(policy, caller);
-            }
-        });
+    return {};
 }
 
 } // namespace belljar::policy

@@ -7,7 +7,6 @@
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
-#include <span>
 
 namespace belljar::policy {
 namespace {
@@ -37,8 +36,7 @@ struct Field {
 
 /// Gives `take` each string of a list. A lone string is a list of one.
 template <class Take> Result<> each_string(const Field& field, const Take& take) {
-    const bool list = field.node.type == Type::list;
-    for (const Node& item : list ? std::span(field.node.children) : std::span(&field.node, 1)) {
+    for (const Node& item : field.node.items()) {
         if (item.type != Type::string) {
             return field.at(item).refuse(fmt::format(
                 "{0} takes a list of quoted texts: {0} = [\"a\", \"b\"]", field.node.key));
@@ -290,7 +288,7 @@ Result<> read_rules(const Source& source, const Node& table, Policy& policy) {
     return read_table({source, table, policy}, "");
 }
 
-Result<> read_flag(const Source& source, std::string_view key, const Node& value, Policy& policy) {
+Result<> read_key(const Source& source, std::string_view key, const Node& value, Policy& policy) {
     const auto* found = std::ranges::find(keys, key, &Key::name);
     return found->read({source, value, policy});
 }

@@ -76,27 +76,12 @@ Result<> check_trust(const host::Caller& caller, const PolicyFile& file,
     return {};
 }
 
-Found read_found(const host::Caller& caller, PolicyFile file, const struct stat& entry) {
-    auto read =
-        check_trust(caller, file, entry)
-            .and_then([&] { return read_text(file, Pipes::no); })
-            .and_then([&](const auto& target) { return check_trust(caller, file, target); });
-    return read ? Found(std::move(file)) : failure(read);
-}
-
 Found search(const host::Caller& caller, const std::string& git_top) {
     for (std::string directory = caller.directory;;
          directory = std::string(sys::parent_path(directory))) {
-        const std::string path = sys::join_path(directory, policy_file_name);
-        struct stat entry {};
-        if (::lstat(path.c_str(), &entry) == 0) {
-            return read_found(caller, {path, std::string(policy_file_name), directory}, entry);
-        }
-        if (!is_absent(errno)) {
-            return fail_errno(fmt::format("cannot look for {}", path));
-        }
-        if (directory == git_top || directory == "/") {
-            return std::nullopt;
+        Found found = read_policy_in(caller, directory, std::string(policy_file_name));
+        if (!found || *found || directory == git_top || directory == "/") {
+            return found;
         }
     }
 }
@@ -138,6 +123,19 @@ std::string find_git_top(const std::string& directory) {
             return "";
         }
     }
+}
+
+Found read_policy_in(const host::Caller& caller, const std::string& directory, std::string name) {
+    PolicyFile file{sys::join_path(directory, policy_file_name), std::move(name), directory};
+    struct stat entry {};
+    if (::lstat(file.path.c_str(), &entry) != 0) {
+        return is_absent(errno) ? Found() : fail_errno("cannot look for " + file.path);
+    }
+    auto read =
+        check_trust(caller, file, entry)
+            .and_then([&] { return read_text(file, Pipes::no); })
+            .and_then([&](const auto& target) { return check_trust(caller, file, target); });
+    return read ? Found(std::move(file)) : failure(read);
 }
 
 Found find_policy_file(const host::Caller& caller, const Flags& flags, const std::string& git_top) {

@@ -1,5 +1,6 @@
 """Policy files and `init`, as a user meets them. The unit tests hold the long list of slips."""
 
+import json
 import os
 import resource
 import signal
@@ -156,6 +157,60 @@ def test_a_policy_in_home_opens_only_what_it_names(world):
     assert world.sh("touch stray; touch work/kept", cwd=world.home).returncode == 0
     assert sorted(os.listdir(world.home)) == ["belljar.toml", "work"]
     assert os.listdir(work) == ["kept"]
+
+
+@pytest.mark.hosts("namespaces", "docker")
+def test_a_monorepos_ledgers_hold_wherever_the_command_starts(world):
+    world.mkdir(".git")
+    world.policy('paths.protect = ["state/"]')
+    world.write("svc/belljar.toml", 'env.pass = ["A"]\npaths.protect = ["data/"]')
+    ledgers = [world.write(name, "real\n") for name in ("state/l", "svc/data/l")]
+    for start, target, rule in [(".", "svc/data/l", "svc/belljar.toml:2"),
+                                ("svc", "../state/l", f"{world.project}/belljar.toml:1")]:
+        result = world.sh(f"echo x >> {target} || true", cwd=world.project / start)
+        assert result.returncode == 123 and rule in result.stderr, result.stderr
+        assert rule in world.run("explain", cwd=world.project / start).stdout
+    assert [ledger.read_text() for ledger in ledgers] == ["real\n"] * 2
+    assert world.sh("echo $A", env={"A": "a"}).stdout == "\n"
+
+
+def test_what_protects_nothing_is_said_even_when_quiet(world):
+    world.policy('paths.protect = ["localhost:6379"]')
+    world.write("svc/belljar.toml", "[paths")
+    result = world.sh("true", "--quiet")
+    assert result.returncode == 0
+    assert "run.network" in result.stderr and "svc/belljar.toml:1" in result.stderr
+    assert "belljar.toml:1" in refusal(world, "--strict")
+
+
+def test_a_malformed_known_file_is_refused(world):
+    world.write("belljar.known", b"\xef\xbb\xbft\ta\r\n\r\nt b\r\n")
+    assert "belljar.known:3: there is no tab" in refusal(world)
+
+
+def test_the_report_can_follow_the_commands_output(world):
+    first, rest = world.sh("echo first; exit 3", "--report", "-").stdout.split("\n", 1)
+    assert (first, json.loads(rest)["exit_code"]) == ("first", 3)
+    assert json.loads(world.sh("true", "--report", "-", "--bogus").stdout)["outcome"] == "error"
+    assert os.listdir(world.project) == []
+
+
+def test_a_report_never_follows_into_a_ledger(world):
+    ledger = world.write("log", "real\n")
+    with ledger.open("a") as output:
+        assert world.sh("true", "--protect", "log", "--report", "-", stdout=output).returncode == 125
+    assert ledger.read_text() == "real\n"
+
+
+def test_running_out_of_memory_is_a_refusal_with_a_report(world):
+    world.write("belljar.known", "t\ta\n" * 4_000_000)
+
+    def cap():
+        resource.setrlimit(resource.RLIMIT_AS, (100 << 20, 100 << 20))
+
+    result, report = world.report("run", "--", "true", preexec_fn=cap)
+    assert (result.returncode, report["outcome"]) == (125, "error")
+    assert "out of memory" in result.stderr
 
 
 def test_init_writes_a_usable_policy_at_the_top_once(world):

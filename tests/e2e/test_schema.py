@@ -40,7 +40,9 @@ def test_it_is_a_schema_that_the_presets_fit():
     jsonschema.Draft7Validator.check_schema(SCHEMA)
     presets = sorted((SOURCE / "policies").glob("*.toml"))
     assert [preset.stem for preset in presets] == PARTS["preset"]["enum"]
-    assert [preset.name for preset in presets if not is_valid(preset.read_text())] == []
+    # The first paragraph is the table [preset], which no other policy may have.
+    rules = {preset.name: preset.read_text().split("\n\n", 1)[1] for preset in presets}
+    assert [name for name, text in rules.items() if not is_valid(text)] == []
 
 
 def test_keys_and_words_are_the_loaders(world):

@@ -1,27 +1,22 @@
 #pragma once
 
-#include "belljar/cli/option.hpp"
+#include "belljar/cli/verb.hpp"
 
 namespace belljar::cli {
 
-/// A command line, divided where belljar's options end.
-struct Words {
-    struct Use {
-        const Option* option = nullptr; ///< Null if there is none of that name.
-        std::vector<std::string> words;
-    };
+/// A command line, parsed as far as it could be.
+struct CommandLine {
+    const VerbEntry* entry = nullptr; ///< `run` if the words name no verb.
+    bool names_verb = false;
+    std::unique_ptr<Verb> verb;
+    std::vector<Option> options; ///< The common ones, then the verb's.
 
-    std::vector<Use> options;
-    bool separator = false; ///< "--" came after them.
-    std::vector<std::string> command;
+    bool has_separator = false;         ///< "--" ended the options.
+    std::optional<std::string> answer;  ///< The text that --help or --version asks for.
+    std::optional<Error> first_mistake; ///< The options after it have still been taken.
 };
 
-Words divide(const std::vector<std::string>& words, const std::vector<Option>& options);
-
-/// Hands each use to its option. All that can be are taken, even if one is wrong.
-Result<> parse(const Words& words, const std::vector<Option>& options);
-
-/// The "Options:" part of --help.
-std::string describe_options(const std::vector<Option>& options);
+/// Stores the options and the command in `invocation` and in the verb that it makes.
+CommandLine parse(const std::vector<std::string>& words, Invocation& invocation);
 
 } // namespace belljar::cli

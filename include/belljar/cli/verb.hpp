@@ -14,9 +14,11 @@ namespace belljar::cli {
 struct Invocation {
     policy::Flags flags;
     bool quiet = false;
+    std::optional<std::string> report_path;
     /// The command, the loaded policy and the common options, ready for sandbox::run.
     sandbox::Request request;
-    /// The common options as typed, less --report, --keep and --quiet, for commands that replay.
+    /// The common options that were given, less --report, --keep and --quiet, for commands that
+    /// replay.
     std::vector<std::string> replay_flags;
     report::Report report;
     /// If a verb sets this, belljar dies by that signal once the report is written.
@@ -58,8 +60,11 @@ struct VerbEntry {
 /// Every verb, in the order of --help.
 const std::vector<VerbEntry>& verbs();
 
-/// The options that every verb takes. `report_path` receives --report.
-std::vector<Option> common_options(Invocation& invocation, std::optional<std::string>& report_path);
+/// The options that every verb takes.
+std::vector<Option> common_options(Invocation& invocation);
+
+/// --runner, for the verbs that take a command.
+Option runner_option(Invocation& invocation);
 
 std::unique_ptr<Verb> make_run();
 std::unique_ptr<Verb> make_each();

@@ -3,6 +3,7 @@
 #include "belljar/sys/result.hpp"
 
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace belljar::policy {
@@ -25,6 +26,10 @@ struct Node {
 
     /// The entry of a table that has this key, or null.
     const Node* find(std::string_view name) const;
+    /// The items of a list. Any other value is a list of one.
+    std::span<const Node> items() const {
+        return type == Type::list ? children : std::span(this, 1);
+    }
 };
 
 /// "FILE:LINE: MESSAGE".
@@ -32,10 +37,6 @@ tl::unexpected<Error> fail_at(std::string_view file, std::size_t line, std::stri
 
 /// Refuses text that is not UTF-8 with LF or CRLF line ends.
 Result<> check_encoding(std::string_view text, std::string_view file);
-
-/// Refuses text that is past the limits, or that is not TOML for a reason that the parser would
-/// put badly: its encoding, its line ends, a word processor's punctuation.
-Result<> screen_text(std::string_view text, std::string_view file);
 
 /// The top table of any bytes at all, or what is wrong with them. `file` is for messages.
 Result<Node> parse_document(std::string_view text, std::string_view file);

@@ -24,6 +24,7 @@ struct Flags {
     bool strict = false;
     std::optional<std::string> network;
     std::optional<std::string> timeout;
+    std::string program; ///< The command's first word, by which a preset may be detected.
 };
 
 /// Finds the project and its policy file, and merges every source of rules.

@@ -48,7 +48,8 @@ struct PathRule {
     std::string text;
     std::string base; ///< The absolute directory that a relative path starts from.
     Origin origin;
-    bool personal = false; ///< From the user's own list of ledgers, which nothing relaxes.
+    bool personal = false;   ///< From the user's own list of ledgers, which nothing relaxes.
+    std::string link_in_tmp; ///< If not empty, a symlink of this name in TMPDIR leads to the path.
 };
 
 /// An entry of `run.connect`.

@@ -19,8 +19,8 @@ struct Source {
 /// Adds the rules of a document, or of one of its profiles. Profiles within it are only checked.
 Result<> read_rules(const Source& source, const Node& table, Policy& policy);
 
-/// Adds the value of a flag that stands for a key, such as "read_only".
-Result<> read_flag(const Source& source, std::string_view key, const Node& value, Policy& policy);
+/// Adds the value of one key, such as "read_only", which a flag may have given.
+Result<> read_key(const Source& source, std::string_view key, const Node& value, Policy& policy);
 
 /// The rules of a text by itself.
 Result<Policy> read_policy(const Source& source, std::string_view text);

@@ -16,6 +16,10 @@ struct PolicyFile {
 /// The nearest directory with a .git, from `directory` upwards; empty if there is none.
 std::string find_git_top(const std::string& directory);
 
+/// The belljar.toml of a directory, if it has one. It must be trustworthy. Messages call it `name`.
+Result<std::optional<PolicyFile>> read_policy_in(const host::Caller& caller,
+                                                 const std::string& directory, std::string name);
+
 /// The file that the flags name or the search finds, if there is one.
 Result<std::optional<PolicyFile>> find_policy_file(const host::Caller& caller, const Flags& flags,
                                                    const std::string& git_top);

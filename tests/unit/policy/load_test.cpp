@@ -1,12 +1,6 @@
-#include "belljar/policy/load.hpp"
+#include "checkout.hpp"
 
 #include "belljar/policy/draft.hpp"
-#include "belljar/sys/files.hpp"
-#include "belljar/sys/path.hpp"
-#include "belljar/sys/text.hpp"
-
-#include <gmock/gmock.h>
-#include <sys/stat.h>
 
 namespace belljar::policy {
 namespace {
@@ -16,57 +10,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using testing::Not;
 
-/// A HOME and, in it, a git checkout to work in.
-class Load : public testing::Test {
-protected:
-    void SetUp() override {
-        std::string pattern = testing::TempDir() + "policy-XXXXXX";
-        ASSERT_NE(::mkdtemp(pattern.data()), nullptr);
-        char real[PATH_MAX];
-        ASSERT_NE(::realpath(pattern.c_str(), real), nullptr);
-        root = real;
-        project = root + "/home/project";
-        caller = {.directory = project, .home = root + "/home", .uid = ::geteuid()};
-        write(".git/HEAD", "");
-    }
-
-    void TearDown() override { EXPECT_TRUE(sys::remove_tree(root)); }
-
-    static void make_directory(const std::string& path) {
-        if (::access(path.c_str(), F_OK) != 0) {
-            make_directory(std::string(sys::parent_path(path)));
-            ASSERT_EQ(::mkdir(path.c_str(), 0755), 0);
-        }
-    }
-
-    std::string write(const std::string& name, std::string_view text) const {
-        std::string path = sys::normal_path(sys::join_path(project, name));
-        make_directory(std::string(sys::parent_path(path)));
-        const sys::Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_TRUNC, 0644));
-        EXPECT_TRUE(sys::write_all(file.get(), text));
-        return path;
-    }
-
-    void enter(const std::string& name) {
-        caller.directory = sys::normal_path(sys::join_path(project, name));
-        make_directory(caller.directory);
-    }
-
-    Policy loaded(const Flags& flags = {}) const {
-        auto policy = load(caller, flags);
-        EXPECT_TRUE(policy) << policy.error().message;
-        return policy.value_or(Policy{});
-    }
-
-    std::string error(const Flags& flags = {}) const {
-        const auto policy = load(caller, flags);
-        return policy ? "accepted" : policy.error().message;
-    }
-
-    std::string root;
-    std::string project;
-    host::Caller caller;
-};
+using Load = Checkout;
 
 TEST_F(Load, TheNearestFileDecidesTheProject) {
     write("belljar.toml", "");
@@ -77,8 +21,8 @@ TEST_F(Load, TheNearestFileDecidesTheProject) {
     EXPECT_EQ(policy.project, project + "/a");
     EXPECT_EQ(policy.git_top, project);
     EXPECT_FALSE(policy.project_inferred);
-    EXPECT_EQ(policy.paths.at(0).base, project + "/a");
-    EXPECT_EQ(policy.paths.at(1).base, project + "/a/b");
+    EXPECT_EQ(policy.paths.rbegin()[1].base, project + "/a");
+    EXPECT_EQ(policy.paths.back().base, project + "/a/b");
     EXPECT_EQ(loaded({.no_policy = true}).project, project);
 }
 
@@ -126,34 +70,57 @@ TEST_F(Load, HomeOrAboveIsNeverInferred) {
 TEST_F(Load, APolicyKeptInHomeLeavesAProjectItsOwnDirectory) {
     const std::string kept = write("../belljar.toml", "paths.protect = ['x']");
     EXPECT_EQ(loaded({.file = kept}).project, project);
-    EXPECT_EQ(loaded({.file = kept}).paths.at(0).base, caller.home);
+    EXPECT_EQ(loaded({.file = kept}).paths.back().base, caller.home);
     enter("..");
     EXPECT_EQ(loaded().project, caller.home);
 }
 
-TEST_F(Load, PresetsAreDetectedFromTheProjectDownToHere) {
-    write("pyproject.toml", "");
-    write("service/go.mod", "");
-    write("web/package.json", "");
-    EXPECT_THAT(loaded().presets, ElementsAre("python"));
-    enter("service/internal");
-    EXPECT_THAT(loaded({.presets = {"go", "ci"}}).presets, ElementsAre("python", "go", "ci"));
-    write("belljar.toml", "[profile.ci]\npresets = ['ci']");
-    EXPECT_THAT(loaded({.profiles = {"ci"}}).presets, ElementsAre("python", "go", "ci"));
-    write("belljar.toml", "presets = []");
-    const Policy policy = loaded({.presets = {"git-write"}});
-    EXPECT_THAT(policy.presets, ElementsAre("git-write"));
-    EXPECT_EQ(policy.paths.at(0).base, project);
-    EXPECT_EQ(policy.paths.at(0).origin.layer, Layer::preset);
+TEST_F(Load, StrictChangesOnlyTheDefaults) {
+    write("belljar.toml", "strict = true\npaths.home = 'private'\n[profile.lax]\nstrict = false");
+    const Policy policy = loaded();
+    EXPECT_EQ(policy.project_access.value, Project::protect);
+    EXPECT_EQ(policy.network.value, Network::listed);
+    EXPECT_EQ(policy.network.origin.text, "belljar.toml:1");
+    EXPECT_TRUE(policy.per_test.value);
+    EXPECT_EQ(policy.home.value, Home::private_);
+    EXPECT_EQ(loaded({.network = "host"}).network.value, Network::host);
+    EXPECT_EQ(loaded({.profiles = {"lax"}}).project_access.value, Project::write);
+    EXPECT_EQ(loaded({.no_policy = true, .strict = true}).home.value, Home::empty);
+}
+
+TEST_F(Load, AnAddressInProtectIsAWarningAndUnderStrictAnError) {
+    for (const char* text :
+         {"http://u:canary@localhost:8080/alert", "localhost:6379", "[::1]:80"}) {
+        const auto points = AllOf(HasSubstr("run.network"), Not(HasSubstr("canary")));
+        const Note note = loaded({.protect = {text}}).notes.at(0);
+        EXPECT_EQ(note.severity, Severity::warning);
+        EXPECT_THAT(note.text, points);
+        EXPECT_THAT(error({.protect = {text}, .strict = true}), points);
+    }
+    write("shard:1", "");
+    EXPECT_TRUE(loaded({.protect = {"shard:1", "logs/a:1", "a:b"}, .strict = true}).notes.empty());
+}
+
+TEST_F(Load, AMalformedGlobIsRefusedWhereNoOlderPolicyCouldHaveIt) {
+    write("belljar.toml", "\npaths.write = ['tmp_[0-9']");
+    EXPECT_EQ(error(), "accepted");
+    EXPECT_THAT(error({.strict = true}), AllOf(HasSubstr("belljar.toml:2"), HasSubstr("[[]")));
+    EXPECT_THAT(error({.hide = {"**.env"}}), AllOf(HasSubstr("--hide"), HasSubstr("**/*")));
+}
+
+TEST_F(Load, ConnectInAnUnlimitedNetworkIsPointedOut) {
+    EXPECT_THAT(loaded({.connect = {"db"}}).notes.at(0).text, HasSubstr("listed"));
+    EXPECT_TRUE(loaded({.connect = {"db"}, .strict = true}).notes.empty());
 }
 
 TEST_F(Load, ProfilesAndFlagsAddInOrder) {
-    write("belljar.toml", "env.pass = ['A']\nrun = { timeout = '1s', network = 'private' }\n"
-                          "[profile.ci]\nenv.pass = ['B']\nrun.timeout = '2s'\n"
-                          "[profile.idle]\nenv.pass = ['X']");
+    write("belljar.toml",
+          "env.pass = ['A']\npresets = []\nrun = { timeout = '1s', network = 'private' }\n"
+          "[profile.ci]\nenv.pass = ['B']\nrun.timeout = '2s'\n"
+          "[profile.idle]\nenv.pass = ['X']");
     const Policy policy = loaded({.profiles = {"ci"}, .pass = {"C"}, .network = "host"});
     ASSERT_EQ(policy.pass.size(), 3U);
-    EXPECT_EQ(policy.pass[1].origin.text, "belljar.toml:4");
+    EXPECT_EQ(policy.pass[1].origin.text, "belljar.toml:5");
     EXPECT_EQ(policy.pass[2].origin.text, "--pass");
     EXPECT_EQ(policy.timeout.value, std::chrono::seconds(2));
     EXPECT_EQ(policy.network.value, Network::host);
@@ -165,7 +132,8 @@ TEST_F(Load, ProfilesAndFlagsAddInOrder) {
 TEST_F(Load, TheUsersOwnListOnlyProtectsAndAlwaysApplies) {
     const std::string list = "../.config/belljar/policy.toml";
     write(list, "[paths]\nprotect = ['~/notes']");
-    EXPECT_EQ(loaded({.no_policy = true}).paths.at(0).origin.text,
+    EXPECT_TRUE(loaded().paths.back().personal);
+    EXPECT_EQ(loaded({.no_policy = true}).paths.back().origin.text,
               "~/.config/belljar/policy.toml:2");
     for (const char* text : {"[paths]\nwrite = ['/']", "\nrun.on_ledger_write = 'warn'"}) {
         write(list, text);
@@ -193,7 +161,7 @@ TEST_F(Load, WhatReallyExistsIsNoSlip) {
         {.pass = {"A B", "BASH_FUNC_f%%"}, .unset = {"A B"}, .protect = {"Outer$Inner.class"}});
     EXPECT_EQ(policy.pass.at(0).name, "A B");
     EXPECT_EQ(policy.unset.at(0).name, "A B");
-    EXPECT_EQ(policy.paths.at(0).text, "Outer$Inner.class");
+    EXPECT_EQ(policy.paths.back().text, "Outer$Inner.class");
 }
 
 TEST_F(Load, ANewFileReplacesNothingAndLeavesNothingElse) {

@@ -2,7 +2,6 @@
 
 #include "belljar/policy/document.hpp"
 #include "belljar/policy/draft.hpp"
-#include "belljar/policy/presets.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <gmock/gmock.h>
@@ -88,6 +87,51 @@ ignore = ["E"]
     EXPECT_EQ(rules_of("run.timeout = 90").timeout.value, std::chrono::seconds(90));
 }
 
+TEST(Rules, TheKeysOfStrictModeAreRead) {
+    const Policy policy = rules_of(R"(strict = true
+paths = { project = "protect", show = "~/a", hide = ".env", outputs = "out/" }
+[run]
+network = "listed"
+connect = "db"
+per_test = true
+runner_hooks = false
+wrap_pytest = true
+retry_interrupted = false)");
+    EXPECT_TRUE(policy.strict.value && policy.per_test.value && policy.wrap_pytest.value);
+    EXPECT_FALSE(policy.runner_hooks.value || policy.retry_interrupted.value);
+    EXPECT_EQ(policy.project_access.value, Project::protect);
+    EXPECT_EQ(policy.network.value, Network::listed);
+    EXPECT_EQ(policy.connect.at(0).origin.text, "p.toml:5");
+    std::map<std::string, PathClass> kinds;
+    for (const PathRule& rule : policy.paths) {
+        kinds[rule.text] = rule.kind;
+    }
+    EXPECT_EQ(kinds, (decltype(kinds){{"~/a", PathClass::show},
+                                      {".env", PathClass::hide},
+                                      {"out/", PathClass::output}}));
+}
+
+TEST(Rules, AddressesAreSplitIntoHostAndPort) {
+    const std::tuple<const char*, const char*, int> addresses[] = {
+        {" localhost:5432 ", "localhost", 5432},
+        {"db", "db", 0},
+        {"10.0.0.7:65535", "10.0.0.7", 65535},
+        {"[::1]:80", "::1", 80},
+        {"[::1]", "::1", 0},
+        {"fe80::1", "fe80::1", 0},
+        {"@bus", "@bus", 0},
+        {"/run/a:1", "/run/a:1", 0},
+        {"./run//db", "/nonexistent/run/db", 0},
+        {"db.sock", "/nonexistent/db.sock", 0},
+        {"~/db", "/home/u/db", 0}};
+    for (const auto& [text, host, port] : addresses) {
+        const Policy policy = rules_of(fmt::format("run.connect = '{}'", text));
+        ASSERT_EQ(policy.connect.size(), 1U) << text;
+        EXPECT_EQ(policy.connect[0].host, host);
+        EXPECT_EQ(policy.connect[0].port, port) << text;
+    }
+}
+
 TEST(Rules, FilesAsPeopleSaveThemMeanTheSame) {
     for (const char* text : {
              "\xEF\xBB\xBF[paths]\nprotect = [\"données/\"]\n",
@@ -153,6 +197,25 @@ TEST(Rules, SlipsAreRefusedWithTheirLineAndTheFix) {
         {"[paths]\nprotect = ['" + repeated("a/", 3000) + "']", "longer than"},
         {"[paths]\nhome = 'readonly'", "Did you mean \"read-only\"?"},
         {"[run]\nnetwork = false", "host, private"},
+        {"[run]\nconnect = 'postgres://u:secret@db:5432/app'", "Write \"db:5432\"."},
+        {"[run]\nconnect = '5432'", "\"localhost:5432\""},
+        {"[run]\nconnect = [5432]", "quoted"},
+        {"[run]\nconnect = ':5432'", "\"localhost:5432\""},
+        {"[run]\nconnect = 'db:0'", "1 to 65535"},
+        {"[run]\nconnect = 'db:65536'", "1 to 65535"},
+        {"[run]\nconnect = 'db:*'", "For any port, write \"db\""},
+        {"[run]\nconnect = 'db:80-90'", "one port"},
+        {"[run]\nconnect = '10.0.0.0/8'", "no wildcards or ranges"},
+        {"[run]\nconnect = '*.example'", "no wildcards or ranges"},
+        {"[run]\nconnect = '10.0.0.256'", "HOST:PORT"},
+        {"[run]\nconnect = 'a:1, b:2'", "one HOST:PORT"},
+        {"[run]\nconnect = '[::1:80'", "[IPV6]:PORT"},
+        {"[run]\nconnect = '${RUN}/db'", "own path"},
+        {"[run]\nconnect = ''", "empty"},
+        {"[run]\nstrict = true", "belongs at the top"},
+        {"\nstrict = 'yes'", "true or false"},
+        {"[env]\nunset = ['A']", "unknown key"},
+        {"\n[preset]", "Did you mean \"presets\"?"},
         {"[run]\ntimeout = 'soon'", "timeout: "},
         {"[run]\ntimeout = 1.5", "\"10m\""},
         {"[run]\npytest_plugin = 'false'", "without quotes"},
@@ -236,29 +299,6 @@ TEST(Limits, TenThousandOfEachKindOfEntryWork) {
     EXPECT_EQ(policy.paths.size(), 10000U);
     ASSERT_EQ(policy.set.size(), 10000U);
     EXPECT_EQ(policy.set[10].name, "N10");
-}
-
-TEST(Presets, AllLoadAndNoneOpensProgramsOrSettings) {
-    EXPECT_THAT(preset_names(),
-                testing::UnorderedElementsAre("python", "node", "go", "rust", "jvm", "cpp", "ci",
-                                              "proxy", "make", "git-write"));
-    for (const std::string& name : preset_names()) {
-        Policy preset{.project = "/project"};
-        const auto added = add_preset(name, caller, preset);
-        ASSERT_TRUE(added) << added.error().message;
-        for (const PathRule& rule : preset.paths) {
-            for (const std::string_view kept :
-                 {"~/.cargo/bin/", "~/.cargo/config.toml", "${CARGO_HOME}/bin/", "~/go/bin/",
-                  "${GOPATH}/bin/", "~/.m2/settings.xml", "~/.gradle/init.d/", "~/.npmrc",
-                  "~/.config/", "${GOENV}", "{cache}/other/"}) {
-                EXPECT_FALSE(kept.starts_with(rule.text)) << rule.origin.text << " opens " << kept;
-            }
-        }
-        for (const NameRule& rule : preset.pass) {
-            EXPECT_THAT(rule.name, Not(testing::ContainsRegex(
-                                       "[*?]|TOKEN|^GIT_(CONFIG|DIR)|^GITHUB_(ENV|OUTPUT|PATH)")));
-        }
-    }
 }
 
 TEST(Draft, ThePlainOneHasNoRulesAndItsExamplesAreValid) {

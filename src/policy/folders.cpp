@@ -1,0 +1,91 @@
+#include "belljar/policy/folders.hpp"
+
+#include "belljar/sys/fd.hpp"
+#include "belljar/sys/path.hpp"
+
+#include <dirent.h>
+#include <fcntl.h>
+
+#include <algorithm>
+#include <memory>
+
+namespace belljar::policy {
+namespace {
+
+// About 1,000 and 120 entries.
+constexpr std::size_t root_bytes = 32768;
+constexpr std::size_t folder_bytes = 4096;
+
+/// Adds `root` and the folders beneath it, breadth first, but for `except` and all in it.
+void add_tree(std::vector<Folder>& folders, const std::string& root, const std::string& except) {
+    std::size_t next = folders.size();
+    folders.emplace_back(root, root_bytes);
+    for (std::size_t depth = 0; depth < max_folder_depth; ++depth) {
+        for (const std::size_t end = folders.size(); next < end; ++next) {
+            for (const std::string& name : std::vector(folders[next].subfolders())) {
+                std::string path = sys::join_path(folders[next].path(), name);
+                if (folders.size() < max_folders && path != except) {
+                    folders.emplace_back(std::move(path), folder_bytes);
+                }
+            }
+        }
+    }
+}
+
+} // namespace
+
+Folder::Folder(std::string path, std::size_t bytes) : path_(std::move(path)) {
+    // readdir() would have the kernel produce 32 KiB of entries, however few are wanted.
+    const sys::Fd directory(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    const auto buffer = std::make_unique_for_overwrite<char[]>(bytes);
+    std::size_t used = 0;
+    ssize_t got = 0;
+    while ((got = ::getdents64(directory.get(), &buffer[used], bytes - used)) > 0) {
+        used += static_cast<std::size_t>(got);
+    }
+    complete_ = got == 0;
+    for (std::size_t at = 0; at < used;) {
+        const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
+        const std::string& name = names_.emplace_back(&buffer[at + offsetof(dirent64, d_name)]);
+        if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) && !is_skipped_folder(name)) {
+            subfolders_.push_back(name);
+        }
+        at += entry->d_reclen;
+    }
+    std::ranges::sort(names_);
+    std::ranges::sort(subfolders_);
+}
+
+bool Folder::has(const std::string& name) const {
+    const std::string_view first = std::string_view(name).substr(0, name.find('/'));
+    const bool listed = std::ranges::binary_search(names_, first);
+    if (listed ? first == name : complete_) {
+        return listed;
+    }
+    return ::access(sys::join_path(path_, name).c_str(), F_OK) == 0;
+}
+
+bool is_skipped_folder(std::string_view name) {
+    constexpr std::string_view dependencies[] = {
+        "node_modules", "bower_components", "vendor", "third_party", "third-party",
+        "_deps",        "site-packages",    "venv",   "__pycache__", "target"};
+    return name.starts_with('.') || std::ranges::count(dependencies, name) > 0;
+}
+
+std::vector<Folder> survey(const std::string& top, const std::string& project,
+                           const std::string& directory) {
+    std::vector<Folder> folders;
+    add_tree(folders, project, "");
+    if (top != project) {
+        add_tree(folders, top, project);
+    }
+    for (std::string place = directory; place != top && sys::is_within(place, top);
+         place = std::string(sys::parent_path(place))) {
+        if (std::ranges::find(folders, place, &Folder::path) == folders.end()) {
+            folders.emplace_back(place, folder_bytes);
+        }
+    }
+    return folders;
+}
+
+} // namespace belljar::policy
