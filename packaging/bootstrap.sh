@@ -4,16 +4,21 @@ set -eu
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 
+# The end-to-end tests that `sanitize` runs. Between them they reach every verb and both backends.
+sanitized_modules='agent_hook|environment|example|files|ledger|messages|nesting|policy'
+
 usage() {
     cat <<'END'
 usage: packaging/bootstrap.sh VERB
 
   demo              run the example project without belljar, then with it
   test              build, with warnings as errors, and run every test
-  sanitize          run the unit tests under ASan and UBSan
+  sanitize          run the unit tests and some end-to-end tests under ASan and UBSan
   lint [ARG...]     run packaging/lint.sh
   install [PREFIX]  build and install; PREFIX is /usr/local by default
-  deb               build a Debian package in build-deb/ and check it with lintian
+  dist [aarch64]    make a tarball, a wheel, an npm and a Debian package in build-dist/
+  deb               build the Debian package with debhelper in build-deb/, and run lintian
+  packages VERB     only install what that verb needs
 
 Each verb first installs the packages that it lacks, as root or through sudo.
 END
@@ -72,6 +77,11 @@ install_packages() {
     apt_get install --no-install-recommends $(missing_packages "$1")
 }
 
+verb_packages() {
+    install_packages "$1"
+    [ "$1" != test ] || "$root/tests/install_tools.sh"
+}
+
 # configure DIRECTORY CMAKE_OPTION...
 configure() {
     directory=$1
@@ -105,7 +115,7 @@ verb_demo() {
 }
 
 verb_test() {
-    install_packages test
+    verb_packages test
     configure build -DBUILD_TESTING=ON -DBELLJAR_WERROR=ON
     build build
     run_tests build
@@ -114,8 +124,8 @@ verb_test() {
 verb_sanitize() {
     install_packages test
     configure build-sanitize -DCMAKE_BUILD_TYPE=None -DBELLJAR_SANITIZE=address,undefined
-    build build-sanitize unit_tests
-    run_tests build-sanitize -L unit
+    build build-sanitize
+    run_tests build-sanitize -R "^unit\.|^e2e\.($sanitized_modules)\$"
 }
 
 verb_lint() {
@@ -135,6 +145,20 @@ verb_install() {
     fi
 }
 
+verb_dist() {
+    install_packages dist
+    directory=build-release
+    if [ "${1:-$(uname -m)}" = "$(uname -m)" ]; then
+        build_release
+    else
+        install_packages aarch64
+        directory=build-aarch64
+        "$root/packaging/arm64.sh" configure "$root/$directory" -DBUILD_TESTING=OFF
+        build "$directory"
+    fi
+    /usr/bin/python3 -B "$root/packaging/dist.py" packages "$root/$directory" "$root/build-dist"
+}
+
 # dpkg-buildpackage wants debian/ at the top and writes beside the source, so it gets a copy.
 verb_deb() {
     install_packages deb
@@ -148,13 +172,14 @@ verb_deb() {
     ls "$root"/build-deb/*.deb
 }
 
-case ${1-}:$# in
-demo:1 | test:1 | sanitize:1 | deb:1 | install:[12] | lint:*)
+case $#:${1-}:${2-} in
+1:demo: | 1:test: | 1:sanitize: | 1:deb: | 1:dist: | 2:dist:aarch64 | [12]:install:* | *:lint:* | \
+    2:packages:demo | 2:packages:test | 2:packages:lint | 2:packages:dist | 2:packages:deb)
     verb=$1
     shift
     "verb_$verb" "$@"
     ;;
--h:1 | --help:1) usage ;;
+1:-h: | 1:--help:) usage ;;
 *)
     usage >&2
     exit 2

@@ -23,7 +23,10 @@ Flags = list[tuple[str, ...]]
 
 
 def read_flags(build: Path) -> dict[Path, Flags]:
-    """Each file's compiler options for include paths, macros, warnings and the language."""
+    """Each file's compiler options for include paths, macros, warnings and the language.
+
+    That leaves out GCC's precompiled headers, which clang cannot read.
+    """
     flags = {}
     for entry in json.loads((build / "compile_commands.json").read_text()):
         words = shlex.split(entry["command"])
@@ -41,7 +44,7 @@ def make_batches(files: list[Path], flags: dict[Path, Flags]) -> list[list[Path]
         text = file.read_text()
         namespaces = re.findall(r"^namespace (belljar\S*) {$", text, re.M)
         # A macro of its own would reach into the files that follow it.
-        if len(namespaces) != 1 or file not in flags or re.search(r"^#define", text, re.M):
+        if len(namespaces) != 1 or re.search(r"^#define", text, re.M):
             alone.append([file])
         else:
             # GoogleTest's headers are as costly again, so the files that need them go together.
@@ -70,6 +73,11 @@ def passes_together(batch: list[Path], flags: dict[Path, Flags]) -> bool:
 def main() -> int:
     build, *files = (Path(word).resolve() for word in sys.argv[1:])
     flags = read_flags(build)
+    if unknown := [str(file) for file in files if file not in flags]:
+        sys.exit(f"tidy.py: no target builds {', '.join(unknown)}")
+
+    def check_alone(file: Path) -> subprocess.CompletedProcess[str]:
+        return clang_tidy(file, "--", *itertools.chain(*flags[file]))
 
     def suspects(batch: list[Path]) -> list[Path]:
         return [] if len(batch) > 1 and passes_together(batch, flags) else batch
@@ -77,7 +85,7 @@ def main() -> int:
     failed = False
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
         singles = itertools.chain.from_iterable(pool.map(suspects, make_batches(files, flags)))
-        for result in pool.map(lambda file: clang_tidy("-p", build, file), singles):
+        for result in pool.map(check_alone, singles):
             print(re.sub(r"(?m)^\d+ warnings? generated\.\n", "", result.stdout), end="")
             failed = failed or result.returncode != 0
     return int(failed)

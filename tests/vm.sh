@@ -6,6 +6,11 @@
 # Needs Debian 12 on x86-64, a build in ./build or $BELLJAR_BUILD, and the packages qemu-system-x86,
 # busybox-static, cpio and e2fsprogs. The kernel's package is downloaded into the build directory
 # and never installed. The guest has no network, and sees this machine's programs read-only.
+#
+# A build for aarch64 needs qemu-system-arm instead, and gets Debian's arm64 kernel and programs:
+#
+#   packaging/arm64.sh configure build-arm64 && cmake --build build-arm64
+#   BELLJAR_BUILD=build-arm64 tests/vm.sh
 set -eu
 
 source=$(cd "$(dirname "$0")/.." && pwd)
@@ -16,15 +21,44 @@ modules="virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4 overlay"
     test_process.py test_terminal.py test_hosts.py test_nesting.py test_faults.py
 PATH=$PATH:/usr/sbin
 
+if readelf -h "$build/belljar" | grep -q AArch64; then
+    architecture=arm64 guest=$build/vm-root console=ttyAMA0
+    qemu="qemu-system-aarch64 -machine virt -cpu cortex-a57"
+    busybox=$guest/bin/busybox
+else
+    architecture=amd64 guest='' console=ttyS0 qemu=qemu-system-x86_64
+    busybox=$(command -v busybox || true)
+fi
+
 fail() {
     echo "vm.sh: $*" >&2
     exit 1
 }
 
+# Packages are only unpacked, so this does the little of their set-up that the tests need.
+fetch_guest() {
+    "$source/packaging/arm64.sh" unpack "$guest" '?essential' busybox-static git mawk procps \
+        python3-pytest sqlite3 strace
+    cp "$guest/usr/share/base-passwd/passwd.master" "$guest/etc/passwd"
+    cp "$guest/usr/share/base-passwd/group.master" "$guest/etc/group"
+    ln -sf mawk "$guest/usr/bin/awk"
+    /usr/bin/python3 -m compileall -qq "$guest"/usr/lib/python3*
+}
+
+# guest_apt PROGRAM ARGUMENT...
+guest_apt() {
+    if [ "$guest" ]; then
+        "$source/packaging/arm64.sh" apt "$guest" "$@"
+    else
+        "$@"
+    fi
+}
+
 fetch_kernel() {
-    package=$(apt-cache depends linux-image-amd64 | grep -o 'linux-image-6\.1\..*') ||
+    package=$(guest_apt apt-cache depends "linux-image-$architecture" |
+        grep -o 'linux-image-6\.1\..*') ||
         fail "apt knows no Linux 6.1; this needs Debian 12's package lists"
-    (cd "$work" && apt-get download -qq "$package")
+    (cd "$work" && guest_apt apt-get download -qq "$package")
     dpkg-deb -x "$work/$package"_*.deb "$work/kernel"
     busybox depmod -b "$work/kernel" "$(ls "$work/kernel/lib/modules")"
     mv "$work/kernel" "$kernel"
@@ -42,7 +76,7 @@ copy_modules() {
 # The root is a real disk, as tmpfs has no extended attributes for users on 6.1.
 make_initrd() {
     mkdir -p "$work/initrd/bin"
-    cp "$(command -v busybox)" "$work/initrd/bin/"
+    cp "$busybox" "$work/initrd/bin/"
     copy_modules
     cat > "$work/initrd/init" <<EOF
 #!/bin/busybox sh
@@ -79,7 +113,7 @@ make_tests() {
     cat > "$work/tests" <<'EOF'
 export PATH=/usr/sbin:/usr/bin CI=true BELLJAR_BUILD=/build BELLJAR_TEST_KILLS=10
 cd /source/tests/e2e
-uname -sr
+uname -srm
 xargs -0 -a /work/arguments python3 -B -m pytest -q --color=no --tb=short && echo "vm.sh: passed"
 echo o > /proc/sysrq-trigger
 read -r _
@@ -90,22 +124,23 @@ EOF
 boot() {
     mkfs.ext4 -q "$work/disk" 2G > /dev/null
     set --
-    for share in usr=/usr etc=/etc "source=$source" "build=$build" "work=$work"; do
+    for share in "usr=$guest/usr" "etc=$guest/etc" "source=$source" "build=$build" "work=$work"; do
         set -- "$@" -virtfs \
             "local,mount_tag=${share%%=*},path=${share#*=},security_model=none,readonly=on"
     done
-    qemu-system-x86_64 -accel tcg -m 2G -nodefaults -display none -serial stdio -no-reboot \
+    $qemu -accel tcg -m 2G -nodefaults -display none -serial stdio -no-reboot \
         -kernel "$kernel"/boot/vmlinuz-* -initrd "$work/initrd.cpio" \
-        -append "console=ttyS0 loglevel=1 panic=-1 mitigations=off norandmaps" \
+        -append "console=$console loglevel=1 panic=-1 mitigations=off norandmaps" \
         -drive "file=$work/disk,format=raw,if=virtio,cache=unsafe" "$@" < /dev/null
 }
 
-for tool in qemu-system-x86_64 busybox cpio mkfs.ext4 "$build/belljar"; do
+for tool in "${qemu%% *}" busybox cpio mkfs.ext4 "$build/belljar"; do
     command -v "$tool" > /dev/null || fail "$tool is missing"
 done
 work=$(mktemp -d "$build/vm.XXXXXX")
 trap 'rm -rf "$work"' EXIT
 trap 'exit 1' HUP INT TERM
+[ ! "$guest" ] || [ -e "$guest/etc/passwd" ] || fetch_guest
 [ -d "$kernel" ] || fetch_kernel
 make_initrd
 make_tests "$@"

@@ -87,7 +87,8 @@ def test_installing_twice_adds_one_hook(world, agent):
         result = world.run("hook", "--install", agent, cwd=world.mkdir("sub"))
         assert result.returncode == 0 and said in result.stderr, result.stderr
         assert json.loads((world.project / name).read_text()) == expected
-    assert advice(world.run("hook", input=call(world, "make test", tool))) == "belljar -- make test\n"
+    result = world.run("hook", input=call(world, "make test", tool))
+    assert advice(result) == "belljar -- make test\n"
 
 
 @pytest.mark.parametrize("agent", AGENTS)
@@ -133,7 +134,8 @@ def test_settings_that_cannot_be_kept_are_left_untouched(world, text, reason):
     result = world.run("hook", "--install", "gemini")
     assert result.returncode == 125 and reason in result.stderr, result.stderr
     assert ".gemini/settings.json" in result.stderr and "secret" not in result.stderr
-    assert [json.loads(result.stderr.splitlines()[-1])] == AGENTS["gemini"][2]["hooks"]["BeforeTool"]
+    to_paste = json.loads(result.stderr.splitlines()[-1])
+    assert [to_paste] == AGENTS["gemini"][2]["hooks"]["BeforeTool"]
     assert settings.read_text() == text
 
 
