@@ -10,4 +10,9 @@ Runner recognise(const sandbox::Request& request) {
     return python != Runner::pytest && gtest::recognise(request) ? Runner::gtest : python;
 }
 
+bool is_test_command(const std::vector<std::string>& command, const host::Caller& caller) {
+    const Runner runner = recognise({.caller = &caller, .command = command});
+    return runner == Runner::pytest || runner == Runner::gtest;
+}
+
 } // namespace belljar::runners
