@@ -168,16 +168,12 @@ private:
         }
         host::Caller there = caller_;
         there.directory = state.directory;
-        return (bare || is_runner(launch.command, there) || is_runner(launched, there)) &&
-               has_policy(there);
+        return has_policy(there) &&
+               (bare || is_runner(launch.command, there) || is_runner(launched, there));
     }
 
     static bool is_runner(Arguments command, const host::Caller& caller) {
-        sandbox::Request request;
-        request.command.assign(command.begin(), command.end());
-        request.caller = &caller;
-        const runners::Runner runner = runners::recognise(request);
-        return runner == runners::Runner::pytest || runner == runners::Runner::gtest;
+        return runners::is_test_command({command.begin(), command.end()}, caller);
     }
 
     /// One that cannot be read counts: belljar will say what is wrong with it.
