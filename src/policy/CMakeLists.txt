@@ -1,10 +1,17 @@
 find_path(TOMLPLUSPLUS_INCLUDE toml++/toml.h REQUIRED)
 
-belljar_layer(policy USES host)
-target_include_directories(belljar_policy SYSTEM PRIVATE "${TOMLPLUSPLUS_INCLUDE}")
+# The TOML parser is compiled once, for the layer and for the program that parses the presets.
+add_library(belljar_toml OBJECT toml/document.cpp)
+target_include_directories(belljar_toml PUBLIC "${CMAKE_CURRENT_BINARY_DIR}/include")
+target_include_directories(belljar_toml SYSTEM PRIVATE "${TOMLPLUSPLUS_INCLUDE}")
+target_link_libraries(belljar_toml PUBLIC belljar_sys)
 
+add_executable(parse_presets toml/parse_presets.cpp entries.cpp)
+target_link_libraries(parse_presets PRIVATE belljar_toml)
 file(GLOB presets CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/policies/*.toml")
-foreach(preset IN LISTS presets)
-  cmake_path(GET preset STEM name)
-  belljar_embed("policies/${name}" "${preset}")
-endforeach()
+add_custom_command(OUTPUT parsed_presets.cpp COMMAND parse_presets parsed_presets.cpp ${presets}
+  DEPENDS parse_presets ${presets} COMMENT "Parsing the presets" VERBATIM)
+
+belljar_layer(policy USES host)
+target_sources(belljar_policy PRIVATE
+  $<TARGET_OBJECTS:belljar_toml> "${CMAKE_CURRENT_BINARY_DIR}/parsed_presets.cpp")

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <map>
 #include <memory>
 
 namespace belljar::policy {
@@ -21,12 +22,17 @@ void add_tree(std::vector<Folder>& folders, const std::string& root, const std::
     std::size_t next = folders.size();
     folders.emplace_back(root, root_bytes);
     for (std::size_t depth = 0; depth < max_folder_depth; ++depth) {
-        for (const std::size_t end = folders.size(); next < end; ++next) {
-            for (const std::string& name : std::vector(folders[next].subfolders())) {
-                std::string path = sys::join_path(folders[next].path(), name);
-                if (folders.size() < max_folders && path != except) {
-                    folders.emplace_back(std::move(path), folder_bytes);
-                }
+        // Parents take turns, so that one with many folders does not use up the budget.
+        std::multimap<std::size_t, std::string> turns;
+        for (; next < folders.size(); ++next) {
+            const auto& names = folders[next].subfolders();
+            for (std::size_t turn = 0; turn < std::min(names.size(), max_folders); ++turn) {
+                turns.emplace(turn, sys::join_path(folders[next].path(), names[turn]));
+            }
+        }
+        for (auto at = turns.begin(); at != turns.end() && folders.size() < max_folders; ++at) {
+            if (at->second != except) {
+                folders.emplace_back(at->second, folder_bytes);
             }
         }
     }
@@ -56,8 +62,8 @@ Folder::Folder(std::string path, std::size_t bytes) : path_(std::move(path)) {
     std::ranges::sort(subfolders_);
 }
 
-bool Folder::has(const std::string& name) const {
-    const std::string_view first = std::string_view(name).substr(0, name.find('/'));
+bool Folder::has(std::string_view name) const {
+    const std::string_view first = name.substr(0, name.find('/'));
     const bool listed = std::ranges::binary_search(names_, first);
     if (listed ? first == name : complete_) {
         return listed;

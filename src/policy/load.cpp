@@ -145,7 +145,7 @@ struct Loader {
         }
         folders = survey(top, policy.project, caller.directory);
         for (const Folder& folder : folders) {
-            if (policy.finds_nested && folder.has(std::string(policy_file_name))) {
+            if (policy.finds_nested && folder.has(policy_file_name)) {
                 add_ledgers_of(folder.path(), caller, policy);
             }
         }

@@ -1,7 +1,7 @@
 #include "belljar/policy/presets.hpp"
 
+#include "belljar/policy/parsed_presets.hpp"
 #include "belljar/policy/rules.hpp"
-#include "belljar/sys/embedded.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
@@ -14,7 +14,12 @@
 namespace belljar::policy {
 namespace {
 
-constexpr std::string_view directory = "policies/";
+Node to_node(const ConstantNode& constant) {
+    Node node{constant.type, std::string(constant.key), std::string(constant.text), constant.line};
+    node.children.reserve(constant.children.size());
+    std::ranges::transform(constant.children, std::back_inserter(node.children), to_node);
+    return node;
+}
 
 /// `text` with a leading ~, {cache}, {config}, $NAME or ${NAME} expanded. Empty unless that is
 /// absolute.
@@ -52,20 +57,18 @@ std::string_view setting_in(std::string_view text, std::string_view name) {
 
 class Preset {
 public:
-    /// Parses the first paragraph alone, since most presets turn out not to apply.
-    Preset(const std::string& name, const Surroundings& around, Policy& policy)
-        : around_(around),
-          policy_(policy), source_{"preset " + name, Layer::preset, policy.project, around.caller},
-          text_(sys::embedded(fmt::format("{}{}", directory, name))),
-          header_(
-              parse_document(text_.substr(0, text_.find("\n\n")), name).value().children.at(0)) {}
+    Preset(const ConstantNode& file, const Surroundings& around, Policy& policy)
+        : around_(around), policy_(policy), source_{fmt::format("preset {}", file.key),
+                                                    Layer::preset, policy.project, around.caller},
+          header_(file.children[0]), rules_{.type = Node::Type::table,
+                                            .children = file.children.subspan(1)} {}
 
-    bool is_always_used() const { return header_.find("always") != nullptr; }
+    bool is_always_used() const { return find("always") != nullptr; }
 
     bool is_detected() const {
         const auto runs = [&](std::string_view key) {
             const std::string_view name = around_.program.substr(around_.program.rfind('/') + 1);
-            return std::ranges::find(list(key), name, &Node::text) != list(key).end();
+            return std::ranges::find(list(key), name, &ConstantNode::text) != list(key).end();
         };
         return runs("programs") || (policy_.strict.value && runs("strict_programs")) ||
                std::ranges::any_of(around_.folders,
@@ -75,9 +78,7 @@ public:
     Result<> add() {
         const std::size_t first = policy_.paths.size();
         const std::size_t first_setting = policy_.set.size();
-        auto rules = parse_document(text_, source_.name).value();
-        rules.children.erase(rules.children.begin());
-        return read_rules(source_, rules, policy_).map([&] {
+        return read_rules(source_, to_node(rules_), policy_).map([&] {
             add_outputs_of_folders(first);
             add_caches();
             add_moved_caches();
@@ -87,9 +88,14 @@ public:
     }
 
 private:
-    std::span<const Node> list(std::string_view key) const {
-        const Node* node = header_.find(key);
-        return node != nullptr ? node->children : std::span<const Node>();
+    const ConstantNode* find(std::string_view key) const {
+        const auto found = std::ranges::find(header_.children, key, &ConstantNode::key);
+        return found != header_.children.end() ? &*found : nullptr;
+    }
+
+    std::span<const ConstantNode> list(std::string_view key) const {
+        const ConstantNode* node = find(key);
+        return node != nullptr ? node->children : std::span<const ConstantNode>();
     }
 
     bool exists(std::string_view path) const {
@@ -98,14 +104,16 @@ private:
 
     /// Whether a folder is in the project, and has one of the files that `key` lists.
     bool has(const Folder& folder, std::string_view key) const {
-        return sys::is_within(folder.path(), policy_.project) &&
-               std::ranges::any_of(list(key), [&](auto& file) { return folder.has(file.text); });
+        return std::ranges::any_of(list(key), [&](auto& file) { return folder.has(file.text); }) &&
+               sys::is_within(folder.path(), policy_.project);
     }
 
     /// A path that comes from outside the preset goes in `base`, where it has no wildcards.
-    PathRule& add_path(PathClass kind, std::string text, std::string base, const Node& from) {
+    PathRule& add_path(PathClass kind, std::string_view text, std::string base,
+                       const ConstantNode& from) {
         const Origin origin{Layer::preset, fmt::format("{}:{}", source_.name, from.line)};
-        return policy_.paths.emplace_back(PathRule{kind, std::move(text), std::move(base), origin});
+        return policy_.paths.emplace_back(
+            PathRule{kind, std::string(text), std::move(base), origin});
     }
 
     /// The preset's own rules start at index `first`.
@@ -127,23 +135,23 @@ private:
     }
 
     void add_caches() {
-        for (const Node& path : list("write_if_present")) {
+        for (const ConstantNode& path : list("write_if_present")) {
             if (exists(path.text)) {
                 add_path(PathClass::write, path.text, "/", path);
             }
         }
-        if (const Node* name = header_.find("tmp_cache")) {
+        if (const ConstantNode* name = find("tmp_cache")) {
             char uid[8] = {};
             std::to_chars(uid, uid + sizeof uid, around_.caller.uid, 36);
             add_path(PathClass::write, fmt::format("{{cache}}/belljar/{}{}/", name->text, uid), "/",
                      *name)
-                .link_in_tmp = name->text + uid;
+                .link_in_tmp = fmt::format("{}{}", name->text, uid);
         }
     }
 
     void add_moved_caches() {
         const host::Caller& caller = around_.caller;
-        const auto add_cache = [&](const Node& cache, std::string_view value) {
+        const auto add_cache = [&](const ConstantNode& cache, std::string_view value) {
             // Of a list such as GOPATH, the first entry takes the writes.
             const std::string base = absolute_path(value.substr(0, value.find(':')), caller);
             const std::string path = sys::normal_path(sys::join_path(base, cache.text));
@@ -152,18 +160,18 @@ private:
                 moved_[cache.key] = base;
             }
         };
-        for (const Node& cache : list("caches")) {
+        for (const ConstantNode& cache : list("caches")) {
             const std::string* value = caller.variable(cache.key);
             if (value != nullptr && std::ranges::count(policy_.pass, cache.key, &NameRule::name)) {
                 add_cache(cache, *value);
             }
         }
-        for (const Node& file : list("settings")) {
+        for (const ConstantNode& file : list("settings")) {
             const std::string path = absolute_path(file.text, caller);
             if (struct stat status{};
                 ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode)) {
                 const std::string text = sys::read_file(path, max_policy_bytes).value_or("");
-                for (const Node& cache : list("caches")) {
+                for (const ConstantNode& cache : list("caches")) {
                     add_cache(cache, setting_in(text, cache.key));
                 }
             }
@@ -172,7 +180,7 @@ private:
 
     /// The preset's variables, from index `first`, give way to the tool's own settings.
     void fit_settings(std::size_t first) {
-        if (std::ranges::any_of(list("set_unless"), [&](const Node& sign) {
+        if (std::ranges::any_of(list("set_unless"), [&](const ConstantNode& sign) {
                 return moved_.contains(sign.text) || exists(sign.text);
             })) {
             policy_.set.resize(first);
@@ -188,7 +196,7 @@ private:
 
     void add_jobserver() {
         constexpr std::string_view option = "--jobserver-auth=fifo:";
-        const Node* key = header_.find("jobserver");
+        const ConstantNode* key = find("jobserver");
         const std::string* flags = around_.caller.variable("MAKEFLAGS");
         if (key == nullptr || flags == nullptr) {
             return;
@@ -205,30 +213,28 @@ private:
     const Surroundings& around_;
     Policy& policy_;
     Source source_;
-    std::string_view text_;
-    Node header_;
-    std::map<std::string, std::string> moved_; ///< The `caches` that have a value.
+    const ConstantNode& header_;                    ///< The table [preset].
+    ConstantNode rules_;                            ///< The other tables.
+    std::map<std::string_view, std::string> moved_; ///< The `caches` that have a value.
 };
 
 } // namespace
 
 std::vector<std::string> preset_names() {
     std::vector<std::string> names;
-    for (const auto& file : sys::embedded_files()) {
-        if (file.name.starts_with(directory)) {
-            names.emplace_back(file.name.substr(directory.size()));
-        }
+    for (const ConstantNode& file : parsed_presets()) {
+        names.emplace_back(file.key);
     }
     return names;
 }
 
 Result<> add_presets(const Surroundings& around, Detect detect, Policy& policy) {
     const std::vector<std::string> named = std::exchange(policy.presets, {});
-    for (const std::string& name : preset_names()) {
-        Preset preset(name, around, policy);
-        if (std::ranges::count(named, name) > 0 ||
+    for (const ConstantNode& file : parsed_presets()) {
+        Preset preset(file, around, policy);
+        if (std::ranges::count(named, file.key) > 0 ||
             (detect == Detect::all && preset.is_detected())) {
-            policy.presets.push_back(name);
+            policy.presets.emplace_back(file.key);
         } else if (detect == Detect::nothing || !preset.is_always_used()) {
             continue;
         }

@@ -19,7 +19,8 @@ endfunction()
 
 belljar_fuzzer(patterns plan/patterns.cpp sys/fmt.cpp sys/path.cpp)
 belljar_fuzzer(policy host/caller.cpp
-  policy/*.cpp
-  sys/duration.cpp sys/embedded.cpp sys/escape.cpp sys/files.cpp sys/path.cpp sys/result.cpp
+  policy/*.cpp policy/toml/document.cpp
+  sys/duration.cpp sys/escape.cpp sys/files.cpp sys/path.cpp sys/result.cpp
   sys/fmt.cpp sys/text.cpp)
-belljar_link_embedded(fuzz_policy)
+# For the parsed presets.
+target_link_libraries(fuzz_policy PRIVATE belljar_policy)

@@ -7,7 +7,7 @@
 namespace belljar::policy {
 
 inline constexpr std::size_t max_folder_depth = 2;
-inline constexpr std::size_t max_folders = 64;
+inline constexpr std::size_t max_folders = 48;
 
 class Folder {
 public:
@@ -15,7 +15,7 @@ public:
     Folder(std::string path, std::size_t bytes);
 
     const std::string& path() const { return path_; }
-    bool has(const std::string& name) const;
+    bool has(std::string_view name) const;
 
     /// The names of those that are worth a look, sorted.
     const std::vector<std::string>& subfolders() const { return subfolders_; }

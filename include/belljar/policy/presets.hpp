@@ -5,7 +5,7 @@
 
 #include <span>
 
-// A preset is a file of policies/, in the policy format. Its first paragraph is a table [preset],
+// A preset is a file of policies/, in the policy format. Its first table is [preset],
 // whose keys are all lists unless noted:
 //
 //     detect            it applies where a folder of the project has one of these files

@@ -89,11 +89,12 @@ TEST_F(Monorepo, TheSurveyHasABudgetAndSpendsItOnTheNearestFolders) {
         write(fmt::format("a/{}/file", index), "");
     }
     declare("z");
+    declare("y/svc");
     ASSERT_EQ(::symlink(root.c_str(), (project + "/link").c_str()), 0);
     const auto folders = survey(project, project, project);
     EXPECT_EQ(folders.size(), max_folders);
     EXPECT_EQ(std::ranges::count(folders, project + "/link", &Folder::path), 0);
-    EXPECT_THAT(paths(PathClass::protect), ElementsAre("z/data"));
+    EXPECT_THAT(paths(PathClass::protect), ElementsAre("z/data", "y/svc/data"));
 }
 
 } // namespace
