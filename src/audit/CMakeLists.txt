@@ -1,4 +1,4 @@
-belljar_layer(audit USES report runners)
+belljar_layer(audit USES report conditions)
 
 # The launcher shares the log's layout with the library.
 target_sources(belljar_audit PRIVATE preload/log.c)
@@ -7,3 +7,6 @@ target_link_libraries(belljar_audit PRIVATE belljar_carrier)
 
 file(GLOB sources CONFIGURE_DEPENDS preload/*.c)
 belljar_preloaded(audit ${sources})
+
+belljar_embed(audit-go-test "${CMAKE_CURRENT_SOURCE_DIR}/runtimes/go-test.sh")
+belljar_embed(audit-jest.js "${CMAKE_CURRENT_SOURCE_DIR}/runtimes/jest.js")

@@ -1,5 +1,6 @@
 #include "belljar/audit/audit.hpp"
 
+#include "belljar/audit/dependencies.hpp"
 #include "belljar/runners/runner.hpp"
 #include "belljar/sandbox/investigation.hpp"
 #include "belljar/sys/text.hpp"
@@ -29,6 +30,19 @@ std::vector<policy::NameRule> unread_rules(const policy::Policy& policy,
     return rules;
 }
 
+/// Keeps one of each run of items with the same key, and one that has a test if it can.
+template <class Item, class Key> void keep_one_test(std::vector<Item>& items, Key key) {
+    std::vector<Item> kept;
+    for (Item& item : items) {
+        if (kept.empty() || key(kept.back()) != key(item)) {
+            kept.push_back(std::move(item));
+        } else if (!kept.back().test) {
+            kept.back().test = std::move(item.test);
+        }
+    }
+    items = std::move(kept);
+}
+
 void add_gaps(AuditResult& findings, const Writes& writes, Notes gaps) {
     sandbox::Outcome& outcome = findings.reads.outcome;
     if (!findings.reads.complete) {
@@ -38,7 +52,7 @@ void add_gaps(AuditResult& findings, const Writes& writes, Notes gaps) {
     }
     if (!outcome.observed) {
         gaps.push_back({Severity::warning,
-                        "writes were not watched, so the files that were written are not listed"});
+                        "system calls were not watched, so no file and no connection is listed"});
     } else if (!writes.complete()) {
         gaps.push_back({Severity::warning, fmt::format("only the first {} files written are listed",
                                                        Writes::most_files)});
@@ -54,6 +68,23 @@ void add_gaps(AuditResult& findings, const Writes& writes, Notes gaps) {
 
 } // namespace
 
+report::Audit only_findings(const Reads& reads) {
+    report::Audit audit = reads.audit;
+    std::erase_if(audit.reads, [&](const report::Read& read) {
+        return !reads.leaks.contains(read.name) && !reads.mentioned_leaks.contains(read.name);
+    });
+    keep_one_test(audit.reads, [](const report::Read& read) {
+        return std::tie(read.name, read.program, read.location);
+    });
+    keep_one_test(audit.copies,
+                  [](const report::Copy& copy) { return std::tie(copy.program, copy.location); });
+    for (auto* list : {&audit.files, &audit.connections}) {
+        keep_one_test(
+            *list, [](const report::Dependency& one) { return std::tie(one.target, one.program); });
+    }
+    return audit;
+}
+
 Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings) {
     request.options.inherit = settings.inherit;
     auto gaps = sandbox::prepare(request, {.in_place = settings.in_place,
@@ -62,9 +93,20 @@ Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings) 
     if (!gaps) {
         return failure(gaps);
     }
+    const auto untracked = personal_project_files(request);
+    Dependencies dependencies({request.policy, *request.caller},
+                              {untracked.begin(), untracked.end()});
     runners::attach_pytest_plugin(request);
     Writes writes(request.policy, *request.caller);
-    request.observers.write = std::bind_front(&Writes::add, &writes);
+    request.observers.write = [&](const std::string& path, std::string_view operation,
+                                  const auto& test) {
+        writes.add(path, operation, test);
+        if (makes(operation, path)) {
+            dependencies.add_made(path);
+        }
+    };
+    request.observers.read = std::bind_front(&Dependencies::add_read, &dependencies);
+    request.observers.connect = std::bind_front(&Dependencies::add_connection, &dependencies);
     auto reads = watch_reads(request, settings.all_names);
     if (!reads) {
         return failure(reads);
@@ -81,6 +123,14 @@ Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings) 
     findings.unread = unread_rules(request.policy, findings.reads.audit.reads);
     for (const WrittenFile& file : findings.files) {
         findings.reads.audit.writes.push_back({file.path, file.test});
+    }
+    findings.reads.audit.files = dependencies.files();
+    findings.reads.audit.connections = dependencies.connections();
+    if (!dependencies.complete()) {
+        gaps->push_back(
+            {Severity::warning, fmt::format("only the first {} reads of personal files, and "
+                                            "connections, are listed with their tests",
+                                            Dependencies::most_entries)});
     }
     add_gaps(findings, writes, std::move(*gaps));
     return findings;

@@ -22,11 +22,14 @@ void add_variables(const Reads& reads, policy::Draft& draft) {
 }
 
 void add_paths(const AuditResult& findings, const sandbox::Request& request, policy::Draft& draft) {
-    for (const WrittenFile& file : findings.files) {
+    // What was there before is likelier to be a record than what the run made.
+    std::vector<WrittenFile> files = findings.files;
+    std::ranges::stable_sort(files, {}, &WrittenFile::made);
+    for (const WrittenFile& file : files) {
         // A file that was there before and that a test adds to is a ledger, as near as can be told.
         const bool exists = host::real_disk().resolve(file.path).type == host::FileType::regular;
-        const bool ledger = exists && file.appended && file.path.find('$') == std::string::npos;
-        draft.protect.push_back({policy_path(file.path, request),
+        const bool ledger = exists && file.appended && !file.made;
+        draft.protect.push_back({policy::escape_glob(policy_path(file.path, request)),
                                  (file.appended ? "appended to" : "written") + in_test(file.test),
                                  ledger});
     }

@@ -35,6 +35,7 @@ std::optional<Event> event_in(const shared_log& log, const log_entry& entry) {
                 .by_script = raw.by_script != 0};
     switch (entry.type) {
     case LOG_READ: event.kind = Event::Kind::read; return event;
+    case LOG_MENTION: event.kind = Event::Kind::mention; return event;
     case LOG_COPY: event.kind = Event::Kind::copy; return event;
     case LOG_UNOBSERVED: event.kind = Event::Kind::unobserved; return event;
     default: return std::nullopt;
@@ -67,6 +68,8 @@ Result<Log> Log::create(const std::set<std::string>& known, bool all_names) {
 }
 
 bool Log::joined() const { return shared_->joined != 0; }
+
+bool Log::observed() const { return shared_->observed != 0; }
 
 bool Log::read(const std::function<void(const Event&)>& visit) const {
     bool whole = shared_->overflowed == 0;

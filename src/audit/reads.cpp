@@ -2,6 +2,7 @@
 
 #include "belljar/audit/log.hpp"
 #include "belljar/audit/names.hpp"
+#include "belljar/audit/runtime_logs.hpp"
 #include "belljar/sys/embedded.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
@@ -31,7 +32,8 @@ constexpr std::array shell_names = {"PWD", "OLDPWD", "SHLVL", "_"};
 bool is_suites_script(const Event& event) {
     const std::string_view file = event.file;
     return event.by_script && !file.starts_with("<frozen ") && !file.starts_with("/usr/bin/") &&
-           file.find("/lib/python3") == std::string_view::npos;
+           file.find("/lib/python3") == std::string_view::npos &&
+           file.find("/node_modules/") == std::string_view::npos;
 }
 
 bool is_excused(const std::string& name, bool by_script, const policy::Policy& policy) {
@@ -79,6 +81,10 @@ public:
             reads_.audit.copies.push_back({program, location, if_any(event.test)});
         } else if (event.kind == Event::Kind::unobserved) {
             reads_.audit.unobserved.push_back({program, std::string(event.subject)});
+        } else if (event.kind == Event::Kind::mention) {
+            add_mention({std::string(event.subject), report::ReadState::mentioned, program,
+                         location, if_any(event.test)},
+                        is_suites_script(event));
         } else if (!event.subject.empty() && !gave_own_value(event)) {
             add_read({std::string(event.subject), state_of(event.subject), program, location,
                       if_any(event.test)},
@@ -87,6 +93,8 @@ public:
     }
 
     void finish() {
+        std::erase_if(reads_.mentioned_leaks,
+                      [&](const std::string& name) { return reads_.leaks.contains(name); });
         sort_unique(reads_.audit.reads, [](const report::Read& read) {
             return std::tie(read.name, read.program, read.location, read.test);
         });
@@ -106,6 +114,16 @@ private:
             reads_.leaks.insert(read.name);
         }
         if (all_names_ || read.state != report::ReadState::unset) {
+            reads_.audit.reads.push_back(std::move(read));
+        }
+    }
+
+    void add_mention(report::Read read, bool by_script) {
+        if (state_of(read.name) == report::ReadState::withheld &&
+            !is_excused(read.name, by_script, request_.policy)) {
+            reads_.mentioned_leaks.insert(read.name);
+        }
+        if (all_names_ || state_of(read.name) != report::ReadState::unset) {
             reads_.audit.reads.push_back(std::move(read));
         }
     }
@@ -191,6 +209,12 @@ Result<Reads> watch_reads(sandbox::Request request, bool all_names) {
     if (first.preload) {
         attach_library(request, *log);
     }
+    const bool in_go =
+        first.obstacle != nullptr && std::string_view(first.obstacle).starts_with("Go ");
+    const auto runtime_logs = RuntimeLogs::attach(request, *widest, in_go);
+    if (!runtime_logs) {
+        return failure(runtime_logs);
+    }
     auto outcome = sandbox::run(request);
     if (!outcome) {
         return failure(outcome);
@@ -204,11 +228,20 @@ Result<Reads> watch_reads(sandbox::Request request, bool all_names) {
     if (first.obstacle != nullptr) {
         reads.audit.unobserved.push_back({first.name, first.obstacle});
     } else if (first.name[0] != 0 && !log->joined()) {
+        reads.library_failed = true;
         reads.audit.unobserved.push_back(
             {first.name, "the audit's library did not load; is /tmp mounted noexec?"});
     }
     EventCollector collector(request, std::move(*granted), all_names, reads);
-    reads.complete = log->read([&](const Event& event) { collector.add(event); });
+    const auto add = [&](const Event& event) { collector.add(event); };
+    reads.complete = log->read(add);
+    const auto logging = runtime_logs->read(add);
+    for (report::Unobserved& process : reads.audit.unobserved) {
+        if (logging.contains(process.program)) {
+            process.reason = "Go logs no read that comes before the tests, as in init()";
+        }
+    }
+    reads.saw_any_program = log->observed() || !logging.empty();
     collector.finish();
     return reads;
 }

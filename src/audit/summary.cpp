@@ -75,6 +75,19 @@ std::string describe_reads(const Reads& reads) {
             !reads.complete || !reads.audit.unobserved.empty() || !reads.audit.copies.empty();
         heading = blind ? "the audit is partial; no read that it saw would have leaked"
                         : "the audit saw no read that would have leaked";
+        if (std::ranges::count(reads.audit.reads, report::ReadState::withheld,
+                               &report::Read::state) > 0) {
+            heading = fmt::format("{}only ignored reads of withheld variables remain, and one may "
+                                  "still matter: `belljar why -- COMMAND` tells",
+                                  blind ? "the audit is partial; " : "");
+        }
+        if (!reads.saw_any_program) {
+            heading = "the audit is partial: it could observe no program's reads";
+        }
+    }
+    if (!reads.mentioned_leaks.empty()) {
+        heading += fmt::format("\nScripts that could not be observed mention {}.",
+                               sys::counted(reads.mentioned_leaks.size(), "withheld variable"));
     }
     Rows rows = read_rows(reads);
     if (rows.empty()) {
@@ -101,10 +114,69 @@ std::string toml_list(std::string_view key, const std::set<std::string>& items) 
     return fmt::format("{} = [{}]", key, sys::join(quoted, ", "));
 }
 
-std::string describe_choices(const std::set<std::string>& leaks) {
-    return fmt::format("in belljar.toml, pass those that the tests need, and ignore those that may "
-                       "stay withheld\n[env]\n{}\n[audit]\n{}",
-                       toml_list("pass", leaks), toml_list("ignore", leaks));
+std::set<std::string> targets(const std::vector<report::Dependency>& list) {
+    std::set<std::string> all;
+    for (const report::Dependency& one : list) {
+        if (all.size() < most_rows) {
+            all.insert(one.target);
+        }
+    }
+    return all;
+}
+
+std::set<std::string> as_rules(const std::set<std::string>& paths,
+                               const sandbox::Request& request) {
+    std::set<std::string> rules;
+    for (const std::string& path : paths) {
+        rules.insert(policy::escape_glob(policy_path(path, request)));
+    }
+    return rules;
+}
+
+/// Pasted as they are, these give the tests nothing new: whatever would is a comment.
+std::string lines_to_paste(const AuditResult& findings, const sandbox::Request& request) {
+    const Reads& reads = findings.reads;
+    std::set<std::string> leaks = reads.leaks;
+    leaks.insert(reads.mentioned_leaks.begin(), reads.mentioned_leaks.end());
+    std::set<std::string> appended;
+    for (const WrittenFile& file : findings.files) {
+        if (file.appended && !file.made && appended.size() < most_rows) {
+            appended.insert(file.path);
+        }
+    }
+    std::string text;
+    if (!leaks.empty()) {
+        text += fmt::format("\n[env]\n# Only for those that the tests really need:\n# {}\n[audit]\n"
+                            "# These stay withheld, and --check accepts that they are read.\n{}",
+                            toml_list("pass", leaks), toml_list("ignore", leaks));
+    }
+    if (!appended.empty() || !reads.audit.files.empty()) {
+        text += "\n[paths]";
+    }
+    if (!appended.empty()) {
+        text += "\n# If these are real records, a test that appends to them should fail.\n" +
+                toml_list("protect", as_rules(appended, request));
+    }
+    if (!reads.audit.files.empty()) {
+        text += "\n# For those that the tests should not see:\n# " +
+                toml_list("hide", as_rules(targets(reads.audit.files), request));
+    }
+    if (!reads.audit.connections.empty() && request.policy.network.value == policy::Network::host) {
+        text += "\n[run]\n# To block every address but those that the tests really need:\n"
+                "# network = \"listed\"\n# " +
+                toml_list("connect", targets(reads.audit.connections));
+    }
+    return text;
+}
+
+std::string describe_dependencies(std::string_view heading,
+                                  const std::vector<report::Dependency>& list,
+                                  const sandbox::Request& request) {
+    Rows rows;
+    for (const report::Dependency& one : list) {
+        rows.push_back({policy_path(one.target, request), one.program, one.test.value_or("")});
+    }
+    return with_short_table(heading, merge_tests(std::move(rows)));
 }
 
 std::string describe_copies(const std::vector<report::Copy>& copies) {
@@ -128,16 +200,12 @@ std::string describe_unobserved(const std::vector<report::Unobserved>& unobserve
 
 std::string describe_writes(const AuditResult& findings, const sandbox::Request& request) {
     Rows rows;
-    std::set<std::string> appended;
     for (const WrittenFile& file : findings.files) {
         const char* area = sys::is_within(file.path, request.policy.project)  ? "project"
                            : policy_path(file.path, request).starts_with('~') ? "home"
                                                                               : "elsewhere";
         rows.push_back({area, policy_path(file.path, request), file.test.value_or(""),
                         file.blocked ? "(blocked: read-only)" : ""});
-        if (file.appended && appended.size() < most_rows) {
-            appended.insert(rows.back()[1]);
-        }
     }
     std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return row[0]; });
     std::string text =
@@ -151,11 +219,6 @@ std::string describe_writes(const AuditResult& findings, const sandbox::Request&
     }
     if (!folded.empty()) {
         text += "\nFolded away: " + sys::join(folded, ", ");
-    }
-    if (!appended.empty()) {
-        text +=
-            "\nIf what it appended to is a real record, declare it in belljar.toml:\n[paths]\n" +
-            toml_list("protect", appended);
     }
     return text;
 }
@@ -181,17 +244,28 @@ std::vector<std::string> summarise(const AuditResult& findings, const sandbox::R
     if (!findings.unread.empty()) {
         messages.push_back(describe_unread(findings.unread));
     }
-    if (!reads.leaks.empty()) {
-        messages.push_back(describe_choices(reads.leaks));
-    }
     if (!reads.audit.copies.empty()) {
         messages.push_back(describe_copies(reads.audit.copies));
     }
     if (!reads.audit.unobserved.empty()) {
         messages.push_back(describe_unobserved(reads.audit.unobserved));
     }
+    if (!reads.audit.files.empty()) {
+        messages.push_back(
+            describe_dependencies("the command read these personal files, which CI will not have",
+                                  reads.audit.files, request));
+    }
+    if (!reads.audit.connections.empty()) {
+        messages.push_back(
+            describe_dependencies("the command reached these addresses outside the run",
+                                  reads.audit.connections, request));
+    }
     if (reads.outcome.observed) {
         messages.push_back(describe_writes(findings, request));
+    }
+    if (const std::string lines = lines_to_paste(findings, request); !lines.empty()) {
+        messages.push_back(
+            "lines to paste into belljar.toml, under the headings that it has already" + lines);
     }
     return messages;
 }

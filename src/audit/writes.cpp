@@ -3,6 +3,8 @@
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <array>
 
@@ -68,6 +70,9 @@ std::optional<std::string> fold_name(std::string_view path, const policy::Policy
         const auto cache = first_match(inside, cache_names);
         return cache ? cache : first_match(inside, output_names);
     }
+    if (sys::is_within(path, "/dev/shm")) {
+        return "/dev/shm"; // Semaphores and shared memory, which no restart outlasts.
+    }
     for (const char* cache : home_caches) {
         if (!caller.home.empty() && sys::is_within(path, sys::join_path(caller.home, cache))) {
             return fmt::format("~/{}", cache);
@@ -78,6 +83,12 @@ std::optional<std::string> fold_name(std::string_view path, const policy::Policy
         return cache;
     }
     return first_match(path, cache_names);
+}
+
+bool makes(std::string_view operation, const std::string& path) {
+    constexpr std::array making{"create", "mkdir", "mknod", "link", "symlink", "bind"};
+    return std::ranges::count(making, operation) > 0 ||
+           ((operation == "rename" || operation == "append") && ::access(path.c_str(), F_OK) != 0);
 }
 
 void Writes::add(const std::string& path, std::string_view operation,
@@ -95,7 +106,7 @@ void Writes::add(const std::string& path, std::string_view operation,
             complete_ = false;
             return;
         }
-        const bool made = operation == "create" || operation == "mkdir";
+        const bool made = makes(operation, path);
         file = files_.emplace(path, WrittenFile{.path = path, .test = test(), .made = made}).first;
     } else if (file->second.made && (operation == "unlink" || operation == "rmdir")) {
         files_.erase(file);

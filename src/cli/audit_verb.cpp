@@ -6,7 +6,7 @@
 namespace belljar::cli {
 namespace {
 
-class Audit : public Verb {
+class AuditVerb : public Verb {
 public:
     std::vector<Option> options() override {
         return {
@@ -14,6 +14,8 @@ public:
             {"--all", "", "Also list reads of variables that the caller does not have",
              turn_on(settings_.all_names)},
             {"--check", "", "Exit with 123 if a withheld variable was read", turn_on(check_)},
+            {"--findings", "", "Leave out of the report what needs no action",
+             turn_on(only_findings_)},
             in_place_option(settings_),
         };
     }
@@ -30,18 +32,43 @@ public:
             reads.outcome.exit_code() == reads.outcome.status) {
             invocation.die_by = reads.outcome.status - sandbox::exit_status::signal_base;
         }
-        if (check_ && reads.outcome.passed() && !reads.leaks.empty()) {
-            report::say(fmt::format("--check fails: the command passed, but read {}",
-                                    sys::counted(reads.leaks.size(), "withheld variable")));
-            invocation.report.outcome = sandbox::Status::failed;
-            invocation.report.exit_code = sandbox::exit_status::ledger_write;
+        if (only_findings_) {
+            invocation.report.audit = audit::only_findings(reads);
         }
-        return {};
+        return check_ && reads.outcome.passed() ? check(reads, invocation) : Result<>();
     }
 
 private:
+    static Result<> check(const audit::Reads& reads, Invocation& invocation) {
+        if (reads.library_failed) {
+            return fail(
+                "--check has nothing to go by: the audit's library did not load\nIt needs a "
+                "temporary directory that is not mounted noexec.");
+        }
+        const bool strict = invocation.request.policy.strict.value;
+        std::string reason;
+        if (!reads.leaks.empty()) {
+            reason = "read " + sys::counted(reads.leaks.size(), "withheld variable");
+        } else if (!reads.complete) {
+            return fail(
+                "--check cannot tell: the audit's log lost reads; audit fewer tests at a time");
+        } else if (strict && !reads.mentioned_leaks.empty()) {
+            reason = "its scripts mention " +
+                     sys::counted(reads.mentioned_leaks.size(), "withheld variable");
+        } else if (strict && !reads.saw_any_program) {
+            reason = "none of its programs could be observed";
+        } else {
+            return {};
+        }
+        report::say("--check fails: the command passed, but " + reason);
+        invocation.report.outcome = sandbox::Status::failed;
+        invocation.report.exit_code = sandbox::exit_status::ledger_write;
+        return {};
+    }
+
     audit::AuditOptions settings_;
     bool check_ = false;
+    bool only_findings_ = false;
 };
 
 } // namespace
@@ -69,6 +96,6 @@ Result<audit::AuditResult> run_audit(Invocation& invocation, audit::AuditOptions
     return findings;
 }
 
-std::unique_ptr<Verb> make_audit() { return std::make_unique<Audit>(); }
+std::unique_ptr<Verb> make_audit() { return std::make_unique<AuditVerb>(); }
 
 } // namespace belljar::cli

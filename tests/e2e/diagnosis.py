@@ -1,6 +1,7 @@
 """What the tests of `why` and `shake` share."""
 
 import random
+import re
 import shlex
 
 VERDICTS = {0: "none", 1: "found", 2: "inconclusive"}
@@ -29,3 +30,32 @@ def replay(world, result, culprit, **options):
 def load_coin(world, seed):
     tosses = random.Random(seed)
     world.write("tosses", "".join(f"{tosses.getrandbits(1)}\n" for _ in range(300)))
+
+
+def shake(world, only, *arguments, expect):
+    in_place = [] if world.backend == "namespaces" else ["--in-place"]
+    return diagnose(world, "shake", "--only", only, *in_place, *arguments, expect=expect)
+
+
+def find(world, condition, *arguments):
+    """The one culprit, whose replay has failed again."""
+    result, report = shake(world, condition, *arguments, expect="found")
+    [culprit] = report["culprits"]
+    assert (culprit["kind"], culprit["name"]) == ("condition", condition)
+    assert re.search(r"--condition .* --seed \d+ -- ", culprit["replay"])
+    assert re.search(r"failed \d+ of \d+ runs.*\n  Cure: ", result.stdout)
+    again = replay(world, result, culprit)
+    assert again.returncode == 1, again.stderr
+    return culprit
+
+
+def skipped(world, condition, *arguments):
+    """The reason why the condition was skipped."""
+    result, report = shake(world, condition, *arguments, expect="none")
+    assert "passed" not in result.stdout
+    [gap] = [gap for gap in report["gaps"] if gap.startswith(f"{condition}: skipped")]
+    return gap
+
+
+def sh(script):
+    return "--", "sh", "-c", script

@@ -11,41 +11,12 @@ from pathlib import Path
 
 import pytest
 
-from diagnosis import COIN, diagnose, load_coin, replay
+from diagnosis import COIN, diagnose, find, load_coin, replay, sh, shake, skipped
 from world import need, wait_for
 
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
 
 PYTEST = ["--set", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "--", "pytest", "-q"]
-
-
-def shake(world, only, *arguments, expect):
-    in_place = [] if world.backend == "namespaces" else ["--in-place"]
-    return diagnose(world, "shake", "--only", only, *in_place, *arguments, expect=expect)
-
-
-def find(world, condition, *arguments):
-    """The one culprit, whose replay has failed again."""
-    result, report = shake(world, condition, *arguments, expect="found")
-    [culprit] = report["culprits"]
-    assert (culprit["kind"], culprit["name"]) == ("condition", condition)
-    assert re.search(r"--condition .* --seed \d+ -- ", culprit["replay"])
-    assert re.search(r"failed \d+ of \d+ runs.*\n  Cure: ", result.stdout)
-    again = replay(world, result, culprit)
-    assert again.returncode == 1, again.stderr
-    return culprit
-
-
-def skipped(world, condition, *arguments):
-    """The reason why the condition was skipped."""
-    result, report = shake(world, condition, *arguments, expect="none")
-    assert "passed" not in result.stdout
-    [gap] = [gap for gap in report["gaps"] if gap.startswith(f"{condition}: skipped")]
-    return gap
-
-
-def sh(script):
-    return "--", "sh", "-c", script
 
 
 def gtest(suite):

@@ -26,6 +26,10 @@ struct AuditResult {
 /// Runs the command once, on a throwaway view of the project, and watches what it reads and writes.
 Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings);
 
+/// The report's lists less what needs no action: reads that are no leak, and all but the first test
+/// at each place, file and address.
+report::Audit only_findings(const Reads& reads);
+
 /// The findings for people, one message for each part. Each is for report::say.
 std::vector<std::string> summarise(const AuditResult& findings, const sandbox::Request& request);
 

@@ -14,7 +14,7 @@ namespace belljar::audit {
 /// One thing that the library saw. Texts are empty where it could not tell, and last as long as the
 /// log does.
 struct Event {
-    enum class Kind { read, copy, unobserved };
+    enum class Kind { read, mention, copy, unobserved };
 
     Kind kind = Kind::read;
     std::string_view subject; ///< The variable's name, or why the program cannot be observed.
@@ -39,6 +39,8 @@ public:
 
     /// Whether any process has loaded the library.
     bool joined() const;
+    /// Whether any of those was a program whose reads can be seen.
+    bool observed() const;
 
     /// Returns false if events were lost, because the log filled up or was damaged.
     bool read(const std::function<void(const Event&)>& visit) const;

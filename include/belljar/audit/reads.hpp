@@ -12,7 +12,11 @@ struct Reads {
     report::Audit audit; ///< Each list is sorted, and `writes` is empty.
     /// The withheld variables that were read and that nothing excuses: what --check fails for.
     std::set<std::string> leaks;
-    bool complete = true; ///< False if the log lost events.
+    /// As `leaks`, for those that a script only mentions.
+    std::set<std::string> mentioned_leaks;
+    bool complete = true;        ///< False if the log lost events.
+    bool library_failed = false; ///< The first program should have loaded the library, and did not.
+    bool saw_any_program = true; ///< False if every program was unobserved.
 };
 
 /// Runs the request with the audit library loaded. With `all_names`, reads of variables that

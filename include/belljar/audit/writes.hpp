@@ -10,6 +10,9 @@ namespace belljar::audit {
 std::optional<std::string> fold_name(std::string_view path, const policy::Policy& policy,
                                      const host::Caller& caller);
 
+/// Whether this operation, which is about to happen, makes a name that was not there.
+bool makes(std::string_view operation, const std::string& path);
+
 struct WrittenFile {
     std::string path;
     std::optional<std::string> test; ///< The first that wrote it.

@@ -4,10 +4,13 @@
 #include <stdbool.h>
 
 // These return false if the process is not theirs. One that is, and cannot be followed, they note.
-bool bash_start(void);
+bool bash_start(char** argv);
 bool dash_start(const char* executable, char** argv);
 bool python_start(const char* executable);
 bool node_start(void);
+
+/// Notes this shell as unobserved, and from now on the names that its scripts mention.
+void note_unobserved_shell(char** argv, const char* reason);
 
 /// Offers a call of getenv. True if it may be part of a copy, and is now Node's to note.
 bool node_takes(const char* name);

@@ -33,7 +33,7 @@ IF_PRESENT void* expand_string_unsplit(char*, int);
 IF_PRESENT void* make_bare_word(const char*);
 IF_PRESENT void* make_word_list(void*, void*);
 IF_PRESENT void dispose_words(void*);
-IF_PRESENT int unary_test(const char*, const char*, int);
+IF_PRESENT int test_command(int, char**);
 IF_PRESENT int unset_builtin(void*);
 IF_PRESENT const char* get_name_for_error(void);
 IF_PRESENT int executing_line_number(void);
@@ -49,6 +49,7 @@ struct call_sites {
 static struct call_sites expansions, unsets;
 static struct call_sites* learning;
 static bool calibrated;
+static char** arguments;
 
 static bool is_among(const struct call_sites* sites, const void* address) {
     for (size_t i = 0; i < sites->count; i++) {
@@ -81,7 +82,7 @@ static void calibrate(void) {
         dispose_words(expand_string_unsplit(form, 0));
         all_seen = all_seen && expansions.calls;
     }
-    unary_test("-v", CANARY, 0);
+    test_command(3, (char*[]){"test", "-v", CANARY, NULL});
 
     learning = &unsets;
     void* words = make_word_list(make_bare_word(CANARY), NULL);
@@ -89,7 +90,7 @@ static void calibrate(void) {
     dispose_words(words);
     learning = NULL;
     if (!all_seen) {
-        note_unobserved(NULL, "this build of bash failed the audit's self-check");
+        note_unobserved_shell(arguments, "this build of bash failed the audit's self-check");
     }
 }
 
@@ -143,19 +144,20 @@ static struct variable* look_up(const char* name) {
     return variable;
 }
 
-bool bash_start(void) {
+bool bash_start(char** argv) {
     if (!find_variable || !&dist_version) {
         return false;
     }
+    arguments = argv;
     bool complete = find_variable_tempenv && find_variable_notempenv && find_variable_noref &&
                     &expanding_redir && &assigning_in_environment && &executing_builtin &&
                     &ifs_value && expand_string_unsplit && make_bare_word && make_word_list &&
-                    dispose_words && unary_test && unset_builtin && get_name_for_error &&
+                    dispose_words && test_command && unset_builtin && get_name_for_error &&
                     executing_line_number;
     if (!complete || !(after(dist_version, "5.") || equal(dist_version, "4.4"))) {
-        note_unobserved(NULL, "the audit does not know this version of bash");
+        note_unobserved_shell(arguments, "the audit does not know this version of bash");
     } else if (!divert_function(find_variable, look_up)) {
-        note_unobserved(NULL, "the audit cannot hook into bash on this host");
+        note_unobserved_shell(arguments, "the audit cannot hook into bash on this host");
     }
     return true;
 }

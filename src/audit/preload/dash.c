@@ -8,6 +8,7 @@
 // None of that is promised, so each dash binary must first show it on a canary script.
 #include "adapters.h"
 #include "divert.h"
+#include "interpose.h"
 #include "process.h"
 #include "text.h"
 
@@ -142,12 +143,23 @@ static void* on_mempcpy(void* to, const void* from, size_t size) {
     return mempcpy(to, from, size);
 }
 
-static intmax_t on_strtoimax(const char* text, char** end, int base) {
+static void before_number(const char* text, int base) {
     if (dash.last == COPIED && base == 0 && !*text) {
         looked_up(NULL);
     }
     settle();
+}
+
+static intmax_t on_strtoimax(const char* text, char** end, int base) {
+    before_number(text, base);
     return strtoimax(text, end, base);
+}
+
+/// Programs that are built against glibc 2.38 or later call this one, which also reads 0b101.
+static intmax_t on_c23_strtoimax(const char* text, char** end, int base) {
+    before_number(text, base);
+    static void* next;
+    return ((__typeof__(&strtoimax))next_definition(&next, "__isoc23_strtoimax"))(text, end, base);
 }
 
 static size_t on_strcspn(const char* text, const char* stops) {
@@ -204,9 +216,10 @@ bool dash_start(const char* executable, char** argv) {
     bool hooked = (dash.checking || passes_self_check()) && divert_import("_exit", on_exit_now) &&
                   divert_import("strchr", on_strchr) && divert_import("strchrnul", on_strchrnul) &&
                   divert_import("mempcpy", on_mempcpy) && divert_import("strcspn", on_strcspn) &&
-                  divert_import("strtoimax", on_strtoimax);
+                  (divert_import("strtoimax", on_strtoimax) ||
+                   divert_import("__isoc23_strtoimax", on_c23_strtoimax));
     if (!hooked && !dash.checking) {
-        note_unobserved(NULL, "this build of dash failed the audit's self-check");
+        note_unobserved_shell(argv, "this build of dash failed the audit's self-check");
     }
     return true;
 }

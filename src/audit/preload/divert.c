@@ -6,6 +6,9 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
+// musl has none, and a static program can hand this library to a musl one.
+#pragma weak _r_debug
+
 static bool protect(void* start, size_t size, int access) {
     size_t offset = (uintptr_t)start % getauxval(AT_PAGESZ);
     return mprotect((char*)start - offset, offset + size, access) == 0;

@@ -15,14 +15,15 @@ extern "C" {
 /// An entry's offset in the arena; 0 is none.
 typedef uint32_t log_id;
 
-enum log_type { LOG_TEXT, LOG_READ, LOG_COPY, LOG_UNOBSERVED, LOG_PRIVATE };
+enum log_type { LOG_TEXT, LOG_READ, LOG_MENTION, LOG_COPY, LOG_UNOBSERVED, LOG_PRIVATE };
 enum { LOG_SLOTS = 1 << 20, LOG_ARENA = 28 << 20 };
 
 struct shared_log {
     log_id slots[LOG_SLOTS];
     uint32_t used;
     uint32_t overflowed;
-    uint32_t joined; ///< Some process has loaded the library.
+    uint32_t joined;   ///< Some process has loaded the library.
+    uint32_t observed; ///< Some process has started whose reads can be seen.
     /// The texts up to here are the names that the caller or the sandbox has.
     log_id last_known;
     /// Reads of other names are wanted too.
@@ -36,7 +37,7 @@ struct log_entry {
     uint32_t size;
 };
 
-/// The bytes of a LOG_READ, LOG_COPY or LOG_UNOBSERVED. Each id is a text, or 0.
+/// The bytes of a LOG_READ, LOG_MENTION, LOG_COPY or LOG_UNOBSERVED. Each id is a text, or 0.
 struct log_event {
     log_id subject; ///< The variable that was read, or why the program cannot be observed.
     log_id program;

@@ -24,6 +24,7 @@ struct cargo {
 
 static struct {
     bool tried;
+    bool unobserved;
     struct shared_log* log;
     char program[64];
     log_id program_id;
@@ -161,9 +162,23 @@ void note_read(const char* name, const char* value, const struct place* script) 
     }
 }
 
+void note_mention(const char* name, const struct place* script) {
+    log_id id = self.log->all_names ? add_text(name) : known(name);
+    if (id) {
+        add_event(LOG_MENTION, id, FINGERPRINT_UNSET, script);
+    }
+}
+
+void note_started(void) {
+    if (!self.unobserved && !self.log->observed) {
+        self.log->observed = 1;
+    }
+}
+
 void note_copy(const struct place* script) { add_event(LOG_COPY, 0, 0, script); }
 
 void note_unobserved(const char* program, const char* reason) {
+    self.unobserved = self.unobserved || !program;
     struct log_event event = {.subject = add_text(reason),
                               .program = add_text(program ? program : self.program)};
     log_add(self.log, LOG_UNOBSERVED, &event, sizeof event);

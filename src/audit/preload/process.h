@@ -17,9 +17,12 @@ bool is_wanted(const char* name);
 
 /// `value` is null if the variable is unset; `script` is null if compiled code asked.
 void note_read(const char* name, const char* value, const struct place* script);
+void note_mention(const char* name, const struct place* script);
 void note_copy(const struct place* script);
 /// `program` is null for this process.
 void note_unobserved(const char* program, const char* reason);
+/// This process has started. Its reads are seen, unless it has been noted as unobserved.
+void note_started(void);
 
 /// The command has unset this variable, so finding it unset, here or in a child, is no read of what
 /// it inherited. That holds until it is set again or the running test ends.

@@ -205,8 +205,21 @@ static py_object* iterate(py_object* self) {
     return keys ? PyObject_GetIter(keys) : NULL;
 }
 
+/// pickle and copy get a plain dict, as they would without the audit.
+static py_object* reduce(py_object* self, py_object* unused) {
+    (void)unused;
+    struct reader reader = find_reader();
+    note_copy(&reader.place);
+    release_reader(&reader);
+    OWNED items = PyDict_Items(self);
+    OWNED arguments = items ? PyTuple_Pack(1, items) : NULL;
+    return arguments ? PyTuple_Pack(2, &PyDict_Type, arguments) : NULL;
+}
+
 static bool install(void) {
-    static struct py_slot slots[] = {{PY_SLOT_SUBSCRIPT, subscript}, {PY_SLOT_ITER, iterate}, {0}};
+    static struct py_method methods[] = {{"__reduce__", reduce, PY_TAKES_NO_ARGUMENTS, NULL}, {0}};
+    static struct py_slot slots[] = {
+        {PY_SLOT_SUBSCRIPT, subscript}, {PY_SLOT_ITER, iterate}, {PY_SLOT_METHODS, methods}, {0}};
     static struct py_type_spec spec = {"builtins.dict", 0, 0, PY_DEFAULT_FLAGS, slots};
     if (PyDict_GetItemString(PyImport_GetModuleDict(), "os")) {
         return false;

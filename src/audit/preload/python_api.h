@@ -21,7 +21,15 @@ struct py_type_spec {
     struct py_slot* slots;
 };
 
-enum { PY_SLOT_SUBSCRIPT = 5, PY_SLOT_ITER = 62, PY_DEFAULT_FLAGS = 1 << 18 };
+struct py_method {
+    const char* name;
+    py_object* (*function)(py_object* self, py_object* arguments);
+    int flags;
+    const char* documentation;
+};
+
+enum { PY_TAKES_NO_ARGUMENTS = 4 };
+enum { PY_SLOT_SUBSCRIPT = 5, PY_SLOT_ITER = 62, PY_SLOT_METHODS = 64, PY_DEFAULT_FLAGS = 1 << 18 };
 enum { PY_FILE_INPUT = 257, PY_EVAL_INPUT = 258 };
 
 IF_PRESENT py_object PyDict_Type;
@@ -37,6 +45,7 @@ IF_PRESENT char* PyBytes_AsString(py_object*);
 IF_PRESENT ssize_t PyBytes_Size(py_object*);
 IF_PRESENT py_object* PyDict_GetItemString(py_object*, const char*);
 IF_PRESENT py_object* PyDict_GetItemWithError(py_object*, py_object*);
+IF_PRESENT py_object* PyDict_Items(py_object*);
 IF_PRESENT py_object* PyDict_Keys(py_object*);
 IF_PRESENT void PyErr_Clear(void);
 IF_PRESENT py_object* PyErr_Occurred(void);

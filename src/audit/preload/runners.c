@@ -9,10 +9,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+IF_PRESENT const char* gnu_get_libc_version(void);
+
 static bool is_gtest;
 
 void runners_saw_read(const char* name) {
-    if (equal(name, "GTEST_ALSO_RUN_DISABLED_TESTS")) {
+    // The names come out of a FILE's buffer, which takes glibc's layout.
+    if (equal(name, "GTEST_ALSO_RUN_DISABLED_TESTS") && gnu_get_libc_version) {
         is_gtest = true;
     }
 }

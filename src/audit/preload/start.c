@@ -11,6 +11,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+IF_PRESENT const char* gnu_get_libc_version(void);
 IF_PRESENT void Perl_sv_free(void);
 IF_PRESENT void JLI_Launch(void);
 IF_PRESENT void JNI_CreateJavaVM(void);
@@ -30,18 +31,25 @@ static bool awk_may_read(char** argv) {
     return false;
 }
 
+static bool is_among(const char* executable, const char* const* names) {
+    while (*names && !is_called(executable, *names)) {
+        names++;
+    }
+    return *names;
+}
+
+static bool is_other_shell(const char* executable) {
+    static const char* const names[] = {"zsh",  "ksh", "mksh", "lksh", "yash", "posh",
+                                        "fish", "csh", "tcsh", "sh",   "bash", NULL};
+    return is_among(executable, names);
+}
+
 /// Whether the program takes the whole environment at its start, and then asks only its own copy.
 static bool reads_a_copy(const char* executable, char** argv) {
-    static const char* const names[] = {
-        "make",   "gmake", "bmake", "zsh",  "ksh",     "mksh",   "lksh", "yash", "posh",
-        "fish",   "csh",   "tcsh",  "sh",   "busybox", "tclsh",  "wish", "php",  "pypy",
-        "dotnet", "beam",  "bun",   "perl", "java",    "expect", "pwsh", "nu",   "bash"};
-    for (size_t i = 0; i < COUNT(names); i++) {
-        if (is_called(executable, names[i])) {
-            return true;
-        }
-    }
-    return Perl_sv_free || JLI_Launch || JNI_CreateJavaVM ||
+    static const char* const names[] = {"make", "gmake",  "bmake",  "busybox", "tclsh", "wish",
+                                        "php",  "pypy",   "dotnet", "beam",    "bun",   "perl",
+                                        "java", "expect", "pwsh",   "nu",      NULL};
+    return is_among(executable, names) || Perl_sv_free || JLI_Launch || JNI_CreateJavaVM ||
            (ends_with(executable, "awk") && awk_may_read(argv));
 }
 
@@ -74,6 +82,11 @@ static const char* executable_name(const char* given, char path[PATH_MAX]) {
 }
 
 __attribute__((constructor)) static void start(int argc, char** argv) {
+    if (audit_log() && !gnu_get_libc_version) {
+        // A static program has handed the library on. musl gives a constructor no arguments.
+        note_unobserved(NULL, "linked against musl");
+        return;
+    }
     if (!audit_log() || argc < 1) {
         return;
     }
@@ -81,12 +94,16 @@ __attribute__((constructor)) static void start(int argc, char** argv) {
     char path[PATH_MAX];
     const char* executable = executable_name(argv[0], path);
 
-    if (!bash_start() && !dash_start(executable, argv) && !python_start(executable) &&
+    if (!bash_start(argv) && !dash_start(executable, argv) && !python_start(executable) &&
         !node_start()) {
         note_printing(executable, argv);
-        if (reads_a_copy(executable, argv)) {
-            note_unobserved(NULL, "it reads its own copy of the environment");
+        static const char own_copy[] = "it reads its own copy of the environment";
+        if (is_other_shell(executable)) {
+            note_unobserved_shell(argv, own_copy);
+        } else if (reads_a_copy(executable, argv)) {
+            note_unobserved(NULL, own_copy);
         }
     }
+    note_started();
     errno = error;
 }
