@@ -3,6 +3,7 @@
 #include "interpose.h"
 #include "settings.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <pthread.h>
@@ -59,6 +60,22 @@ INTERPOSED int gettimeofday(struct timeval* time, void* zone) {
         *(struct timezone*)zone = (struct timezone){0};
     }
     return 0;
+}
+
+/// Root could otherwise write the shifted time to the host's clock, just by setting it to what it
+/// has read.
+static int refuse_to_set(void) {
+    errno = EPERM;
+    return -1;
+}
+
+INTERPOSED int clock_settime(clockid_t clock, const struct timespec* time) {
+    return settings()->shift && clock == CLOCK_REALTIME ? refuse_to_set()
+                                                        : NEXT(clock_settime)(clock, time);
+}
+
+INTERPOSED int settimeofday(const struct timeval* time, const struct timezone* zone) {
+    return settings()->shift ? refuse_to_set() : NEXT(settimeofday)(time, zone);
 }
 
 /// A condition variable does not tell which clock it uses, but the value does: only a time on the
@@ -219,6 +236,9 @@ INTERPOSED long syscall(long number, ...) {
     va_end(rest);
     if (number == SYS_clock_gettime) {
         return clock_gettime((clockid_t)a[0], (struct timespec*)a[1]);
+    }
+    if ((number == SYS_clock_settime || number == SYS_settimeofday) && settings()->shift) {
+        return refuse_to_set();
     }
     if (number == SYS_statx) {
         return extended_status((int)a[0], (char*)a[1], (int)a[2], a[3], (struct statx*)a[4]);
