@@ -185,6 +185,11 @@ private:
             })) {
             policy_.set.resize(first);
         }
+        for (const ConstantNode& setting : list("variables")) {
+            if (moved_.contains(setting.key)) {
+                moved_[setting.text] = moved_[setting.key];
+            }
+        }
         for (Setting& setting : std::span(policy_.set).subspan(first)) {
             if (moved_.contains(setting.name)) {
                 setting.value = moved_[setting.name];

@@ -66,6 +66,17 @@ def test_go(world):
     assert_kept(world, "go/bin/tool", ".config/go/env")
 
 
+def test_gos_own_settings_hold(world):
+    has(world, "go")
+    world.write("go.mod", "module example.test/sum\n")
+    first, cache = world.mkdir(world.outside / "first"), world.outside / "cache"
+    env = {"GOPATH": f"{first}:{world.outside}/second"}
+    outside(world, f"go env -w GOCACHE={cache}")
+    script = 'for place in $(go env GOCACHE GOMODCACHE); do mkdir -p "$place/new"; done'
+    inside(world, script, env=env)
+    assert (cache / "new").is_dir() and (first / "pkg/mod/new").is_dir()
+
+
 def test_cargo(world):
     has(world, "cargo", "rustc", "git")
     library = world.outside / "adder"
@@ -112,6 +123,11 @@ def test_npm(world):
     assert any(path.is_file() for path in cache.rglob("*"))
 
 
+def test_a_sub_folders_toolchain_is_detected(world):
+    world.write("apps/web/package.json", "{}")
+    assert inside(world, "echo $CI", env={"CI": "true"}) == "true\n"
+
+
 def test_ctest_with_ccache(world):
     has(world, "cmake", "ctest", "ccache", "make", "cc")
     world.write("CMakeLists.txt", """
@@ -150,6 +166,34 @@ def test_ccache_keeps_its_place_and_its_settings(world, variable, cache, setting
     assert (world.home / cache / "new").exists()
 
 
+def test_ccache_goes_where_its_settings_say(world):
+    has(world, "ccache")
+    world.write("Makefile", "")
+    config, cache = world.outside / "config", world.mkdir(world.outside / "cache")
+    world.write(config / "ccache/ccache.conf", f"cache_dir = {cache}\nmax_files = 77\n")
+    script = 'ccache -k max_files; touch "$(ccache -k cache_dir)/new"'
+    assert inside(world, script, env={"XDG_CONFIG_HOME": str(config)}) == "77\n"
+    assert (cache / "new").exists()
+
+
+def test_php_keeps_a_session(world):
+    has(world, "php")
+    result = world.run("--", "php", "-r", 'echo session_start(), session_destroy();')
+    assert passed(result) == "11"
+
+
+def install_ruby(world):
+    """Gives the user rbenv's shims, for a version that only prints its name."""
+    has(world, "rbenv")
+    world.write(world.home / ".rbenv/versions/9.9/bin/ruby", "#!/bin/sh\necho ruby 9.9\n", 0o755)
+    outside(world, "rbenv rehash")
+    return {"PATH": f"{world.home}/.rbenv/shims:{world.env['PATH']}", "RBENV_VERSION": "9.9"}
+
+
+def test_a_shim_picks_the_same_version(world):
+    assert inside(world, "ruby -v", env=install_ruby(world)) == "ruby 9.9\n"
+
+
 def test_java(world):
     has(world, "java", "javac")
     world.write("pom.xml", "<project/>\n")
@@ -185,6 +229,15 @@ def test_make_stays_parallel(world):
     """)
     result = world.bare("sh", "-c", "mkfifo meeting && make -s -j2")
     assert (passed(result), result.stderr) == ("together\n", "")
+
+
+def test_a_jobserver_in_a_fifo_under_home_is_shared(world):
+    # This is what make 4.4 does, with TMPDIR under HOME.
+    script = f"""mkfifo ~/jobs; exec 3<> ~/jobs; echo token >&3
+        MAKEFLAGS="-j2 --jobserver-auth=fifo:$HOME/jobs" {" ".join(world.launcher())} \\
+            --preset make -- timeout 60 sh -c 'exec 4<> ~/jobs; head -n1 <&4; echo back >&4'
+        head -n1 <&3"""
+    assert outside(world, script) == "token\nback\n"
 
 
 def test_git_write(world):

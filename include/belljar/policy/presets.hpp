@@ -18,6 +18,8 @@
 //     settings          the tool's own files of NAME = VALUE lines
 //     caches            a table: the directory that such a setting or a passed variable of that
 //                       name holds is writable, or the given path in it is
+//     variables         a table: the variable of env.set that takes such a setting's value, where
+//                       their names differ
 //     set_unless        env.set is left out if one of these caches has a value, or paths exists
 //     tmp_cache         a name: that name in TMPDIR, followed by the uid in base 36, is a link
 //                       to a lasting cache

@@ -118,6 +118,8 @@ TEST_F(Presets, CcacheIsLeftToItsOwnSettings) {
     caller.environment["HOME"] = caller.home;
     write("../.config/ccache/ccache.conf", "# cache_dir = /no\ncache_dir = $HOME/own\r\n");
     EXPECT_THAT(paths(PathClass::write), Contains(caller.home + "/own"));
+    EXPECT_EQ(settings()["CCACHE_DIR"], caller.home + "/own");
+    write("../.ccache/ccache.conf", "");
     EXPECT_THAT(settings(), IsEmpty());
 }
 
