@@ -81,27 +81,20 @@ function(_belljar_arguments result first count)
 endfunction()
 
 # The shell looks for the program in the working directory first, as ctest would, and adds the flags
-# that set_tests_properties() has left in the environment.
-function(add_test name program)
-  string(CONCAT script [[program=$0; [ ! -f "./$0" ] || program=./$0; exec]] "${BELLJAR_LAUNCHER}"
-    [[ $BELLJAR_ENVIRONMENT $BELLJAR_ENVIRONMENT_MODIFICATION -- "$program" "$@"]])
-  set(launcher [[/bin/sh -c "${script}"]])
-  if(program STREQUAL "NOT_AVAILABLE" OR
-     (NOT BELLJAR_EXCLUDE STREQUAL "" AND name MATCHES "${BELLJAR_EXCLUDE}"))
-    set(launcher "")
-  endif()
-  _belljar_arguments(command 1 ${ARGC})
-  cmake_language(EVAL CODE "_add_test(\"\${name}\" ${launcher} ${command})")
-endfunction()
+# that _belljar_pass_variables() has left in the environment.
+string(CONCAT BELLJAR_SCRIPT [[program=$0; [ ! -f "./$0" ] || program=./$0; exec]]
+  "${BELLJAR_LAUNCHER}"
+  [[ $BELLJAR_ENVIRONMENT $BELLJAR_ENVIRONMENT_MODIFICATION -- "$program" "$@"]])
 
-# The variables that a test's properties set are declared by that, so they are passed.
-function(set_tests_properties test)
+# The variables that a test's properties set are declared by that, so they are passed. This changes
+# the calling function's `count` arguments.
+macro(_belljar_pass_variables test count)
   set(index 0)
-  while(index LESS ARGC)
+  while(index LESS ${count})
     set(key "${ARGV${index}}")
     math(EXPR index "${index} + 1")
-    if(key MATCHES "^ENVIRONMENT(_MODIFICATION)?$" AND index LESS ARGC)
-      set(passes "BELLJAR_${key} of ${test}")
+    if(key MATCHES "^ENVIRONMENT(_MODIFICATION)?$" AND index LESS ${count})
+      set(passes "BELLJAR_${key} of ${${test}}")
       foreach(entry IN LISTS ARGV${index})
         if(entry MATCHES "^([A-Za-z_][A-Za-z0-9_]*)=")
           set_property(GLOBAL APPEND_STRING PROPERTY "${passes}" " --pass ${CMAKE_MATCH_1}")
@@ -114,6 +107,32 @@ function(set_tests_properties test)
       list(APPEND ARGV${index} "BELLJAR_${key}=${flags}")
     endif()
   endwhile()
+endmacro()
+
+function(add_test name program)
+  set(launcher [[/bin/sh -c "${BELLJAR_SCRIPT}"]])
+  if(program STREQUAL "NOT_AVAILABLE" OR
+     (NOT BELLJAR_EXCLUDE STREQUAL "" AND name MATCHES "${BELLJAR_EXCLUDE}"))
+    set(launcher "")
+  endif()
+  _belljar_arguments(command 1 ${ARGC})
+  cmake_language(EVAL CODE "_add_test(\"\${name}\" ${launcher} ${command})")
+endfunction()
+
+function(set_tests_properties first)
+  _belljar_pass_variables(first ${ARGC})
   _belljar_arguments(arguments 0 ${ARGC})
   cmake_language(EVAL CODE "_set_tests_properties(${arguments})")
+endfunction()
+
+# From CMake 4.4. ctest adds these tests by itself, so their common command gets the launcher.
+function(discover_tests keyword)
+  if(NOT keyword STREQUAL "COMMAND")
+    message(FATAL_ERROR "belljar cannot sandbox a discover_tests() that starts with ${keyword}")
+  endif()
+  string(SHA1 call "${ARGV}")
+  _belljar_pass_variables(call ${ARGC})
+  _belljar_arguments(arguments 1 ${ARGC})
+  cmake_language(EVAL CODE
+    "_discover_tests(COMMAND /bin/sh -c \"\${BELLJAR_SCRIPT}\" ${arguments})")
 endfunction()

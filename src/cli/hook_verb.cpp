@@ -2,7 +2,7 @@
 #include "belljar/hook/agents.hpp"
 #include "belljar/hook/wrap.hpp"
 #include "belljar/report/messages.hpp"
-#include "belljar/runners/support.hpp"
+#include "belljar/runners/command.hpp"
 #include "belljar/sys/escape.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"

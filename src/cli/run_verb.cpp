@@ -1,7 +1,7 @@
 #include "belljar/cli/verb.hpp"
 #include "belljar/conditions/replay.hpp"
 #include "belljar/report/messages.hpp"
-#include "belljar/runners/runner.hpp"
+#include "belljar/runners/hooks.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
@@ -38,11 +38,13 @@ public:
 
     Result<> execute(Invocation& invocation) override {
         sandbox::Request request = invocation.request;
-        runners::attach_pytest_plugin(request);
-        const auto outcome = replay_.run(request);
+        runners::attach_hooks(request);
+        const runners::HookCheck hooks(request);
+        auto outcome = replay_.run(request);
         if (!outcome) {
             return failure(outcome);
         }
+        hooks.conclude(*outcome);
         invocation.report.conclude(*outcome);
         report::say_outcome(*outcome, request.policy, invocation.quiet);
         if (!invocation.quiet) {

@@ -30,7 +30,7 @@ std::string Excerpt::text() const {
                        std::string_view(end_).substr(end_.size() - half_));
 }
 
-Result<std::unique_ptr<Capture>> Capture::start(std::size_t limit) {
+Result<std::unique_ptr<Capture>> Capture::start(std::size_t limit, LineFilter filter) {
     constexpr const char* what = "cannot capture a test's output";
     std::array<int, 2> ends{};
     sys::Fd stop(::eventfd(0, EFD_CLOEXEC));
@@ -38,16 +38,34 @@ Result<std::unique_ptr<Capture>> Capture::start(std::size_t limit) {
         return fail_errno(what);
     }
     try {
-        return std::make_unique<Capture>(sys::Fd(ends[0]), sys::Fd(ends[1]), std::move(stop),
-                                         limit);
+        return std::make_unique<Capture>(sys::Fd(ends[0]), sys::Fd(ends[1]), std::move(stop), limit,
+                                         std::move(filter));
     } catch (const std::system_error& error) {
         return fail_errno(what, error.code().value());
     }
 }
 
-Capture::Capture(sys::Fd source, sys::Fd sink, sys::Fd stop, std::size_t limit)
+Capture::Capture(sys::Fd source, sys::Fd sink, sys::Fd stop, std::size_t limit, LineFilter filter)
     : source_(std::move(source)), sink_(std::move(sink)), stop_(std::move(stop)), excerpt_(limit),
-      reader_([this] { drain(); }) {}
+      filter_(std::move(filter)), reader_([this] { drain(); }) {}
+
+void Capture::filter_lines(std::string_view more) {
+    constexpr std::size_t longest_line = 8192;
+    constexpr std::size_t most_chosen = 64 << 20;
+    while (filter_ && !more.empty()) {
+        const std::size_t end = std::min(more.find('\n'), more.size());
+        line_ += more.substr(0, end);
+        line_.erase(0, line_.size() - std::min(line_.size(), longest_line));
+        if (end == more.size()) {
+            break;
+        }
+        if (chosen_.size() < most_chosen && filter_(line_)) {
+            chosen_ += line_ + '\n';
+        }
+        line_.clear();
+        more.remove_prefix(end + 1);
+    }
+}
 
 void Capture::drain() {
     std::string block;
@@ -59,7 +77,9 @@ void Capture::drain() {
         if (::ioctl(source_.get(), FIONREAD, &waiting) == 0 && waiting > 0) {
             block.resize(static_cast<std::size_t>(waiting));
             const ssize_t size = ::read(source_.get(), block.data(), block.size());
-            excerpt_.add({block.data(), static_cast<std::size_t>(std::max<ssize_t>(size, 0))});
+            block.resize(static_cast<std::size_t>(std::max<ssize_t>(size, 0)));
+            excerpt_.add(block);
+            filter_lines(block);
         }
     }
 }

@@ -20,11 +20,11 @@ std::size_t terminal_width() {
     return ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
 }
 
-std::string_view label(Verdict verdict) {
-    switch (verdict) {
-    case Verdict::passed: return "PASS";
-    case Verdict::skipped: return "SKIP";
-    case Verdict::cancelled: return "STOP";
+std::string_view label(TestStatus status) {
+    switch (status) {
+    case TestStatus::passed: return "PASS";
+    case TestStatus::skipped: return "SKIP";
+    case TestStatus::cancelled: return "STOP";
     default: return "FAIL";
     }
 }
@@ -38,10 +38,10 @@ Console::Console(std::size_t total, bool terminal, bool quiet)
 
 void Console::show(std::string_view name, const Finished& finished, std::string_view details) {
     ++done_;
-    const bool failed = is_failure(finished.verdict);
+    const bool failed = is_failure(finished.status);
     if (failed || !details.empty() || (!has_bar_ && !quiet_)) {
         const std::string title =
-            fmt::format("{} {}", label(finished.verdict), sys::printable(name));
+            fmt::format("{} {}", label(finished.status), sys::printable(name));
         std::string text = fmt::format(
             "[{}/{}] {} ({} s{}{})\n", done_, total_, title, format_seconds(finished.seconds),
             finished.reason.empty() ? "" : ", ", sys::printable(finished.reason));
@@ -93,14 +93,14 @@ void Console::summarise(const std::vector<Finished>& results) {
     if (failures_.size() > failures_recalled) {
         text += fmt::format("and {} more\n", failures_.size() - failures_recalled);
     }
-    text +=
-        fmt::format("{}: {} passed", sys::counted(total_, "test"), count(results, Verdict::passed));
+    text += fmt::format("{}: {} passed", sys::counted(total_, "test"),
+                        count(results, TestStatus::passed));
     const auto mention = [&](std::size_t number, const char* what) {
         text += number == 0 ? "" : fmt::format(", {} {}", number, what);
     };
     mention(failures_.size(), "failed");
-    mention(count(results, Verdict::skipped), "skipped");
-    mention(count(results, Verdict::cancelled), "cancelled");
+    mention(count(results, TestStatus::skipped), "skipped");
+    mention(count(results, TestStatus::cancelled), "cancelled");
     const std::chrono::duration<double> elapsed = sys::Clock::now() - started_;
     report::print(fmt::format("{} in {} s\n", text, format_seconds(elapsed.count())));
 }

@@ -43,7 +43,9 @@ unsigned count_workers(const Settings& settings) {
 
 std::string rerun_command(const Settings& settings, const Suite& suite, const Job& job) {
     std::vector<std::string> words = settings.launcher;
-    words.insert(words.end(), suite.flags.begin(), suite.flags.end());
+    if (suite.discovery) {
+        std::ranges::copy(suite.discovery->listing.flags, std::back_inserter(words));
+    }
     words.emplace_back("--");
     words.insert(words.end(), job.command.begin(), job.command.end());
     return sys::shell_join(words);
@@ -64,7 +66,7 @@ public:
             details = report::describe_ledger_writes(outcome->blocked, project_);
             say_once(outcome->notes);
         }
-        if (is_failure(finished.verdict)) {
+        if (is_failure(finished.status)) {
             details += fmt::format("rerun: {}\n", rerun_command(settings_, suite_, job));
         }
         console_.show(job.name, finished, details);
@@ -90,7 +92,7 @@ private:
 
     void keep_for_junit(Finished& finished, const std::string& details) {
         std::string kept;
-        if (settings_.junit && is_failure(finished.verdict)) {
+        if (settings_.junit && is_failure(finished.status)) {
             Excerpt excerpt(kept_ < junit_output_in_all ? junit_output_at_most
                                                         : junit_output_at_least);
             excerpt.add(finished.output);
@@ -118,12 +120,12 @@ void conclude(report::Report& report, bool passed) {
 
 /// Returns false if the runner tried to write a ledger while it listed the tests.
 bool account_for_listing(const Suite& suite, const policy::Policy& policy, report::Report& report) {
-    if (!suite.listing) {
+    if (!suite.discovery) {
         return true;
     }
-    report.add(*suite.listing);
+    report.add(suite.discovery->outcome);
     sandbox::Outcome writes; // The jobs will repeat its notices.
-    writes.blocked = suite.listing->blocked;
+    writes.blocked = suite.discovery->outcome.blocked;
     report::say_outcome(writes, policy, true);
     return writes.passed();
 }
@@ -138,13 +140,12 @@ Result<> run_suite(const sandbox::Request& request, const Settings& settings, co
 
     std::vector<report::Test>& tests = report.tests.emplace();
     for (std::size_t i = 0; i < results.size(); ++i) {
-        tests.push_back(
-            {suite.jobs[i].name, std::string(name_of(results[i].verdict)), results[i].seconds});
+        tests.push_back({suite.jobs[i].name, results[i].status, results[i].seconds});
     }
-    if (const std::size_t cancelled = count(results, Verdict::cancelled); cancelled > 0) {
+    if (const std::size_t cancelled = count(results, TestStatus::cancelled); cancelled > 0) {
         report.add_gap(sys::counted(cancelled, "test") + " did not run to the end");
     }
-    if (count(results, Verdict::passed) + count(results, Verdict::skipped) < results.size()) {
+    if (count(results, TestStatus::passed) + count(results, TestStatus::skipped) < results.size()) {
         conclude(report, false);
     }
     auto written =
@@ -156,7 +157,7 @@ Result<> run_suite(const sandbox::Request& request, const Settings& settings, co
 
 Result<> run(sandbox::Request request, const Settings& settings, report::Report& report) {
     // Reading a list may wait on a terminal or a pipe, where Ctrl-C must still work as usual.
-    Result<Suite> suite = settings.from ? read_commands(*settings.from) : Suite{};
+    Result<Suite> suite = settings.from ? read_commands(*settings.from) : Suite();
     const sys::Interrupts interrupts;
     request.cancel_fd = interrupts.fd();
     if (!settings.from) {

@@ -1,7 +1,6 @@
 #include "belljar/each/execute.hpp"
 
 #include "belljar/each/capture.hpp"
-#include "belljar/runners/session.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <fcntl.h>
@@ -22,65 +21,108 @@ struct Attempted {
 
 Finished judge(const sandbox::Outcome& outcome, const policy::Policy& policy) {
     using sandbox::Ending;
-    const auto ended = [&](Verdict verdict, std::string reason) {
-        return Finished{verdict, outcome.seconds, std::move(reason)};
+    const auto ended = [&](TestStatus status, std::string reason) {
+        return Finished{status, outcome.seconds, std::move(reason)};
     };
     if (outcome.result() == sandbox::Status::ledger_write) {
-        return ended(Verdict::ledger_write, "it tried to write a ledger");
+        return ended(TestStatus::ledger_write, "it tried to write a ledger");
     }
     switch (outcome.ending) {
-    case Ending::cancelled: return ended(Verdict::cancelled, "interrupted");
-    case Ending::not_executed: return ended(Verdict::error, outcome.exec_error);
+    case Ending::cancelled: return ended(TestStatus::cancelled, "interrupted");
+    case Ending::not_executed: return ended(TestStatus::error, outcome.exec_error);
     case Ending::timed_out:
-        return ended(Verdict::timeout,
+        return ended(TestStatus::timeout,
                      "timed out after " +
                          sys::format_duration(policy.timeout.value.value_or(sys::Duration{})));
     case Ending::signalled:
         return ended(
-            Verdict::failed,
+            TestStatus::failed,
             fmt::format("killed by signal {}", outcome.status - sandbox::exit_status::signal_base));
     case Ending::exited: break;
     }
     return outcome.status == 0
-               ? ended(Verdict::passed, "")
-               : ended(Verdict::failed, fmt::format("exit status {}", outcome.status));
+               ? ended(TestStatus::passed, "")
+               : ended(TestStatus::failed, fmt::format("exit status {}", outcome.status));
 }
 
-/// Status 0 is also what a skipped test gives, and one that calls exit(0) halfway.
-void look_closer(Finished& passed, const Job& job, std::vector<runners::Ran> ran) {
-    std::erase_if(ran, [&](const runners::Ran& test) { return !test.name.starts_with(job.name); });
-    const auto with = [&](runners::Verdict verdict) {
-        return std::ranges::count(ran, verdict, &runners::Ran::verdict);
+/// Status 0 is also what a skipped test gives, and one that calls exit(0) halfway, and a selection
+/// that matches nothing. So a job passes only if its runner shows that just its tests ran to the
+/// end.
+void look_closer(Finished& finished, const Suite& suite, const Job& job,
+                 const std::vector<runners::TestResult>& results) {
+    std::unordered_set<std::string_view> meant;
+    for (const runners::ListedTest* test : job.tests) {
+        meant.insert(result_id(*test));
+    }
+    std::unordered_set<std::string_view> named;
+    std::map<runners::TestEnd, std::size_t> ends;
+    std::size_t counted = 0;
+    bool others = false;
+    for (const auto& [id, end] : results) {
+        if (!id.empty() && !meant.contains(id) && suite.result_ids.contains(id)) {
+            others = others || (!suite.runner->adds_tests() && end != runners::TestEnd::skipped);
+        } else if (id.empty() || meant.contains(id) || !suite.runner->prints_results()) {
+            // Other names in the output are those of a runner that a test started.
+            ++ends[end];
+            counted += id.empty() ? 1 : 0;
+            named.insert(id);
+        }
+    }
+    const bool passed = finished.status == TestStatus::passed;
+    const auto conclude = [&](TestStatus status, const char* reason) {
+        finished.status = status;
+        finished.reason = reason;
     };
-    if (with(runners::Verdict::failed) > 0) {
-        passed.verdict = Verdict::failed;
-        passed.reason = "exit status 0, but a test failed or never ended";
-    } else if (!ran.empty() && with(runners::Verdict::passed) == 0) {
-        passed.verdict = Verdict::skipped;
-        passed.reason = "skipped by the test";
+    const bool all_ran = counted > 0 ? counted >= job.tests.size() : named.size() >= meant.size();
+    if (passed && ends.contains(runners::TestEnd::failed)) {
+        conclude(TestStatus::failed, "exit status 0, but a test failed or never ended");
+    } else if (passed && !all_ran) {
+        conclude(TestStatus::failed, "exit status 0, but the runner did not show that it ran");
+    } else if (passed && (others || counted > job.tests.size())) {
+        conclude(TestStatus::failed, "the runner cannot single it out, and ran other tests too");
+    } else if (all_ran && ends.size() == 1 && ends.contains(runners::TestEnd::skipped)) {
+        conclude(TestStatus::skipped, "skipped by the test");
     }
 }
 
-Result<Attempted> attempt(sandbox::Request request, runners::Runner runner, const Job& job) {
+Result<runners::Session> observe(sandbox::Request& request, const Suite& suite, const Job& job) {
+    const runners::Listing& listing = suite.discovery->listing;
+    if (job.tests.front()->program) {
+        const runners::Command command(request.command, *request.caller);
+        request.command = suite.runner->select(command, listing, job.tests, suite.by_file).shortcut;
+        request.options.exchange.push_back(suite.discovery->exchange.path());
+    } else {
+        request.command = job.command;
+    }
+    runners::attach_hooks(request);
+    return runners::Session::prepare(request, *suite.runner, {.is_selection = true});
+}
+
+Result<Attempted> attempt(sandbox::Request request, const Suite& suite, const Job& job) {
     if (job.command.empty()) {
-        return Attempted{{Verdict::skipped, 0, "disabled"}};
+        return Attempted{{TestStatus::skipped, 0, "disabled"}};
     }
-    const auto capture = Capture::start(output_kept);
-    if (!capture) {
-        return failure(capture);
-    }
-    request.command = job.command;
-    request.test = job.name;
-    request.stdio[1] = request.stdio[2] = (*capture)->fd();
-    runners::attach_pytest_plugin(request);
     std::optional<runners::Session> session;
-    if (runner != runners::Runner::other) {
-        auto prepared = runners::Session::prepare(request, runner, {.share_directories = false});
+    Capture::LineFilter is_result;
+    if (const runners::Runner* runner = suite.runner) {
+        auto prepared = observe(request, suite, job);
         if (!prepared) {
             return failure(prepared);
         }
         session.emplace(std::move(*prepared));
+        if (runner->prints_results()) {
+            is_result = std::bind_front(&runners::Runner::is_result, runner);
+        }
+    } else {
+        request.command = job.command;
+        runners::attach_hooks(request);
     }
+    const auto capture = Capture::start(output_kept, std::move(is_result));
+    if (!capture) {
+        return failure(capture);
+    }
+    request.test = job.name;
+    request.stdio[1] = request.stdio[2] = (*capture)->fd();
 
     auto outcome = sandbox::run(request);
     if (!outcome) {
@@ -88,10 +130,12 @@ Result<Attempted> attempt(sandbox::Request request, runners::Runner runner, cons
     }
     const Excerpt& output = (*capture)->finish();
     Finished finished = judge(*outcome, request.policy);
-    if (session && finished.verdict == Verdict::passed && output.whole()) {
-        look_closer(finished, job, session->results(output.text()));
+    if (session && (finished.status == TestStatus::passed ||
+                    (finished.status == TestStatus::failed &&
+                     outcome->status == suite.runner->status_for_no_tests()))) {
+        look_closer(finished, suite, job, session->results((*capture)->chosen_lines()));
     }
-    if (is_failure(finished.verdict)) {
+    if (is_failure(finished.status)) {
         finished.output = output.text();
     }
     return Attempted{std::move(finished), std::move(*outcome)};
@@ -108,7 +152,11 @@ public:
 
     void work() {
         while (const auto index = take_job()) {
-            record(*index, attempt(model_, suite_.runner, suite_.jobs[*index]));
+            try {
+                record(*index, attempt(model_, suite_, suite_.jobs[*index]));
+            } catch (const std::bad_alloc&) {
+                record(*index, fail("out of memory"));
+            }
         }
     }
 
@@ -128,7 +176,7 @@ private:
         const std::scoped_lock lock(mutex_);
         if (!attempted) {
             execution_.error = attempted.error();
-            execution_.results[index] = {Verdict::error, 0, attempted.error().message};
+            execution_.results[index] = {TestStatus::error, 0, attempted.error().message};
             return;
         }
         auto& [finished, outcome] = *attempted;

@@ -4,79 +4,81 @@
 #include "belljar/sys/escape.hpp"
 #include "belljar/sys/text.hpp"
 
-#include <algorithm>
+#include <pugixml.hpp>
 
 namespace belljar::each {
 namespace {
 
 /// `text` has no control characters or stray bytes. XML forbids two more characters.
-std::string escaped(std::string_view text) {
-    constexpr std::array<std::pair<std::string_view, std::string_view>, 6> spellings{{
-        {"&", "&amp;"},
-        {"<", "&lt;"},
-        {">", "&gt;"},
-        {"\"", "&quot;"},
-        {"\xef\xbf\xbe", "\\xef\\xbf\\xbe"},
-        {"\xef\xbf\xbf", "\\xef\\xbf\\xbf"},
-    }};
-    std::string result;
-    while (!text.empty()) {
-        const auto* const special = std::ranges::find_if(
-            spellings, [&](const auto& entry) { return text.starts_with(entry.first); });
-        result += special == spellings.end() ? text.substr(0, 1) : special->second;
-        text.remove_prefix(special == spellings.end() ? 1 : special->first.size());
+std::string for_xml(std::string text) {
+    for (const char last : {'\xbe', '\xbf'}) {
+        const std::string forbidden{'\xef', '\xbf', last};
+        const std::string spelled = fmt::format("\\xef\\xbf\\x{:02x}", last & 0xff);
+        for (std::size_t at = 0; (at = text.find(forbidden, at)) != std::string::npos;) {
+            text.replace(at, forbidden.size(), spelled);
+        }
     }
-    return result;
+    return text;
 }
 
-std::string attribute(std::string_view name, std::string_view value) {
-    return fmt::format(" {}=\"{}\"", name, escaped(sys::printable(value)));
+void set(pugi::xml_node node, const char* name, std::string_view value) {
+    node.append_attribute(name) = for_xml(sys::printable(value)).c_str();
 }
 
-std::string test_case(const Job& job, const Finished& finished) {
-    const std::string start = fmt::format("    <testcase{}{}{}", attribute("classname", job.group),
-                                          attribute("name", job.name),
-                                          attribute("time", format_seconds(finished.seconds)));
-    if (finished.verdict == Verdict::passed) {
-        return start + "/>\n";
+void add_test_case(pugi::xml_node suite, const Job& job, const Finished& finished) {
+    pugi::xml_node test = suite.append_child("testcase");
+    set(test, "classname", job.group);
+    set(test, "name", job.name);
+    set(test, "time", format_seconds(finished.seconds));
+    if (is_failure(finished.status)) {
+        pugi::xml_node failure =
+            test.append_child(finished.status == TestStatus::error ? "error" : "failure");
+        set(failure, "type", name_of(finished.status));
+        set(failure, "message", finished.reason);
+        failure.text() = for_xml(printable_lines(finished.output)).c_str();
+    } else if (finished.status != TestStatus::passed) {
+        set(test.append_child("skipped"), "message", finished.reason);
     }
-    const std::string message = attribute("message", finished.reason);
-    if (!is_failure(finished.verdict)) {
-        return fmt::format("{}><skipped{}/></testcase>\n", start, message);
-    }
-    const char* element = finished.verdict == Verdict::error ? "error" : "failure";
-    return fmt::format("{}><{}{}{}>{}</{}></testcase>\n", start, element,
-                       attribute("type", name_of(finished.verdict)), message,
-                       escaped(printable_lines(finished.output)), element);
 }
 
-std::string totals(const std::vector<Finished>& results) {
+pugi::xml_node add_totals(pugi::xml_node node, const std::vector<Finished>& results) {
     double seconds = 0;
     for (const Finished& finished : results) {
         seconds += finished.seconds;
     }
-    const std::size_t errors = count(results, Verdict::error);
+    const std::size_t errors = count(results, TestStatus::error);
     const std::size_t skipped =
-        count(results, Verdict::skipped) + count(results, Verdict::cancelled);
-    const std::size_t failures =
-        results.size() - count(results, Verdict::passed) - errors - skipped;
-    return fmt::format(
-        " name=\"belljar\" tests=\"{}\" failures=\"{}\" errors=\"{}\" skipped=\"{}\" time=\"{}\"",
-        results.size(), failures, errors, skipped, format_seconds(seconds));
+        count(results, TestStatus::skipped) + count(results, TestStatus::cancelled);
+    set(node, "name", "belljar");
+    node.append_attribute("tests") = results.size();
+    node.append_attribute("failures") =
+        results.size() - count(results, TestStatus::passed) - errors - skipped;
+    node.append_attribute("errors") = errors;
+    node.append_attribute("skipped") = skipped;
+    set(node, "time", format_seconds(seconds));
+    return node;
 }
+
+struct TextWriter : pugi::xml_writer {
+    std::string text = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
+
+    void write(const void* data, std::size_t size) override {
+        text.append(static_cast<const char*>(data), size);
+    }
+};
 
 } // namespace
 
 std::string to_junit(const std::vector<Job>& jobs, const std::vector<Finished>& results) {
-    const std::string counts = totals(results);
-    std::string xml =
-        fmt::format("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites{}>\n  <testsuite{}>\n",
-                    counts, counts);
+    pugi::xml_document document;
+    pugi::xml_node suites = add_totals(document.append_child("testsuites"), results);
+    const pugi::xml_node suite = add_totals(suites.append_child("testsuite"), results);
     for (std::size_t i = 0; i < jobs.size(); ++i) {
-        xml += test_case(jobs[i], results[i]);
+        add_test_case(suite, jobs[i], results[i]);
     }
-    xml += "  </testsuite>\n</testsuites>\n";
-    return xml;
+    TextWriter writer;
+    document.save(writer, "", pugi::format_raw | pugi::format_no_declaration);
+    return std::move(writer.text) + '\n';
 }
 
 } // namespace belljar::each

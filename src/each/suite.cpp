@@ -1,9 +1,6 @@
 #include "belljar/each/suite.hpp"
 
-#include "belljar/runners/gtest.hpp"
-#include "belljar/runners/listing.hpp"
-#include "belljar/runners/pytest.hpp"
-#include "belljar/runners/support.hpp"
+#include "belljar/runners/hooks.hpp"
 #include "belljar/sys/escape.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
@@ -13,43 +10,43 @@
 namespace belljar::each {
 namespace {
 
-using runners::Listed;
-using runners::Listing;
-using runners::Runner;
-
 constexpr std::size_t largest_list = 64 << 20;
-constexpr const char* use_a_list = "; for any other runner, list one command a line for --from";
 
-std::vector<Job> job_for_each_test(const Listing& listing) {
+std::vector<Job> deal(const runners::Listing& listing, bool by_file) {
     std::vector<Job> jobs;
-    jobs.reserve(listing.tests.size());
-    for (const Listed& test : listing.tests) {
-        jobs.push_back({test.name, test.group});
+    std::map<std::pair<std::string_view, std::optional<std::size_t>>, std::size_t> groups;
+    for (const runners::ListedTest& test : listing.tests) {
+        const std::size_t place =
+            by_file ? groups.try_emplace({test.group, test.program}, jobs.size()).first->second
+                    : jobs.size();
+        if (place == jobs.size()) {
+            jobs.push_back({by_file ? test.group : test.name, test.group});
+        }
         if (!test.disabled) {
-            jobs.back().command = runners::test_command(listing, test);
+            jobs[place].tests.push_back(&test);
         }
     }
     return jobs;
 }
 
-std::vector<Job> job_for_each_group(const Listing& listing) {
-    std::vector<Job> jobs;
-    std::map<std::string_view, std::vector<const Listed*>> members;
-    for (const Listed& test : listing.tests) {
-        const auto [group, is_new] = members.try_emplace(test.group);
-        if (is_new) {
-            jobs.push_back({test.group, test.group});
-        }
-        if (!test.disabled) {
-            group->second.push_back(&test);
-        }
+Result<const runners::Runner*> find_runner(sandbox::Request request) {
+    // Any launcher may stand before pytest, since listing shows whether it was there.
+    if (!request.runner && runners::recognise(request) == nullptr &&
+        std::ranges::any_of(request.command, [&](const std::string& word) {
+            return word == "-mpytest" || runners::is_pytest({{word}, *request.caller});
+        })) {
+        request.runner = "pytest";
     }
-    for (Job& job : jobs) {
-        if (const auto& tests = members[job.name]; !tests.empty()) {
-            job.command = runners::group_command(listing, tests);
-        }
+    if (const runners::Runner* runner = runners::recognise(request)) {
+        return runner;
     }
-    return jobs;
+    const std::string& program = request.command.front();
+    return fail(fmt::format(
+        "cannot list the tests of `{}`: {}", sys::shell_join(request.command),
+        runners::find_program(program, *request.caller)
+            ? "it is no test runner that belljar knows; name the runner that it passes its "
+              "arguments to with --runner, or list one command a line for --from"
+            : program + " is not found, or cannot be executed"));
 }
 
 /// A shell takes longer to start than a sandbox, so a path with plain arguments goes without one.
@@ -66,38 +63,33 @@ std::vector<std::string> command_of(const std::string& line) {
 
 } // namespace
 
-Result<Suite> discover(sandbox::Request& request, bool by_file) {
-    const std::string command = fmt::format("`{}`", sys::shell_join(request.command));
-    const auto not_a_runner = [&] {
-        return fail(
-            fmt::format("cannot list the tests of {}: it must be pytest or a GoogleTest program{}",
-                        command, use_a_list));
-    };
-    Suite suite{.runner = runners::recognise(request)};
-    if (suite.runner == Runner::gtest) {
-        for (const std::string& name : runners::gtest::stop_sharding(request)) {
-            suite.flags.insert(suite.flags.end(), {"--unset", name});
+const std::string& result_id(const runners::ListedTest& test) {
+    return test.result_id.empty() ? test.name : test.result_id;
+}
+
+Result<Suite> discover(const sandbox::Request& request, bool by_file) {
+    const auto runner = find_runner(request);
+    if (!runner) {
+        return failure(runner);
+    }
+    auto found = runners::list_tests(request, **runner);
+    if (!found) {
+        return failure(found);
+    }
+    Suite suite{.runner = *runner,
+                .discovery = std::make_unique<runners::Discovery>(std::move(*found)),
+                .by_file = by_file};
+    const runners::Listing& listing = suite.discovery->listing;
+    const runners::Command command(request.command, *request.caller);
+    suite.jobs = deal(listing, by_file);
+    for (Job& job : suite.jobs) {
+        if (!job.tests.empty()) {
+            job.command = suite.runner->select(command, listing, job.tests, by_file).command;
         }
-    } else if (!runners::pytest::is_named_in(request.command)) {
-        const std::string& program = request.command.front();
-        return runners::find_program(program, *request.caller)
-                   ? not_a_runner()
-                   : fail(fmt::format(
-                         "cannot list the tests of {}: {} is not found, or cannot be executed",
-                         command, program));
     }
-    auto listing = runners::list_tests(request, suite.runner);
-    if (!listing) {
-        return failure(listing);
+    for (const runners::ListedTest& test : listing.tests) {
+        suite.result_ids.insert(result_id(test));
     }
-    if (listing->stem.empty()) {
-        return not_a_runner();
-    }
-    if (listing->tests.empty()) {
-        return fail(fmt::format("found no tests in {}", command));
-    }
-    suite.jobs = by_file ? job_for_each_group(*listing) : job_for_each_test(*listing);
-    suite.listing = std::move(listing->outcome);
     return suite;
 }
 

@@ -56,7 +56,7 @@ Json json(const Dependency& dependency, const char* key) {
 Json json(const Test& test) {
     constexpr double precision = 1e6;
     return {{"name", json(test.name)},
-            {"outcome", test.outcome},
+            {"outcome", name_of(test.outcome)},
             {"seconds", std::round(test.seconds * precision) / precision}};
 }
 

@@ -1,23 +1,52 @@
 belljar_layer(runners USES sandbox)
 
-# The pytest plugin travels as a zip file on PYTHONPATH that announces it by an entry point. A pytest
-# that loses PYTHONPATH then merely runs without it, and Python has nowhere to write bytecode.
-set(stage "${CMAKE_CURRENT_BINARY_DIR}/plugin")
-set(archive "${CMAKE_CURRENT_BINARY_DIR}/pytest.zip")
-set(metadata "belljar-${PROJECT_VERSION}.dist-info")
-file(CONFIGURE OUTPUT "${stage}/${metadata}/METADATA"
-  CONTENT "Metadata-Version: 2.1\nName: belljar\nVersion: ${PROJECT_VERSION}\n")
-file(CONFIGURE OUTPUT "${stage}/${metadata}/entry_points.txt"
-  CONTENT "[pytest11]\nbelljar_pytest = belljar_pytest\n")
+file(GLOB descriptions CONFIGURE_DEPENDS descriptions/*.toml)
+foreach(file IN LISTS descriptions)
+  cmake_path(GET file STEM name)
+  belljar_embed("descriptions/${name}" "${file}")
+endforeach()
+belljar_embed(listing.sh "${CMAKE_CURRENT_SOURCE_DIR}/descriptions/listing.sh")
 
-file(GLOB modules CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" belljar_pytest/*.py)
-add_custom_command(OUTPUT "${archive}"
-  COMMAND "${CMAKE_COMMAND}" -E copy_directory
-          "${CMAKE_CURRENT_SOURCE_DIR}/belljar_pytest" belljar_pytest
-  COMMAND "${CMAKE_COMMAND}" -E tar cf "${archive}" --format=zip --mtime=2020-01-01
-          ${modules} "${metadata}/METADATA" "${metadata}/entry_points.txt"
-  WORKING_DIRECTORY "${stage}"
-  DEPENDS ${modules}
-  COMMENT "Packing the pytest plugin" VERBATIM)
-add_custom_target(pytest_plugin DEPENDS "${archive}")
-belljar_embed(pytest.zip "${archive}" pytest_plugin)
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" node/*)
+foreach(file IN LISTS scripts)
+  belljar_embed("${file}" "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
+endforeach()
+
+# It runs inside other people's programs, so it gets no sanitizer, and needs no particular libc.
+add_library(gtest_library MODULE preload/gtest.c ../preload/next.c)
+set_target_properties(gtest_library PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
+target_compile_definitions(gtest_library PRIVATE _GNU_SOURCE)
+target_compile_options(gtest_library PRIVATE "-iquote${PROJECT_SOURCE_DIR}/src/preload"
+  -O2 -fno-sanitize=all -fno-builtin -fno-stack-protector -U_FORTIFY_SOURCE -Wp,-U_FORTIFY_SOURCE)
+target_link_options(gtest_library PRIVATE -fno-sanitize=all -s -nostdlib)
+belljar_embed(gtest.so "${CMAKE_CURRENT_BINARY_DIR}/libgtest_library.so" gtest_library)
+
+# Python code travels as a zip file on PYTHONPATH, where Python has nowhere to write bytecode.
+function(pack_python name)
+  set(stage "${CMAKE_CURRENT_BINARY_DIR}/${name}_stage")
+  set(archive "${CMAKE_CURRENT_BINARY_DIR}/${name}.zip")
+  file(MAKE_DIRECTORY "${stage}")
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS python/*.py)
+  add_custom_command(OUTPUT "${archive}"
+    COMMAND "${CMAKE_COMMAND}" -E copy_directory "${CMAKE_CURRENT_SOURCE_DIR}/python" .
+    COMMAND "${CMAKE_COMMAND}" -E tar cf "${archive}" --format=zip --mtime=2020-01-01 ${ARGN}
+    WORKING_DIRECTORY "${stage}"
+    DEPENDS ${sources}
+    COMMENT "Packing ${name}.zip" VERBATIM)
+  add_custom_target(${name}_zip DEPENDS "${archive}")
+  belljar_embed(${name}.zip "${archive}" ${name}_zip)
+endfunction()
+
+foreach(package hooks pytest)
+  file(GLOB ${package} CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/python"
+    python/belljar_${package}/*.py)
+endforeach()
+
+# An entry point announces the pytest plugin, so a pytest that loses PYTHONPATH runs without it.
+set(metadata "belljar-${PROJECT_VERSION}.dist-info")
+file(CONFIGURE OUTPUT "pytest_stage/${metadata}/METADATA"
+  CONTENT "Metadata-Version: 2.1\nName: belljar\nVersion: ${PROJECT_VERSION}\n")
+file(CONFIGURE OUTPUT "pytest_stage/${metadata}/entry_points.txt"
+  CONTENT "[pytest11]\nbelljar_pytest = belljar_pytest\n")
+pack_python(pytest ${hooks} ${pytest} "${metadata}/METADATA" "${metadata}/entry_points.txt")
+pack_python(unittest ${hooks} belljar_unittest.py sitecustomize.py)

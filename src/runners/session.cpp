@@ -1,45 +1,118 @@
 #include "belljar/runners/session.hpp"
 
-#include "belljar/runners/gtest.hpp"
-#include "belljar/runners/pytest.hpp"
-#include "belljar/runners/support.hpp"
+#include "belljar/sys/escape.hpp"
+#include "belljar/sys/files.hpp"
+#include "belljar/sys/text.hpp"
 
 namespace belljar::runners {
+namespace {
 
-bool can_order(Runner runner, Order order) {
-    if (runner == Runner::gtest) {
-        return order == Order::natural || order == Order::shuffled;
+constexpr std::size_t output_shown = 6000;
+/// The timeout is meant for one test, and listing loads or compiles them all.
+constexpr int timeouts_to_list = 10;
+
+std::string read_from_start(int fd) {
+    std::string text;
+    std::array<char, 65536> block{};
+    ssize_t size = 0;
+    while ((size = ::pread(fd, block.data(), block.size(), static_cast<off_t>(text.size()))) > 0) {
+        text.append(block.data(), static_cast<std::size_t>(size));
     }
-    return runner != Runner::other;
+    return text;
 }
 
-Result<Session> Session::prepare(sandbox::Request& request, Runner runner,
+struct Answer {
+    sandbox::Outcome outcome;
+    std::string out;
+    std::string errors;
+};
+
+Result<Answer> ask(sandbox::Request& request) {
+    const sys::Fd nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+    const auto out = sys::memory_file("listing");
+    const auto errors = sys::memory_file("listing errors");
+    if (!nothing || !out || !errors) {
+        return fail_errno("cannot make files for the list of tests");
+    }
+    request.stdio = {nothing.get(), out->get(), errors->get()};
+    request.foreground = false;
+    request.test = "(collection)";
+    if (auto& timeout = request.policy.timeout.value) {
+        *timeout *= timeouts_to_list;
+    }
+    return sandbox::run(request).map([&](sandbox::Outcome&& outcome) {
+        return Answer{std::move(outcome), read_from_start(out->get()),
+                      read_from_start(errors->get())};
+    });
+}
+
+Result<> check_ending(const sandbox::Outcome& outcome, const Runner& runner) {
+    switch (outcome.ending) {
+    case sandbox::Ending::timed_out: return fail("it timed out");
+    case sandbox::Ending::cancelled: return fail("interrupted");
+    case sandbox::Ending::not_executed: return fail(outcome.exec_error);
+    default: break;
+    }
+    if (outcome.status != 0 && outcome.status != runner.status_for_no_tests()) {
+        return fail(fmt::format("it ended with status {}", outcome.status));
+    }
+    return {};
+}
+
+} // namespace
+
+Result<Discovery> list_tests(const sandbox::Request& request, const Runner& runner) {
+    auto exchange = sandbox::Scratch::create(sandbox::Scratch::Kind::on_disk);
+    if (!exchange) {
+        return failure(exchange);
+    }
+    sandbox::Request asking = request;
+    auto answer =
+        runner.ask_for_listing(asking, exchange->path()).and_then([&] { return ask(asking); });
+    if (!answer) {
+        return failure(answer);
+    }
+    auto listing = check_ending(answer->outcome, runner).and_then([&] {
+        return runner.read_listing(request, exchange->path(), answer->outcome, answer->out);
+    });
+    if (listing && !listing->tests.empty()) {
+        return Discovery{std::move(*listing), std::move(answer->outcome), std::move(*exchange)};
+    }
+    const std::string output = answer->out + answer->errors;
+    const std::string_view end = sys::trim(
+        std::string_view(output).substr(output.size() - std::min(output.size(), output_shown)));
+    const std::string command = sys::shell_join(request.command);
+    return fail(fmt::format("{}{}{}",
+                            listing ? fmt::format("found no tests in `{}`", command)
+                                    : fmt::format("cannot list the tests of `{}`: {}", command,
+                                                  listing.error().message),
+                            end.empty() ? "" : "\n", end));
+}
+
+Result<Session> Session::prepare(sandbox::Request& request, const Runner& runner,
                                  const Schedule& schedule) {
-    if (!can_order(runner, schedule.order)) {
-        return fail(runner == Runner::gtest
-                        ? "GoogleTest runs its tests only as they are written, or shuffled"
-                        : "the command is neither pytest nor a GoogleTest program");
+    if (!schedule.is_selection && !runner.can_follow(schedule)) {
+        return fail(fmt::format("belljar cannot have {} run {}", runner.name(),
+                                schedule.only          ? "a list of tests"
+                                : schedule.workers > 1 ? "its tests at the same time"
+                                                       : "its tests in that order"));
     }
     auto exchange = sandbox::Scratch::create();
     if (!exchange) {
         return failure(exchange);
     }
-    const auto steered = runner == Runner::gtest
-                             ? gtest::steer(request, exchange->path(), schedule)
-                             : pytest::steer(request, exchange->path(), &schedule);
-    if (!steered) {
+    if (const auto steered = runner.steer(request, exchange->path(), schedule); !steered) {
         return failure(steered);
     }
     return Session(runner, std::move(*exchange));
 }
 
-std::vector<Ran> Session::results(int output) const {
-    return results(runner_ == Runner::gtest ? read_from_start(output) : "");
+std::vector<TestResult> Session::results(int output) const {
+    return results(runner_->prints_results() ? read_from_start(output) : "");
 }
 
-std::vector<Ran> Session::results(std::string_view output) const {
-    return runner_ == Runner::gtest ? gtest::parse_results(output)
-                                    : pytest::parse_results(pytest::read_log(exchange_.path()));
+std::vector<TestResult> Session::results(std::string_view output) const {
+    return runner_->results(exchange_.path(), output);
 }
 
 } // namespace belljar::runners

@@ -60,15 +60,20 @@ std::string shell_quote(std::string_view word) {
         return std::string(word);
     }
     const bool plain = printable(word) == word;
-    std::string quoted = plain ? "'" : "$'";
+    // Command substitution drops newlines at the end. A shell starts with one as IFS's third
+    // letter.
+    std::string ending = plain ? "'" : "')\"";
+    for (; word.ends_with('\n'); word.remove_suffix(1)) {
+        ending += "\"${IFS#??}\"";
+    }
+    std::string quoted = plain ? "'" : "\"$(printf -- '";
     while (!word.empty()) {
         const std::string_view character = word.substr(0, std::max<size_t>(utf8_length(word), 1));
         word.remove_prefix(character.size());
-        if (character == "'") {
-            quoted += plain ? "'\\''" : "\\'";
-        } else if (character == "\\" && !plain) {
-            quoted += "\\\\";
-        } else if (printable(character) == character) {
+        if (plain) {
+            quoted += character == "'" ? "'\\''" : character;
+        } else if (printable(character) == character &&
+                   character.find_first_of("'\\%!") == std::string_view::npos) {
             quoted += character;
         } else {
             for (const unsigned char byte : character) {
@@ -76,7 +81,7 @@ std::string shell_quote(std::string_view word) {
             }
         }
     }
-    return quoted + "'";
+    return quoted + ending;
 }
 
 std::string shell_join(const std::vector<std::string>& words) {

@@ -134,7 +134,7 @@ def test_a_write_while_listing_fails_the_run(world):
 @pytest.mark.parametrize("command, complaint", [
     ("pytest test_empty.py", "found no tests"), ("pytest", "no_such_module"),
     ("pytest --no-such-option", "--no-such-option"),
-    ("env PYTHONPATH= pytest test_good.py", "PYTHONPATH"),
+    ("env -u PYTHONPATH pytest test_good.py", "PYTHONPATH"),
     ("kinds_gtest --gtest_filter=None", "found no tests"), ("false --gtest_brief", "status 1")])
 def test_finding_no_tests_or_failing_to_list_them_is_an_error(world, command, complaint):
     world.write("test_empty.py", "")

@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tools import staged_tool
 from world import SOURCE, need
 
 pytestmark = pytest.mark.users("user")
@@ -106,3 +107,33 @@ def test_go_test_exec_gives_each_package_a_sandbox(world):
     assert re.findall(r"^(ok|FAIL)\s+sample/(.)", result.stdout, re.MULTILINE) == [
         ("ok", "a"), ("ok", "b"), ("FAIL", "c")], result.stdout + result.stderr
     assert "ledger.txt" in result.stdout and ledger.read_text() == "real"
+
+
+def test_the_newest_cmake_sandboxes_the_tests_that_ctest_discovers(world):
+    world.env["PATH"] = f"{staged_tool(world, 'cmake')}/bin:{world.env['PATH']}"
+    ledger = world.write("ledger.txt", "real")
+    world.policy('[paths]\nprotect = ["ledger.txt"]')
+    world.write("Belljar.cmake", (SOURCE / "packaging/cmake/Belljar.cmake").read_bytes())
+    world.write("driver.sh", """
+        case $1 in
+        list) printf '%s\\n' writes $ALSO ;;
+        writes) echo x >> "${0%/*}/ledger.txt"; true ;;
+        variables) test "$OWN,$LEAK" = variables, ;;
+        esac
+    """)
+    world.write("CMakeLists.txt", r"""
+        cmake_minimum_required(VERSION 4.4)
+        project(sample NONE)
+        enable_testing()
+        include(Belljar.cmake)
+        belljar_sandbox_tests()
+        discover_tests(COMMAND sh "${CMAKE_SOURCE_DIR}/driver.sh" DISCOVERY_ARGS list
+          DISCOVERY_PROPERTIES ENVIRONMENT ALSO=variables DISCOVERY_MATCH "^(.+)$"
+          TEST_NAME "\\1" TEST_ARGS "\\1" TEST_PROPERTIES ENVIRONMENT "OWN=\\1")
+    """ + INNER.replace("Plain.*", "Plain.Claims*"))
+    configured = world.bare("cmake", "-S", ".", "-B", "build", f"-DKINDS={world.bin}/kinds_gtest")
+    assert (configured.returncode, configured.stderr) == (0, "")
+    assert ctest(world, world.project / "build") == {
+        "writes": "Subprocess", "variables": "Passed", "Plain.Claims": "Passed",
+        "Plain.ClaimsToo": "Passed"}
+    assert ledger.read_text() == "real"

@@ -14,8 +14,6 @@ struct Variation {
     bool without_defaults = false; ///< The condition `defaults` is applied as well.
 };
 
-using Setting = Variation;
-
 /// The settings that are worth trying for one condition.
 struct Variations {
     std::vector<Variation> settings;

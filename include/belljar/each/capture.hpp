@@ -4,6 +4,7 @@
 #include "belljar/sys/result.hpp"
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <thread>
 
@@ -31,9 +32,12 @@ private:
 /// opens /dev/stdout would truncate it.
 class Capture {
 public:
-    static Result<std::unique_ptr<Capture>> start(std::size_t limit);
+    /// Chooses lines to keep, however much output there is. It sees only the end of a long line.
+    using LineFilter = std::function<bool(std::string_view)>;
 
-    Capture(sys::Fd source, sys::Fd sink, sys::Fd stop, std::size_t limit);
+    static Result<std::unique_ptr<Capture>> start(std::size_t limit, LineFilter filter = {});
+
+    Capture(sys::Fd source, sys::Fd sink, sys::Fd stop, std::size_t limit, LineFilter filter);
     Capture(const Capture&) = delete;
     Capture& operator=(const Capture&) = delete;
     ~Capture() { finish(); }
@@ -42,14 +46,20 @@ public:
 
     /// What has been written by now. It does not wait for other holders of the pipe.
     const Excerpt& finish();
+    /// After finish().
+    const std::string& chosen_lines() const { return chosen_; }
 
 private:
     void drain();
+    void filter_lines(std::string_view more);
 
     sys::Fd source_;
     sys::Fd sink_;
     sys::Fd stop_;
     Excerpt excerpt_;
+    LineFilter filter_;
+    std::string line_; ///< The one that has not ended yet.
+    std::string chosen_;
     std::thread reader_;
 };
 

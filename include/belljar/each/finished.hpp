@@ -1,27 +1,23 @@
 #pragma once
 
-#include <string>
-#include <vector>
+#include "belljar/report/report.hpp"
 
 namespace belljar::each {
 
-enum class Verdict { passed, skipped, failed, ledger_write, timeout, error, cancelled };
-
-/// As the report has it.
-std::string_view name_of(Verdict verdict);
+using report::TestStatus;
 
 /// Whether the job ran to a bad end.
-bool is_failure(Verdict verdict);
+bool is_failure(TestStatus status);
 
 /// What became of a job.
 struct Finished {
-    Verdict verdict = Verdict::cancelled;
+    TestStatus status = TestStatus::cancelled;
     double seconds = 0;
     std::string reason = "not run"; ///< A few words, unless it passed.
     std::string output;             ///< Raw stdout and stderr, kept only for a failure.
 };
 
-std::size_t count(const std::vector<Finished>& results, Verdict verdict);
+std::size_t count(const std::vector<Finished>& results, TestStatus status);
 
 /// Seconds to three places.
 std::string format_seconds(double seconds);

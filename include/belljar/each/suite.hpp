@@ -1,27 +1,34 @@
 #pragma once
 
-#include "belljar/runners/runner.hpp"
+#include "belljar/runners/session.hpp"
+
+#include <unordered_set>
 
 namespace belljar::each {
+
+using runners::Words;
 
 /// What runs in one sandbox: a test, a file of tests, or a line of a list.
 struct Job {
     std::string name;
-    std::string group;                ///< JUnit's class name.
-    std::vector<std::string> command; ///< Empty for a disabled test.
+    std::string group; ///< JUnit's class name.
+    Words command;     ///< Empty for a disabled test.
+    /// The listed tests that it is meant to run. They belong to the suite.
+    std::vector<const runners::ListedTest*> tests;
 };
 
 struct Suite {
-    runners::Runner runner = runners::Runner::other;
+    const runners::Runner* runner = nullptr; ///< Null for a list of commands.
     std::vector<Job> jobs;
-    /// Flags of `belljar run` that a job needs besides those that the user gave.
-    std::vector<std::string> flags;
-    std::optional<sandbox::Outcome> listing; ///< Of the sandbox that listed the tests.
+    std::unique_ptr<runners::Discovery> discovery;
+    std::unordered_set<std::string_view> result_ids; ///< Of every listed test.
+    bool by_file = false;
 };
 
-/// The tests of a pytest or GoogleTest command. Finding none is an error.
-/// Changes `request` so that a job's command runs all that it names.
-Result<Suite> discover(sandbox::Request& request, bool by_file);
+/// The tests of a runner's command. Finding none is an error.
+Result<Suite> discover(const sandbox::Request& request, bool by_file);
+
+const std::string& result_id(const runners::ListedTest& test);
 
 /// One job for each command in a file, or in stdin for "-". Finding none is an error.
 Result<Suite> read_commands(const std::string& path);

@@ -69,7 +69,7 @@ struct Audit {
 
 struct Test {
     std::string name;
-    std::string outcome;
+    TestStatus outcome = TestStatus::cancelled;
     double seconds = 0;
 };
 

@@ -15,8 +15,8 @@ std::string valid_utf8(std::string_view text);
 /// One line that is safe on a terminal: control characters and stray bytes are spelled \xNN.
 std::string printable(std::string_view text);
 
-/// One printable word that a shell reads back as `word`. Control characters and stray bytes take
-/// the $'...' form of POSIX.1-2024, which older versions of dash lack.
+/// One printable word that any POSIX shell reads back as `word`. With control characters or stray
+/// bytes it is a call of printf, since dash lacks $'...'.
 std::string shell_quote(std::string_view word);
 std::string shell_join(const std::vector<std::string>& words);
 

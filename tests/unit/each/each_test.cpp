@@ -86,16 +86,24 @@ TEST(Capture, EndsThoughThePipeIsStillHeld) {
     EXPECT_TRUE(capture->finish().text() == more_than_a_pipe_holds);
 }
 
+TEST(Capture, KeepsChosenLinesFromAnywhereInMuchOutput) {
+    const auto capture = Capture::start(10, [](auto line) { return line.ends_with("ok"); }).value();
+    const std::string noise(300'000, 'x');
+    ASSERT_TRUE(sys::write_all(capture->fd(), noise + "\nfirst ok\n" + noise + "ok\n" + noise));
+    capture->finish();
+    EXPECT_THAT(capture->chosen_lines(), testing::MatchesRegex("first ok\nx+ok\n"));
+}
+
 TEST(Output, KeepsItsLayoutAndLosesItsControls) {
     EXPECT_EQ(printable_lines("a\tb\r\n\n\rc\x1b\xff\r"), "a\tb\n\n\\x0dc\\x1b\\xff\\x0d");
 }
 
 TEST(Junit, CountsEachVerdict) {
     const std::string xml =
-        to_junit(std::vector<Job>(5, {"n", "g"}), {{Verdict::passed, 1.25, ""},
-                                                   {Verdict::timeout, 0.0004, "late", "a<b"},
-                                                   {Verdict::error, 0, "gone"},
-                                                   {Verdict::skipped, 0, "disabled"},
+        to_junit(std::vector<Job>(5, {"n", "g"}), {{TestStatus::passed, 1.25, ""},
+                                                   {TestStatus::timeout, 0.0004, "late", "a<b"},
+                                                   {TestStatus::error, 0, "gone"},
+                                                   {TestStatus::skipped, 0, "disabled"},
                                                    {}});
     EXPECT_THAT(xml, HasSubstr(R"(tests="5" failures="1" errors="1" skipped="2" time="1.250")"));
     EXPECT_THAT(xml, HasSubstr(R"(<failure type="timeout" message="late">a&lt;b</failure>)"));

@@ -1,5 +1,5 @@
-#include "belljar/runners/gtest.hpp"
-#include "belljar/runners/pytest.hpp"
+#include "belljar/runners/builtin.hpp"
+#include "belljar/runners/session.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
 
@@ -12,7 +12,6 @@ namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-using Words = std::vector<std::string>;
 
 const host::Caller nobody{.environment = {{"PATH", "/nowhere:/bin"}}, .directory = "/"};
 
@@ -25,18 +24,31 @@ sandbox::Request request_for(std::string_view line) {
     return {.caller = &nobody, .command = words(line)};
 }
 
-/// The plugin's log, written with bars for NULs.
-std::string log_of(std::string text) {
+/// An exchange directory with the hooks' log, which is written with bars for NULs.
+sandbox::Scratch log_of(std::string text) {
     std::ranges::replace(text, '|', '\0');
-    return text;
+    auto exchange = sandbox::Scratch::create().value();
+    EXPECT_TRUE(write_exchange_file(exchange.path() + "/log", text));
+    return exchange;
 }
 
-Words described(const std::vector<Ran>& ran) {
+Words described(const std::vector<TestResult>& results) {
     Words lines;
-    for (const Ran& test : ran) {
-        lines.push_back(fmt::format("{} {}", "PFS"[static_cast<int>(test.verdict)], test.name));
+    for (const TestResult& test : results) {
+        lines.push_back(fmt::format("{} {}", "PFS"[static_cast<int>(test.end)], test.id));
     }
     return lines;
+}
+
+const Runner& runner_named(const char* name) {
+    return *recognise({.caller = &nobody, .runner = name});
+}
+
+Words selecting(const Runner& runner, std::string_view line, const Listing& listing,
+                const std::vector<ListedTest>& tests) {
+    std::vector<const ListedTest*> chosen;
+    std::ranges::transform(tests, std::back_inserter(chosen), [](auto& test) { return &test; });
+    return runner.select({words(line), nobody}, listing, chosen, false).command;
 }
 
 Words added_names(const sandbox::Request& request) {
@@ -48,86 +60,144 @@ Words added_names(const sandbox::Request& request) {
 }
 
 TEST(Recognise, GoesByWordsAndProgramFiles) {
-    const std::vector<std::pair<const char*, Runner>> cases{
-        {"pytest -x", Runner::pytest},
-        {".venv/bin/py.test", Runner::pytest},
-        {"python3.12 -X dev -W error -m pytest", Runner::pytest},
-        {"python -Bmpytest", Runner::pytest},
-        {"python venv/bin/pytest", Runner::pytest},
-        {"python tool.py -m pytest", Runner::pytest_wrapper},
-        {"uv run pytest", Runner::pytest_wrapper},
-        {"python -m", Runner::other},
-        {"make test", Runner::other},
-        {"cat /dev/zero /", Runner::other},
-        {"/proc/self/exe", Runner::gtest},
-        {"env A=1 /proc/self/exe", Runner::gtest},
-        {"./wrapper.sh --gtest_brief", Runner::gtest},
+    const std::vector<std::pair<const char*, const char*>> cases{
+        {"pytest -x", "pytest"},
+        {".venv/bin/py.test", "pytest"},
+        {"python3.12 -X dev -W error -m pytest", "pytest"},
+        {"python -Bmpytest", "pytest"},
+        {"python venv/bin/pytest", "pytest"},
+        {"uv run --with x pytest", "pytest"},
+        {"python -m coverage run -m unittest", "unittest"},
+        {"python tool.py -m pytest", ""},
+        {"pip install pytest", ""},
+        {"python -m", ""},
+        {"env", ""},
+        {"make test", ""},
+        {"cat /dev/zero /", ""},
+        {"/proc/self/exe", "gtest"},
+        {"env -u B A=1 timeout 5s /proc/self/exe", "gtest"},
+        {"./wrapper.sh /proc/self/exe", ""},
+        {"./wrapper.sh --gtest_brief", "gtest"},
+        {"node --import tsx --test", "node"},
+        {"node server.js", ""},
+        {"node --experimental-vm-modules node_modules/jest/bin/jest.js", "jest"},
+        {"npx --yes vitest run", "vitest"},
+        {"yarn mocha", "mocha"},
+        {"npm install jest", ""},
+        {"go test ./...", "go"},
+        {"go build test", ""},
+        {"cargo +nightly test", "cargo"},
+        {"bundle exec rspec", "rspec"},
     };
-    for (const auto& [line, runner] : cases) {
-        EXPECT_EQ(recognise(request_for(line)), runner) << line;
+    for (const auto& [line, name] : cases) {
+        const Runner* runner = recognise(request_for(line));
+        EXPECT_EQ(runner != nullptr ? runner->name() : "", name) << line;
+        EXPECT_EQ(is_test_command(words(line), nobody), runner != nullptr) << line;
+        EXPECT_EQ(each_command(request_for(line), {}).empty(), runner == nullptr) << line;
     }
+}
+
+TEST(Recognise, GivesWayToTheFlag) {
+    EXPECT_THAT(names(), testing::UnorderedElementsAreArray(words(
+                             "pytest unittest gtest catch2 ctest go cargo node jest vitest mocha "
+                             "bats rspec none")));
+    auto request = request_for("pytest");
+    request.runner = "none";
+    attach_hooks(request);
+    EXPECT_EQ(recognise(request), nullptr);
+    EXPECT_THAT(added_names(request), ElementsAre());
 }
 
 TEST(Plugin, IsAttachedOnceAndNamedOnlyWhereItCannotGoMissing) {
     auto direct = request_for("python -m pytest");
-    attach_pytest_plugin(direct);
-    attach_pytest_plugin(direct);
+    attach_hooks(direct);
+    attach_hooks(direct);
     EXPECT_THAT(added_names(direct), ElementsAre("PYTHONPATH", "PYTEST_PLUGINS", "BELLJAR_PYTEST"));
 
     auto wrapped = request_for("make test");
     wrapped.policy.presets = {"python"};
-    attach_pytest_plugin(wrapped);
+    attach_hooks(wrapped);
     EXPECT_THAT(added_names(wrapped), ElementsAre("PYTHONPATH", "BELLJAR_PYTEST"));
 }
 
-TEST(PytestLog, FollowsTestsThatOverlapOrNeverEnd) {
-    const auto ran = pytest::parse_results(log_of("Ba|Bb|Fa|Sb|Sa|Eb|Ea|Bc|Ec|Bd|Ed"));
+TEST(Log, FollowsTestsThatOverlapOrNeverEnd) {
+    const auto ran = pytest().results(log_of("Ba|Bb|Fa|Sb|Sa|Eb|Ea|Bc|Ec|Bd|Ed").path(), "");
     EXPECT_THAT(described(ran), ElementsAre("F a", "S b", "P c", "F d"));
 }
 
-TEST(PytestLog, GivesAStemOnlyIfTheCommandEndsInPytestsArguments) {
-    const std::string log = log_of("L|A-x|Atests|K-x|P../t.py|Tsub/t.py::a[::]|");
-    const Listing listing = pytest::parse_listing(log, words("uv run pytest -x tests")).value();
-    EXPECT_EQ(test_command(listing, listing.tests.at(0)), words("uv run pytest -x ../t.py::a[::]"));
-    EXPECT_TRUE(pytest::parse_listing(log, words("make -s pytest")).value().stem.empty());
-    EXPECT_THAT(pytest::parse_listing("", words("pytest")).error().message, HasSubstr("plugin"));
+TEST(Log, GivesAListingOnlyIfTheCommandEndsInPytestsArguments) {
+    const auto log = log_of("L|A-x|Atests|K-x|P../t.py|Tsub/t.py::a[::]|");
+    const auto read = [](const char* line, const sandbox::Scratch& exchange) {
+        return pytest().read_listing(request_for(line), exchange.path(), {}, "");
+    };
+    const Listing listing = read("uv run pytest -x tests", log).value();
+    EXPECT_EQ(selecting(pytest(), "", listing, listing.tests),
+              words("uv run pytest -x ../t.py::a[::]"));
+    EXPECT_FALSE(read("make -s pytest", log));
+    EXPECT_THAT(read("pytest", log_of("")).error().message, HasSubstr("plugin"));
+}
+
+TEST(Description, KeepsOptionsAndReplacesWhatChoseTheTests) {
+    const std::vector<ListedTest> tests{{"A", "./p", "^A$", "", false, 0},
+                                        {"B", "./p", "^B$", "", false, 0}};
+    const Listing listing{.programs = {{"/p", {}, {"/p.test"}}}};
+    EXPECT_EQ(
+        selecting(runner_named("go"), "go test -run X -tags a ./... -race -args b", listing, tests),
+        words("go test -count=1 -run ^A$|^B$ ./p -tags a -race -args b"));
+    EXPECT_EQ(
+        selecting(runner_named("cargo"), "cargo test -p c x -- y --nocapture", listing, tests),
+        words("cargo test -p c -- --nocapture --exact ^A$ ^B$"));
+}
+
+TEST(Description, CountsOrNamesWhatRan) {
+    EXPECT_THAT(described(runner_named("cargo").results(
+                    "", "test result: FAILED. 1 passed; 1 failed; 1 ignored; 0 measured\n")),
+                ElementsAre("F ", "S ", "P "));
+    EXPECT_THAT(described(runner_named("go").results(
+                    "", "x--- PASS: A (0s)\n    --- FAIL: A/b (0s)\n--- SKIP: B (0s)\n")),
+                ElementsAre("P A", "S B"));
 }
 
 TEST(GtestOutput, FollowsTestsThatOverlapOrNeverEnd) {
-    const auto ran = gtest::parse_results("[ RUN      ] A.a\n[ RUN      ] P/B.b/0\n"
-                                          "no newline[       OK ] A.a (0 ms)\n"
-                                          "[  FAILED  ] P/B.b/0, where GetParam() = 1 (0 ms)\n"
-                                          "[ RUN      ] C.c\n[  SKIPPED ] C.c\n"
-                                          "[  FAILED  ] A.a\n[ RUN      ] D.d\n");
+    const auto ran = gtest().results("", "[ RUN      ] A.a\n[ RUN      ] P/B.b/0\n"
+                                         "no newline[       OK ] A.a (0 ms)\n"
+                                         "[  FAILED  ] P/B.b/0, where GetParam() = 1 (0 ms)\n"
+                                         "[ RUN      ] C.c\n[  SKIPPED ] C.c\n"
+                                         "[  FAILED  ] A.a\n[ RUN      ] D.d\n");
     EXPECT_THAT(described(ran), ElementsAre("P A.a", "F P/B.b/0", "S C.c", "F D.d"));
 }
 
 TEST(GtestOutput, ListsTestsAmongTheProgramsOwnLines) {
-    const Listing listing = gtest::parse_listing(
+    const char* output =
         "Loading settings.\n  from a file\nP/DISABLED_A.\n  a/0  # GetParam() = \"x.\"\n"
-        "T/0.  # TypeParam = a b\n  t\ndone\n  in 1 ms\n",
-        words("./t --gtest_filter=* -v"), {});
+        "T/0.  # TypeParam = a b\n  t\ndone\n  in 1 ms\n";
+    const Listing listing =
+        gtest().read_listing(request_for("./t --gtest_filter=* -v"), "", {}, output).value();
     ASSERT_EQ(listing.tests.size(), 2U);
     EXPECT_EQ(listing.tests[0].name, "P/DISABLED_A.a/0");
     EXPECT_TRUE(listing.tests[0].disabled);
     EXPECT_EQ(listing.tests[1].name, "T/0.t");
-    EXPECT_EQ(listing.stem, words("./t -v"));
+    EXPECT_EQ(listing.command, words("./t -v"));
 }
 
 TEST(GtestFilter, SelectsNoMoreThanItIsGiven) {
-    EXPECT_EQ(gtest::filter({"A.a-b", "n::B.b"}), "--gtest_filter=A.a?b:n??B.b");
-    EXPECT_EQ(gtest::filter({}), "--gtest_filter=-*");
+    EXPECT_THAT(selecting(gtest(), "", {}, {{"A.a-b"}, {"n::B.b"}}),
+                ElementsAre("--gtest_filter=A.a?b:n??B.b"));
+    auto request = request_for("./t");
+    ASSERT_TRUE(Session::prepare(request, gtest(), {.only = Words{}}));
+    EXPECT_EQ(request.command.back(), "--gtest_filter=-*");
 }
 
 TEST(GtestSession, PassesALongSelectionInAFile) {
     auto request = request_for("./t");
     const Words names(38'000, "Suite.Test");
-    const auto session = Session::prepare(request, Runner::gtest, {.only = names});
+    const auto session = Session::prepare(request, gtest(), {.only = names});
     ASSERT_TRUE(session);
     const std::string& flag = request.command.back();
     ASSERT_TRUE(flag.starts_with("--gtest_flagfile="));
-    EXPECT_TRUE(sys::read_file(flag.substr(flag.find('=') + 1)).value() == gtest::filter(names));
-    EXPECT_FALSE(Session::prepare(request, Runner::gtest, {.order = Order::reversed}));
+    EXPECT_TRUE(sys::read_file(flag.substr(flag.find('=') + 1)).value() ==
+                "--gtest_filter=" + sys::join(names, ":"));
+    EXPECT_FALSE(Session::prepare(request, gtest(), {.order = Order::reversed}));
 }
 
 } // namespace

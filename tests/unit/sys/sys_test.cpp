@@ -57,7 +57,7 @@ TEST(Escape, KeepsTextAndSpellsOutTheRest) {
 }
 
 TEST(Escape, AShellReadsEveryWordBack) {
-    constexpr std::string_view awkward = "a1 '\"\\$`*;!~\n\t\x1b\xc3\xa9\xff";
+    constexpr std::string_view awkward = "a1%-) '\"\\$`*;!~\n\t\x1b\xc3\xa9\xff";
     std::mt19937 random(1);
     std::string script = "printf '%s\\0'";
     std::string expected;
@@ -70,10 +70,12 @@ TEST(Escape, AShellReadsEveryWordBack) {
         script += ' ' + shell_quote(word);
         expected += word + '\0';
     }
-    FILE* shell = ::popen(("bash -c " + shell_quote(script)).c_str(), "r");
-    ASSERT_NE(shell, nullptr);
-    EXPECT_EQ(read_all(::fileno(shell)).value(), expected);
-    ::pclose(shell);
+    for (const char* name : {"bash -c ", "dash -c "}) {
+        FILE* shell = ::popen((name + shell_quote(script)).c_str(), "r");
+        ASSERT_NE(shell, nullptr);
+        EXPECT_EQ(read_all(::fileno(shell)).value(), expected) << name;
+        ::pclose(shell);
+    }
 }
 
 class OnDisk : public testing::Test {

@@ -15,9 +15,10 @@ import tempfile
 from contextlib import suppress
 
 import pytest
+from belljar_hooks.common import real
+from belljar_hooks.supervisor import announce
 
-from .common import Wrapper, hook, real
-from .ledger import announce
+from .common import Wrapper, hook
 
 SEAT = "BELLJAR_PYTEST_WORKER"
 

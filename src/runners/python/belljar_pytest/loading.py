@@ -1,8 +1,7 @@
-"""Starts the parts of the plugin that belljar asked for. pytest_plugin.cpp is the other side.
+"""Starts the parts of the plugin that belljar asked for. hooks.cpp is the other side.
 
-BELLJAR_PYTEST asks for per-test directories and ledger checks. It holds, between tabs, {tmp},
-{state}, and NAME=VALUE for each variable that points into them. BELLJAR_PYTEST_SESSION names the
-directory through which a verb steers the run.
+BELLJAR_PYTEST asks for per-test directories and ledger checks, and holds the directories' settings.
+BELLJAR_SESSION names the directory through which a verb steers the run.
 """
 
 from __future__ import annotations
@@ -12,35 +11,22 @@ import sys
 from typing import Any, Sequence
 
 import pytest
+from belljar_hooks.common import take_entry, take_variables
+from belljar_hooks.schedule import Schedule
+from belljar_hooks.supervisor import supervised
 
 from .common import Wrapper, hook
-from .directories import Directories
-from .ledger import Ledger, supervised
+from .directories import Scopes
+from .ledger import Ledger
 
 ARCHIVE = os.path.dirname(os.path.dirname(__file__))
-
-
-def take_entry(name: str, entry: str, separator: str) -> dict[str, str]:
-    """Takes `entry` out of a variable that lists things. Returns what undoes that."""
-    value = os.environ.get(name, "")
-    entries = value.split(separator)
-    if entry not in entries:
-        return {}
-    entries.remove(entry)
-    if entries:
-        os.environ[name] = separator.join(entries)
-    else:
-        del os.environ[name]
-    return {name: value}
 
 
 class Traces:
     """Hides what loaded the plugin from the suite, and so from any pytest that a test starts."""
 
     def __init__(self) -> None:
-        self.variables = {name: os.environ.pop(name)
-                          for name in ("BELLJAR_PYTEST", "BELLJAR_PYTEST_SESSION")
-                          if name in os.environ}
+        self.variables = take_variables()
         self.variables.update(take_entry("PYTHONPATH", ARCHIVE, os.pathsep))
         self.variables.update(take_entry("PYTEST_PLUGINS", __package__, ","))
         self.search_path = list(sys.path)
@@ -70,15 +56,14 @@ def start(config: pytest.Config) -> None:
     config.add_cleanup(traces.restore)
     parts: list[object] = [traces]
     share_directories = False
-    if exchange := traces.variables.get("BELLJAR_PYTEST_SESSION"):
+    if exchange := traces.variables.get("BELLJAR_SESSION"):
         from . import session
-        schedule = session.Schedule(exchange)
+        schedule = Schedule(exchange)
         share_directories = schedule.share_directories
         parts += session.parts(schedule, traces.variables, traces.search_path)
     if settings := traces.variables.get("BELLJAR_PYTEST"):
-        tmp, state, *variables = settings.split("\t")
         if not share_directories:
-            parts.append(Directories(tmp, state, variables))
+            parts.append(Scopes(settings))
         if supervised():
             parts.append(Ledger())
     for part in parts:

@@ -1,57 +1,19 @@
-"""Tells the supervisor which test runs, and fails a test whose write to a ledger it blocked.
-
-The calls are those of include/belljar/watch/protocol.hpp.
-"""
+"""Tells the supervisor which test runs, and fails a test whose write to a ledger it blocked."""
 
 from __future__ import annotations
 
-import os
-
 import pytest
+from belljar_hooks.common import real
+from belljar_hooks.supervisor import announce, complaint, fetch_writes
 
-from .common import Wrapper, encode, hook, real
+from .common import Wrapper, hook
 
-DOOR = b"/dev/null/belljar"
-LONGEST_NAME = 4096
 COLLECTION = "(collection)"
 AFTERWARDS = "(end of the pytest session)"
 
 
-def knock(word: bytes, value: bytes = b"") -> bool:
-    try:
-        real.setxattr(DOOR, word, value)
-    except OSError:
-        return False
-    return True
-
-
-def supervised() -> bool:
-    return knock(b"hello")
-
-
-def announce(name: str) -> None:
-    knock(b"test", encode(name)[:LONGEST_NAME])
-
-
-def fetch_writes() -> list[str]:
-    """A line for each ledger write that was blocked since the last call."""
-    if knock(b"check"):
-        return []
-    try:
-        descriptor = real.open(DOOR, os.O_RDWR)
-    except OSError:
-        return []
-    text = b""
-    while block := real.read(descriptor, 65536):
-        text += block
-    real.close(descriptor)
-    return text.decode("utf-8", "backslashreplace").splitlines()
-
-
 def fail(report: pytest.TestReport, writes: list[str]) -> None:
-    message = "\n".join([
-        "belljar blocked a write to a ledger: " + "\n  ".join(line.strip() for line in writes),
-        "Point the test at $TMPDIR, or list the path under paths.private."])
+    message = complaint(writes)
     add_section = getattr(report.longrepr, "addsection", None)
     if report.failed and add_section:
         add_section("belljar", message)
@@ -69,6 +31,8 @@ def fail(report: pytest.TestReport, writes: list[str]) -> None:
 
 class Ledger:
     def __init__(self) -> None:
+        self.process = real.getpid()
+        self.writes: list[str] = []  # The running test's, in all of its attempts.
         announce(COLLECTION)
 
     @hook(tryfirst=True)
@@ -90,6 +54,14 @@ class Ledger:
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
         announce(item.nodeid)
         fetch_writes()  # Those are not this test's. belljar reports them when the run ends.
+        self.writes = []
+        yield
+
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
+        # pytest-forked runs the test in a child, which hears of writes only under its own name.
+        if real.getpid() != self.process:
+            announce(item.nodeid)
         yield
 
     @hook(hookwrapper=True, tryfirst=True)
@@ -97,8 +69,11 @@ class Ledger:
         report = (yield).get_result()
         # A write by a fixture waits for the call's report, so that the test still runs.
         if report.when != "setup" or not report.passed:
-            if writes := fetch_writes():
-                fail(report, writes)
+            fresh = fetch_writes()
+            self.writes += [line for line in fresh if line not in self.writes]
+            # A second attempt that writes nothing does not excuse the first.
+            if fresh or (self.writes and report.when != "teardown"):
+                fail(report, self.writes)
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_sessionfinish(self, session: pytest.Session) -> Wrapper:

@@ -1,7 +1,6 @@
 """Logs the tests that pytest collects, and the arguments with which to run one of them alone.
 
-Records: L a listing starts, A an argument as given, K an argument to keep, N some tests were chosen
-by node id, P the path of the file that the next tests are in, T a test.
+logging_runners.cpp describes the records.
 """
 
 from __future__ import annotations

@@ -1,0 +1,344 @@
+// The runners that list and select from their command line. descriptions/README.md has the keys.
+#include "belljar/runners/builtin.hpp"
+
+#include "belljar/policy/document.hpp"
+#include "belljar/sys/embedded.hpp"
+#include "belljar/sys/files.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <regex.h>
+
+#include <algorithm>
+#include <list>
+#include <mutex>
+
+namespace belljar::runners {
+namespace {
+
+constexpr std::string_view folder = "descriptions/";
+constexpr char field_separator = '\037';
+constexpr std::uint64_t largest_seed = 0x7fff'ffff;
+/// A count comes from output that a test can write too.
+constexpr std::uint64_t largest_count = 10'000'000;
+
+/// A POSIX extended regular expression for a line that tells of tests.
+class ResultPattern {
+public:
+    struct Match {
+        std::string id;
+        std::uint64_t count = 0;
+    };
+
+    explicit ResultPattern(const std::string& text)
+        : valid_(!text.empty() && ::regcomp(&compiled_, text.c_str(), REG_EXTENDED) == 0) {}
+    ResultPattern(const ResultPattern&) = delete;
+    ResultPattern& operator=(const ResultPattern&) = delete;
+    ~ResultPattern() { ::regfree(&compiled_); }
+
+    /// Groups that are numbers add up to the count, which is 1 without any. Another group is the
+    /// id.
+    Match match(std::string_view line) const {
+        std::array<regmatch_t, 8> groups{{{0, static_cast<regoff_t>(line.size())}}};
+        if (!valid_ || line.empty() ||
+            ::regexec(&compiled_, line.data(), groups.size(), groups.data(), REG_STARTEND) != 0) {
+            return {};
+        }
+        std::string id;
+        std::optional<std::uint64_t> count;
+        for (const auto& [start, end] : std::span(groups).subspan(1)) {
+            const std::string_view text = start < 0 ? "" : line.substr(start, end - start);
+            if (const auto number = sys::parse_number(text)) {
+                count = count.value_or(0) + std::min(*number, largest_count);
+            } else if (id.empty()) {
+                id = text;
+            }
+        }
+        return {id, count.value_or(1)};
+    }
+
+private:
+    regex_t compiled_{};
+    bool valid_;
+};
+
+/// What each {name} of a template stands for.
+using Parts = std::map<std::string, Words>;
+
+/// A word that is just {name} becomes all of that part's words. Inside a word it is the first.
+Words fill(const Words& pattern, const Parts& parts) {
+    Words words;
+    for (const std::string& word : pattern) {
+        const std::size_t start = word.find('{');
+        const std::size_t end = word.find('}');
+        if (start == std::string::npos) {
+            words.push_back(word);
+            continue;
+        }
+        const Words& part = parts.at(word.substr(start + 1, end - start - 1));
+        if (start == 0 && end + 1 == word.size()) {
+            words.insert(words.end(), part.begin(), part.end());
+        } else {
+            words.push_back(word.substr(0, start) + part.front() + word.substr(end + 1));
+        }
+    }
+    return words;
+}
+
+Words read_records(const std::string& path) {
+    const std::string text = sys::read_file(path).value_or("");
+    const auto parts = sys::split(text, '\0');
+    return {parts.begin(), parts.end() - 1};
+}
+
+/// Reads what `remember` of descriptions/listing.sh kept.
+std::optional<CompiledProgram> read_program(const std::string& path,
+                                            const plan::Variables& sandbox) {
+    const Words command = read_records(path + "/command");
+    if (command.size() < 2) {
+        return std::nullopt;
+    }
+    CompiledProgram program{command.front(), {}, {command.begin() + 1, command.end()}};
+    for (const std::string& entry : read_records(path + "/environment")) {
+        const std::size_t equals = entry.find('=');
+        const auto given = sandbox.find(entry.substr(0, equals));
+        if (given == sandbox.end() || given->second.value != entry.substr(equals + 1)) {
+            program.variables.push_back(entry);
+        }
+    }
+    return program;
+}
+
+class DescribedRunner : public Runner {
+public:
+    explicit DescribedRunner(const sys::EmbeddedFile& file) : file_(file) {}
+
+    std::string_view name() const override { return file_.name.substr(folder.size()); }
+
+    bool recognises(const Command& command) const override {
+        if (const Words marks = words("marks"); !marks.empty()) {
+            return command.is_binary_with({marks.begin(), marks.end()});
+        }
+        return command.program() == name() &&
+               (text("subcommand").empty() || head_length(command) > command.position() + 1);
+    }
+
+    Result<> ask_for_listing(sandbox::Request& request,
+                             const std::string& exchange) const override {
+        const std::string script = exchange + "/list.sh";
+        Parts parts = parts_of(Command(request.command, *request.caller));
+        parts["script"] = {script};
+        request.command = fill(words("list"), parts);
+        request.command.insert(request.command.begin(), {"/bin/sh", script});
+        request.options.exchange.push_back(exchange);
+        return write_exchange_file(
+            script, fmt::format("{}{}", sys::embedded("listing.sh"), text("script")));
+    }
+
+    Result<Listing> read_listing(const sandbox::Request& /*request*/, const std::string& exchange,
+                                 const sandbox::Outcome& run,
+                                 std::string_view /*output*/) const override {
+        const std::string lines = sys::read_file(exchange + "/tests").value_or("");
+        Listing listing;
+        std::string_view last_program;
+        for (const std::string_view line : sys::split(lines, '\n')) {
+            if (line.empty()) {
+                continue;
+            }
+            const auto fields = sys::split(line, field_separator);
+            if (fields.size() != 5) {
+                return fail(fmt::format("its list has a line that cannot be understood: {}", line));
+            }
+            listing.tests.push_back({std::string(fields[0]), std::string(fields[1]),
+                                     std::string(fields[2]), std::string(fields[3]),
+                                     fields[2].empty()});
+            if (fields[4].empty()) {
+                continue;
+            }
+            if (std::exchange(last_program, fields[4]) != fields[4]) {
+                auto program = read_program(std::string(fields[4]), run.environment);
+                if (!program) {
+                    return fail(fmt::format("the program that holds {} is lost", fields[0]));
+                }
+                listing.programs.push_back(std::move(*program));
+            }
+            listing.tests.back().program = listing.programs.size() - 1;
+        }
+        return listing;
+    }
+
+    Selection select(const Command& command, const Listing& listing,
+                     const std::vector<const ListedTest*>& tests,
+                     bool /*whole_group*/) const override {
+        const ListedTest& first = *tests.front();
+        Words selectors;
+        std::ranges::transform(tests, std::back_inserter(selectors), &ListedTest::selector);
+        const auto selecting = [&](const Command& start, std::string_view key) {
+            Parts parts = parts_of(start);
+            parts["group"] = {first.group};
+            parts["tests"] =
+                text("join").empty() ? selectors : Words{sys::join(selectors, text("join"))};
+            return fill(words(key), parts);
+        };
+        if (!first.program) {
+            const bool special = !words("select_uncompiled").empty();
+            return {selecting(command, special ? "select_uncompiled" : "select")};
+        }
+        const CompiledProgram& program = listing.programs.at(*first.program);
+        Words shortcut{"/bin/sh", "-c", R"(cd "$0" && exec env "$@")", program.directory};
+        std::ranges::copy(program.variables, std::back_inserter(shortcut));
+        std::ranges::copy(selecting(Command(program.command, host::Caller{}), "select_compiled"),
+                          std::back_inserter(shortcut));
+        return {selecting(command, "select"), shortcut};
+    }
+
+    bool can_follow(const Schedule& schedule) const override {
+        return !schedule.only && !words(key_for(schedule)).empty();
+    }
+
+    Result<> steer(sandbox::Request& request, const std::string& /*exchange*/,
+                   const Schedule& schedule) const override {
+        if (!schedule.is_selection) {
+            Parts parts = parts_of(Command(request.command, *request.caller));
+            parts["seed"] = {std::to_string(schedule.seed % largest_seed + 1)};
+            parts["workers"] = {std::to_string(schedule.workers)};
+            request.command = fill(words(key_for(schedule)), parts);
+        }
+        return {};
+    }
+
+    bool prints_results() const override { return true; }
+    bool is_result(std::string_view line) const override {
+        return patterns().ended.match(line).count > 0;
+    }
+
+    std::vector<TestResult> results(const std::string& /*exchange*/,
+                                    std::string_view output) const override {
+        std::vector<TestResult> results;
+        for (const std::string_view line : sys::split(output, '\n')) {
+            const auto [id, count] = patterns().ended.match(line);
+            const std::uint64_t failed = count == 0 ? 0 : patterns().failed.match(line).count;
+            const std::uint64_t skipped = count == 0 ? 0 : patterns().skipped.match(line).count;
+            for (std::uint64_t i = 0; i < count; ++i) {
+                results.push_back({id, i < failed             ? TestEnd::failed
+                                       : i < failed + skipped ? TestEnd::skipped
+                                                              : TestEnd::passed});
+            }
+        }
+        return results;
+    }
+
+    bool adds_tests() const override { return text("adds_tests") == "true"; }
+    int status_for_no_tests() const override {
+        return static_cast<int>(sys::parse_number(text("status_for_no_tests")).value_or(0));
+    }
+
+private:
+    struct Patterns {
+        ResultPattern ended;
+        ResultPattern skipped;
+        ResultPattern failed;
+    };
+
+    /// Most runs need no description, so each is parsed at its first use.
+    const policy::Node* find(std::string_view key) const {
+        std::call_once(parsed_,
+                       [&] { root_ = policy::parse_document(file_.content, file_.name).value(); });
+        return root_.find(key);
+    }
+
+    const Patterns& patterns() const {
+        std::call_once(compiled_, [&] {
+            patterns_.reset(new Patterns{ResultPattern(text("ended")),
+                                         ResultPattern(text("skipped")),
+                                         ResultPattern(text("failed"))});
+        });
+        return *patterns_;
+    }
+
+    std::string text(std::string_view key) const {
+        const policy::Node* node = find(key);
+        return node != nullptr ? node->text : "";
+    }
+
+    Words words(std::string_view key) const {
+        Words all;
+        if (const policy::Node* node = find(key)) {
+            std::ranges::transform(node->children, std::back_inserter(all), &policy::Node::text);
+        }
+        return all;
+    }
+
+    static std::string_view key_for(const Schedule& schedule) {
+        constexpr std::array keys{"natural", "reversed", "shuffled", "as_selected"};
+        return schedule.workers > 1 ? "parallel"
+                                    : keys.at(static_cast<std::size_t>(schedule.order));
+    }
+
+    /// How many words lead up to the runner's options. rustup's +TOOLCHAIN, or an option, may come
+    /// before a subcommand.
+    std::size_t head_length(const Command& command) const {
+        const auto arguments = command.arguments();
+        const auto word = std::ranges::find_if(
+            arguments, [](const std::string& each) { return each.find_first_of("+-") != 0; });
+        const bool found = word != arguments.end() && !word->empty() && *word == text("subcommand");
+        return command.position() + 1 + (found ? word - arguments.begin() + 1 : 0);
+    }
+
+    Parts parts_of(const Command& command) const {
+        const Words& all = command.words();
+        const Words valued = words("valued");
+        const Words replaced = words("replaced");
+        std::size_t index = head_length(command);
+        Parts parts{{"head", {all.begin(), all.begin() + static_cast<std::ptrdiff_t>(index)}}};
+        for (const std::string side : {"", "later_"}) {
+            Words& given = parts[side + "given"];
+            Words& arguments = parts[side + "arguments"];
+            Words& options = parts[side + "options"];
+            bool verbatim = false;
+            for (; index < all.size() && all[index] != "--"; ++index) {
+                const std::string& word = all[index];
+                Words taken{word};
+                if (std::ranges::count(valued, word) != 0 && index + 1 < all.size()) {
+                    taken.push_back(all[++index]);
+                }
+                given.insert(given.end(), taken.begin(), taken.end());
+                verbatim = verbatim || (!word.empty() && word == text("verbatim"));
+                if (!verbatim &&
+                    std::ranges::count(replaced, word.substr(0, word.find('='))) != 0) {
+                    continue;
+                }
+                arguments.insert(arguments.end(), taken.begin(), taken.end());
+                if (verbatim || word.starts_with('-')) {
+                    options.insert(options.end(), taken.begin(), taken.end());
+                }
+            }
+            ++index;
+        }
+        return parts;
+    }
+
+    sys::EmbeddedFile file_;
+    mutable std::once_flag parsed_;
+    mutable policy::Node root_;
+    mutable std::once_flag compiled_;
+    mutable std::unique_ptr<Patterns> patterns_;
+};
+
+} // namespace
+
+std::vector<const Runner*> described_runners() {
+    static const std::list<DescribedRunner> runners = [] {
+        std::list<DescribedRunner> made;
+        for (const sys::EmbeddedFile& file : sys::embedded_files()) {
+            if (file.name.starts_with(folder)) {
+                made.emplace_back(file);
+            }
+        }
+        return made;
+    }();
+    std::vector<const Runner*> all;
+    std::ranges::transform(runners, std::back_inserter(all), [](auto& each) { return &each; });
+    return all;
+}
+
+} // namespace belljar::runners

@@ -1,0 +1,289 @@
+#include "belljar/runners/hooks.hpp"
+
+#include "belljar/sys/embedded.hpp"
+#include "belljar/sys/files.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <algorithm>
+
+namespace belljar::runners {
+namespace {
+
+constexpr const char* pytest_archive = "pytest.zip";
+constexpr const char* javascript_entry = "hooks.cjs";
+
+bool holds(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
+
+bool is_added(const sandbox::Request& request, std::string_view variable) {
+    return std::ranges::count(request.options.additions, variable, &plan::Addition::name) != 0;
+}
+
+/// Puts an embedded file in the sandbox's {lib}. False if it is there already.
+bool ship(sandbox::Request& request, std::string_view name, std::string_view folder = "") {
+    auto& library = request.options.library;
+    if (std::ranges::count(library, name, &plan::LibraryFile::name) != 0) {
+        return false;
+    }
+    library.push_back({std::string(name), sys::embedded(fmt::format("{}{}", folder, name))});
+    return true;
+}
+
+/// Puts an entry at the front of a variable that lists things. `env NAME=VALUE` in the command
+/// would undo that, so belljar sets that value itself.
+void prepend(sandbox::Request& request, const std::string& name, std::string entry,
+             char separator) {
+    Words& words = request.command;
+    for (std::size_t i = 0; i < Command(words, *request.caller).position(); ++i) {
+        if (words[i].starts_with(name + '=')) {
+            request.options.additions.push_back({name, words[i].substr(name.size() + 1)});
+            words.erase(words.begin() + static_cast<std::ptrdiff_t>(i--));
+        }
+    }
+    request.options.additions.push_back({name, std::move(entry), separator});
+}
+
+/// The words of the script's #! line, less a leading env.
+Words interpreter_of(const Command& command) {
+    std::array<char, 256> start{};
+    const sys::Fd file(
+        ::open(command.file().value_or("").c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+    if (::read(file.get(), start.data(), start.size() - 1) < 2 || start[0] != '#') {
+        return {};
+    }
+    const std::string_view text = start.data() + 2;
+    Words words;
+    for (const std::string_view word : sys::split(text.substr(0, text.find('\n')), ' ')) {
+        if (!word.empty() && !word.ends_with("/env")) {
+            words.emplace_back(word);
+        }
+    }
+    return words;
+}
+
+/// Python's -I and -E.
+bool ignores_pythonpath(const std::string& word) {
+    return word.starts_with('-') && !word.starts_with("--") &&
+           word.find_first_of("IE") < word.find_first_of("cmWX");
+}
+
+/// Turns `-m pytest` into a program that does the same with the plugin on its path.
+void start_with_plugin(Words& command, std::size_t position) {
+    const auto module = command.begin() + static_cast<std::ptrdiff_t>(position);
+    const auto option = module->starts_with('-') ? module : module - 1;
+    if (!option->starts_with('-') || !holds(*option, "m")) {
+        return;
+    }
+    *option = option->substr(0, option->find('m')) + 'c';
+    *(option == module ? command.emplace(option + 1) : module) =
+        "import os, runpy, sys; "
+        "sys.path[:] = [entry or os.getcwd() for entry in sys.path]; "
+        "sys.path.append(os.environ['PYTHONPATH'].split(':')[0]); "
+        "runpy.run_module('pytest', run_name='__main__', alter_sys=True)";
+}
+
+void load_gtest_hook(sandbox::Request& request) {
+    if (ship(request, "gtest.so")) {
+        prepend(request, "LD_PRELOAD", "{lib}/gtest.so", ':');
+        prepend(request, "ASAN_OPTIONS", "verify_asan_link_order=0", ':');
+    }
+}
+
+/// Between tabs: {tmp}, {state}, and NAME=VALUE for each variable that points into them.
+std::string directory_settings(const policy::Policy& policy) {
+    std::string text = "{tmp}\t{state}\tTMPDIR={tmp}\tXDG_STATE_HOME={state}";
+    for (const auto& [name, value, origin] : policy.set) {
+        if ((holds(value, "{tmp}") || holds(value, "{state}")) && !holds(value, "\t")) {
+            text += fmt::format("\t{}={}", name, value);
+        }
+    }
+    return text;
+}
+
+bool has_preset(const sandbox::Request& request, std::string_view name) {
+    return std::ranges::count(request.policy.presets, name) != 0;
+}
+
+bool mentions_javascript_runner(std::string_view text) {
+    return holds(text, "jest") || holds(text, "vitest") || holds(text, "mocha") ||
+           holds(text, "node --test");
+}
+
+/// Searching a program for GoogleTest takes time, so it is left out where it is of no use.
+bool may_name_gtest_writes(const sandbox::Request& request, const Command& command) {
+    const policy::Policy& policy = request.policy;
+    if (!policy.strict.value && policy.project_access.value != policy::Project::protect &&
+        std::ranges::count(policy.paths, policy::PathClass::protect, &policy::PathRule::kind) ==
+            0) {
+        return false;
+    }
+    const std::string file = command.file().value_or("/usr/");
+    return !file.starts_with("/usr/") && !file.starts_with("/bin/") && is_gtest(command);
+}
+
+} // namespace
+
+bool is_pytest(const Command& command) {
+    const std::string& name = command.program();
+    return name == "pytest" || name == "py.test" || name.starts_with("pytest-3") ||
+           name.starts_with("py.test-3");
+}
+
+bool is_unittest(const Command& command) {
+    return command.program() == "unittest" ||
+           (command.program().ends_with(".py") && holds(command.text(), "unittest.main("));
+}
+
+bool is_gtest(const Command& command) {
+    // A static build holds GoogleTest's help text, and a dynamic one imports its functions.
+    return command.is_binary_with(
+        {"--gtest_list_tests", "MakeAndRegisterTestInfo", "InitGoogleTest"});
+}
+
+std::string_view javascript_runner(const Command& command) {
+    const std::string& program = command.program();
+    const bool is_script = is_package_manager(program) &&
+                           std::ranges::any_of(command.arguments(), [](const std::string& word) {
+                               return word == "t" || word == "test" || word.starts_with("test:");
+                           });
+    // All four share their hooks, so a wrong guess from package.json only changes the name.
+    const std::string text = is_script ? command.text() : "";
+    for (const std::string_view name : {"vitest", "jest", "mocha"}) {
+        if (program == name || holds(text, name)) {
+            return name;
+        }
+    }
+    if (program == "_mocha") {
+        return "mocha";
+    }
+    const bool takes_test = program == "node" || program == "tsx";
+    return (takes_test && command.has_argument("--test")) || holds(text, " --test") ? "node" : "";
+}
+
+bool may_start_pytest(const sandbox::Request& request) {
+    const std::string text = Command(request.command, *request.caller).text();
+    return has_preset(request, "python") || holds(text, "pytest") || holds(text, "py.test");
+}
+
+void load_pytest_plugin(sandbox::Request& request) {
+    if (!ship(request, pytest_archive)) {
+        return;
+    }
+    prepend(request, "PYTHONPATH", fmt::format("{{lib}}/{}", pytest_archive), ':');
+    const Command command(request.command, *request.caller);
+    const std::size_t position = command.position();
+    const Words python = position == 0
+                             ? interpreter_of(command)
+                             : Words(request.command.begin(),
+                                     request.command.end() - std::ssize(command.arguments()));
+    if (!is_pytest(command) || python.empty() || !is_python(python.front())) {
+        return;
+    }
+    if (std::ranges::none_of(python, ignores_pythonpath)) {
+        // Naming the plugin loads it even where the suite turns entry points off. pytest stops if a
+        // named plugin is missing, so this is only for a pytest that is sure to have PYTHONPATH.
+        request.options.additions.push_back({"PYTEST_PLUGINS", "belljar_pytest", ','});
+    } else if (position != 0) {
+        start_with_plugin(request.command, position);
+    }
+}
+
+void load_unittest_hooks(sandbox::Request& request) {
+    if (ship(request, "unittest.zip")) {
+        prepend(request, "PYTHONPATH", "{lib}/unittest.zip", ':');
+    }
+}
+
+void load_javascript_hooks(sandbox::Request& request) {
+    constexpr std::string_view folder = "node/";
+    if (!ship(request, javascript_entry, folder)) {
+        return;
+    }
+    for (const sys::EmbeddedFile& file : sys::embedded_files()) {
+        if (file.name.starts_with(folder)) {
+            ship(request, file.name.substr(folder.size()), folder);
+        }
+    }
+    prepend(request, "NODE_OPTIONS", fmt::format("--require={{lib}}/{}", javascript_entry), ' ');
+    if (holds(Command(request.command, *request.caller).text(), "NODE_OPTIONS=")) {
+        prepend(request, "PATH", "{lib}", ':'); // For node/node.
+    }
+}
+
+void attach_hooks(sandbox::Request& request) {
+    const policy::Policy& policy = request.policy;
+    const Words words = request.command;
+    const bool selects = words.size() > 1 && words[1].starts_with(test_file_assignment);
+    const bool wanted = policy.runner_hooks.value && request.runner != "none";
+    if (words.empty() || (!wanted && !selects)) {
+        return;
+    }
+    const Command command(words, *request.caller);
+    const std::string text = command.text();
+    const std::string given = request.runner.value_or("");
+    const bool pytest = given == "pytest" || is_pytest(command);
+    const bool unittest = !pytest && (given == "unittest" || holds(text, "unittest"));
+    // Node refuses to load a file that its permission model does not list.
+    const bool javascript =
+        !pytest && !holds(text, "--permission") && !holds(text, "--experimental-permission") &&
+        (given == "node" || mentions_javascript_runner(given) || has_preset(request, "node") ||
+         mentions_javascript_runner(text) || !javascript_runner(command).empty());
+    auto& additions = request.options.additions;
+
+    if (wanted && policy.pytest_plugin.value && !is_added(request, "BELLJAR_PYTEST") &&
+        (pytest || (!is_unittest(command) && may_start_pytest(request)))) {
+        load_pytest_plugin(request);
+        additions.push_back({"BELLJAR_PYTEST", directory_settings(policy)});
+    }
+    if (unittest) {
+        load_unittest_hooks(request);
+    }
+    if (javascript) {
+        load_javascript_hooks(request);
+    }
+    if (wanted && (unittest || javascript) && !is_added(request, "BELLJAR_HOOKS")) {
+        additions.push_back(
+            {"BELLJAR_HOOKS", policy.per_test.value ? directory_settings(policy) : "shared"});
+    }
+    if (wanted && (given == "gtest" || may_name_gtest_writes(request, command))) {
+        load_gtest_hook(request);
+    }
+}
+
+HookCheck::HookCheck(sandbox::Request& request) {
+    const Command command(request.command, *request.caller);
+    const std::string text = command.text();
+    const bool hooked = is_added(request, "BELLJAR_HOOKS");
+    // A wrapper need not start the runner that it mentions, so only a likely loss is looked for.
+    if ((is_added(request, "BELLJAR_PYTEST") &&
+         (is_pytest(command) || (holds(text, "pytest") && holds(text, "PYTHONPATH=")))) ||
+        (hooked &&
+         (is_unittest(command) || (holds(text, "-m unittest") && holds(text, "PYTHONPATH="))))) {
+        variable_ = "PYTHONPATH";
+    } else if (hooked && (!javascript_runner(command).empty() ||
+                          (mentions_javascript_runner(text) && holds(text, "NODE_OPTIONS=")))) {
+        variable_ = "NODE_OPTIONS";
+    }
+    if (variable_.empty() || command.has_argument("--version")) {
+        return;
+    }
+    if (auto made = sandbox::Scratch::create()) {
+        const std::string& path = exchange_.emplace(std::move(*made)).path();
+        request.options.exchange.push_back(path);
+        request.options.additions.push_back({"BELLJAR_LOADED", path + "/loaded"});
+    }
+}
+
+void HookCheck::conclude(sandbox::Outcome& run) const {
+    if (exchange_ && run.ending == sandbox::Ending::exited &&
+        run.status < sandbox::exit_status::cannot_execute &&
+        sys::list_directory(exchange_->path()).empty()) {
+        run.notes.push_back(
+            {Severity::warning,
+             fmt::format("No test runner loaded belljar's hooks, so tests shared their directories "
+                         "and were not named. The command must not replace or ignore {0}: have it "
+                         "add to ${0}. belljar-runners(7) lists the versions that can be hooked.",
+                         variable_)});
+    }
+}
+
+} // namespace belljar::runners

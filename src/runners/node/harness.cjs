@@ -1,0 +1,183 @@
+// What happens around each test, whichever runner it belongs to: its name for the supervisor, its
+// directories, and its entry in the log.
+'use strict';
+
+const { setImmediate, setTimeout } = require('timers'); // Tests replace the global ones.
+const { isMainThread } = require('worker_threads');
+const { Directories } = require('./directories.cjs');
+const session = require('./session.cjs');
+const supervisor = require('./supervisor.cjs');
+
+const { getActiveResourcesInfo, nextTick } = process;
+const realEnvironment = process.env;
+const MOST_WAITS_FOR_FILES = 500;
+
+/** Hides what loaded the hooks from the suite, and so from any runner that a test starts. */
+function conceal(env) {
+  const takeOut = (name, entry, separator) => {
+    if (!env[name]?.includes(entry)) return;
+    env[name] = env[name].split(separator).filter((part) => part !== entry).join(separator);
+    if (!env[name]) delete env[name];
+  };
+  takeOut('NODE_OPTIONS', `--require=${__dirname}/hooks.cjs`, ' ');
+  takeOut('PATH', __dirname, ':');
+  if (session.chosenPath) delete env.npm_config_ignore_scripts;
+  for (const name of Object.keys(env)) {
+    if (/^BELLJAR_(HOOKS|SESSION|LOADED|SHARDS?|TEST(_FILE|_NUMBER)?)$/.test(name)) delete env[name];
+  }
+}
+
+class Harness {
+  constructor(settings) {
+    // The supervisor knows one name for a process, whose threads may each be running a file.
+    this.isWatched = Boolean(settings) && isMainThread && supervisor.isPresent();
+    const perTest = settings?.includes('\t') && !session.sharesDirectories;
+    this.directories = perTest ? new Directories(settings) : null;
+    this.running = new Set();
+    this.records = new WeakMap();
+    this.file = '';
+    this.crowded = false; // Several tests have run at once, and some still do.
+    this.waitsForFiles = this.isWatched;
+    this.realm = globalThis;
+    this.watchedTimers = new WeakSet();
+  }
+
+  environments() {
+    return new Set([realEnvironment, process.env, this.realm.process?.env ?? process.env]);
+  }
+
+  /** The code of this file, or of none, runs from now on, with the globals of `realm`. */
+  enterFile(file, realm = this.realm) {
+    this.realm = realm;
+    if (file !== this.file) {
+      this.file = file;
+      this.announce();
+    }
+  }
+
+  soleTest() {
+    return this.running.size === 1 && !this.crowded ? this.running.values().next().value : null;
+  }
+
+  label() {
+    if (this.crowded) return `(${this.file}, whose tests run at the same time)`;
+    return this.soleTest()?.name ?? (this.file && `(${this.file}, outside any test)`);
+  }
+
+  announce(label = this.label()) {
+    if (this.isWatched) supervisor.announce(label);
+  }
+
+  /** Charges the writes that were blocked until now to the running test, if there is just one. */
+  collectWrites() {
+    const writes = this.isWatched ? supervisor.fetchWrites() : [];
+    if (!this.inStrayTimer) this.soleTest()?.writes.push(...writes);
+  }
+
+  /** For a runner that starts tests together without saying when. */
+  setCrowded(crowded) {
+    this.crowded = this.staysCrowded = crowded;
+    this.announce();
+  }
+
+  /** `test` is any object that stands for the test, and is the same when it is tried again. */
+  begin(test, name) {
+    if (!this.records.has(test)) {
+      this.records.set(test, { name, writes: [] });
+      session.log(`B${name}`);
+    }
+    this.collectWrites();
+    this.inStrayTimer = false;
+    this.crowded ||= this.running.size > 0;
+    this.running.add(this.records.get(test));
+    // A test that joins others shares their directories, which must not change under them.
+    if (!this.crowded) this.directories?.enter(this.environments());
+    if (this.isWatched) this.watchTimers();
+    this.announce();
+  }
+
+  /** An error if the test has tried to write a ledger, in this attempt or an earlier one. */
+  offence(test) {
+    this.collectWrites();
+    const writes = this.records.get(test)?.writes ?? [];
+    if (writes.length === 0) return null;
+    const error = new Error(
+      `belljar blocked a write to a ledger: ${[...new Set(writes)].join('\n  ')}\n` +
+      'Point the test at $TMPDIR, or list the path under paths.private.');
+    error.stack = `Error: ${error.message}`;
+    return error;
+  }
+
+  /** `outcome` is "passed", "skipped" or "failed". Does nothing for a test that is not running. */
+  end(test, outcome) {
+    const record = this.records.get(test);
+    if (!this.running.delete(record)) return;
+    // A failure is logged as a test that never ended, so that a retry can still pass.
+    if (outcome === 'skipped') session.log(`S${record.name}`);
+    if (outcome !== 'failed') session.log(`E${record.name}`);
+    if (this.running.size === 0) {
+      this.crowded = Boolean(this.staysCrowded);
+      this.directories?.leave(this.environments());
+      this.announce();
+    }
+  }
+
+  /** Calls back once the file operations that nobody awaited are done: they are this test's. */
+  settle(callback, waits = 0) {
+    if (!this.waitsForFiles) return callback();
+    const check = () => {
+      if (!getActiveResourcesInfo().some((kind) => kind.startsWith('FSReq'))) return callback();
+      this.waitsForFiles = waits < MOST_WAITS_FOR_FILES; // A read from a pipe may never end.
+      return setTimeout(() => this.settle(callback, waits + 1), 1);
+    };
+    return nextTick(check);
+  }
+
+  settled() {
+    return new Promise((resolve) => this.settle(resolve));
+  }
+
+  /** Keeps a timer that outlives its test from getting a later test blamed. */
+  watchTimers() {
+    if (this.watchedTimers.has(this.realm)) return;
+    this.watchedTimers.add(this.realm);
+    const harness = this;
+    const apply = (start, self, [callback, ...rest]) => {
+      const owner = this.inStrayTimer || this.soleTest();
+      const watched = function (...values) {
+        if (!harness.running.has(owner)) harness.enterStrayTimer(owner);
+        return callback.apply(this, values);
+      };
+      return start.call(self, owner && typeof callback === 'function' ? watched : callback, ...rest);
+    };
+    for (const name of ['setTimeout', 'setInterval']) {
+      if (this.realm[name]) this.realm[name] = new Proxy(this.realm[name], { apply });
+    }
+  }
+
+  enterStrayTimer(owner) {
+    this.collectWrites();
+    this.inStrayTimer = owner;
+    const other = this.running.size > 0 ? `, or else ${this.label()}` : '';
+    this.announce(`(a timer that ${owner.name} left running${other})`);
+    setImmediate(() => this.settle(() => {
+      this.collectWrites();
+      this.inStrayTimer = false;
+      this.announce();
+    }));
+  }
+}
+
+let claimed = null;
+
+/** The harness, for the first runner of this process to ask. Another is part of some test. */
+exports.claim = (runner) => {
+  if (!claimed) {
+    claimed = { runner, harness: new Harness(realEnvironment.BELLJAR_HOOKS) };
+    conceal(realEnvironment);
+    if (session.isListing) session.log('L');
+  }
+  return claimed.runner === runner ? claimed.harness : null;
+};
+
+exports.conceal = conceal;

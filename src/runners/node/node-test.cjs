@@ -1,0 +1,80 @@
+// node --test starts a process for each file. Its public hooks would turn a plain script into a
+// file of tests, so this waits for the first Test, which async_hooks shows, and wraps that class.
+'use strict';
+
+const { createHook } = require('async_hooks');
+const { claim } = require('./harness.cjs');
+const session = require('./session.cjs');
+
+const nameOf = (test) => (test.parent?.parent ? `${nameOf(test.parent)} > ` : '') + test.name;
+
+function wrap(harness, Test, fileOf) {
+  // A subtest is part of the test that starts it.
+  const isInTest = (node) => Boolean(node?.parent) && (node.constructor === Test || isInTest(node.parent));
+  const isUnwanted = (suite) => session.isListing || (session.chosenName !== undefined &&
+    suite?.parent && !isInTest(suite) && !session.chosenName.startsWith(`${nameOf(suite)} > `));
+  const running = new WeakSet();
+  const { postRun, run } = Test.prototype;
+
+  Test.prototype.run = function (...values) {
+    if (this.constructor.name === 'TestHook') {
+      if (isUnwanted(this.parentTest)) this.fn = () => {};
+    } else if (this.parent && !isInTest(this.parent)) {
+      if (session.isChoosing && !session.admits(fileOf(this), nameOf(this), this.skipped)) {
+        this.fn = () => {};
+        this.skip();
+      } else if (!this.skipped) {
+        running.add(this);
+        if (harness.waitsForFiles) this.createHook('after', () => harness.settled());
+        harness.enterFile(fileOf(this));
+        harness.begin(this, nameOf(this));
+      }
+    }
+    return run.apply(this, values);
+  };
+
+  Test.prototype.postRun = function (...values) {
+    if (running.delete(this)) {
+      const offence = harness.offence(this);
+      if (offence) {
+        Object.assign(this, { skipped: false, isTodo: false, expectFailure: false, passed: false });
+        this.fail(offence);
+      }
+      harness.end(this, this.skipped || this.isTodo ? 'skipped' : this.passed ? 'passed' : 'failed');
+    }
+    return postRun.apply(this, values);
+  };
+}
+
+/** Has the process that starts the others run just the chosen file. */
+function narrow() {
+  const takesGlobs = parseInt(process.versions.node, 10) >= 21;
+  const { chosenPath: path } = session;
+  process.argv.splice(1, Infinity, takesGlobs ? path.replace(/[*?[{(]/g, '[$&]') : path);
+}
+
+exports.adapt = () => {
+  const isChild = !process.execArgv.includes('--test');
+  if (!isChild && session.chosenPath) narrow();
+  if (!isChild && !/isolation[= ]none/.test(process.execArgv.join(' '))) return;
+
+  const harness = claim('node');
+  const ownFile = isChild ? session.fileName(process.argv[1]) : '';
+  harness.enterFile(ownFile);
+  let isPlainScript = isChild;
+  const hook = createHook({
+    init(id, type, trigger, resource) {
+      if (type !== 'Test') return;
+      hook.disable();
+      isPlainScript = false;
+      wrap(harness, resource.constructor, (test) => ownFile || session.fileName(test.loc?.file));
+    },
+  }).enable();
+
+  // Node counts a file that defines no test as one.
+  process.on('exit', (status) => {
+    if (isPlainScript && session.isSteered && session.admits(ownFile, ownFile, false) && !status) {
+      session.log(`B${ownFile}`, `E${ownFile}`);
+    }
+  });
+};

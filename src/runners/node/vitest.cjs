@@ -1,0 +1,81 @@
+// vitest takes set-up files only from the project's configuration. But each worker publishes its
+// state as the global __vitest_worker__, whose `current` is the file, suite or test that runs.
+'use strict';
+
+const { claim, conceal } = require('./harness.cjs');
+const session = require('./session.cjs');
+
+const testsIn = (task) => (task.tasks ? task.tasks.flatMap(testsIn) : [task]);
+const isOff = (task) => ['skip', 'todo'].includes(task.mode) || Boolean(task.suite && isOff(task.suite));
+
+function nameOf(task) {
+  if (task.filepath) return (task.projectName ? `|${task.projectName}| ` : '') + task.name;
+  return `${nameOf(task.suite ?? task.file)} > ${task.name}`;
+}
+
+function choose(task, file) {
+  if (!task.tasks) {
+    if (!session.admits(file, nameOf(task), isOff(task))) task.mode = 'skip';
+    return;
+  }
+  for (const child of task.tasks) choose(child, file);
+  session.arrange(task.tasks, (child) => testsIn(child).map(nameOf));
+  // Otherwise its beforeAll hooks would run for nothing.
+  if (task.tasks.length > 0 && task.tasks.every(isOff)) task.mode = 'skip';
+}
+
+function follow(harness, state, realm) {
+  const chosen = new WeakSet();
+  const running = new Set();
+  let { current } = state;
+
+  const finish = (test) => {
+    const offence = harness.offence(test);
+    if (offence) {
+      const { name, message, stack } = offence;
+      Object.assign(test.result, {
+        state: 'fail', pending: false, errors: [...test.result.errors ?? [], { name, message, stack }],
+      });
+      test.mode = 'run';
+    }
+    harness.end(test, { pass: 'passed', skip: 'skipped' }[test.result.state] ?? 'failed');
+    running.delete(test);
+  };
+
+  const set = (task) => {
+    current = task;
+    // A result gets its duration last, after retries and hooks, and before it is reported.
+    for (const test of running) if (test.result?.duration !== undefined) finish(test);
+    if (!task) {
+      harness.enterFile('');
+    } else if (task.filepath) {
+      const file = session.fileName(task.filepath);
+      harness.enterFile(file, realm);
+      if (session.isChoosing && task.tasks.length > 0 && !chosen.has(task)) {
+        chosen.add(task);
+        choose(task, file);
+      }
+    } else if (!task.tasks && !task.result) {
+      running.add(task);
+      (task.onFinished ??= []).push(() => harness.settled());
+      harness.begin(task, nameOf(task));
+    }
+  };
+  Reflect.defineProperty(state, 'current', { configurable: true, get: () => current, set });
+}
+
+exports.adapt = () => {
+  const followed = new WeakSet();
+  Object.defineProperty = new Proxy(Object.defineProperty, {
+    apply(define, self, values) {
+      const [realm, name, { value: state } = {}] = values;
+      const harness = name === '__vitest_worker__' && state && !followed.has(state) && claim('vitest');
+      if (harness) {
+        followed.add(state);
+        conceal(process.env);
+        follow(harness, state, realm);
+      }
+      return define.apply(self, values);
+    },
+  });
+};

@@ -1,0 +1,1 @@
+"""What belljar's hooks for pytest and for unittest have in common."""

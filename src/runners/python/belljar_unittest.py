@@ -1,0 +1,221 @@
+"""belljar's hooks for unittest. They attach to the outermost TextTestRunner, and to its result.
+
+BELLJAR_HOOKS asks for ledger checks and, if it holds their settings, for directories.
+logging_runners.cpp describes the other variables.
+"""
+
+from __future__ import annotations
+
+import collections
+import functools
+import os
+import sys
+from types import ModuleType
+from typing import Any, Callable, Iterator
+from unittest.case import TestCase
+from unittest.loader import TestLoader
+from unittest.result import TestResult
+from unittest.runner import TextTestRunner
+from unittest.suite import BaseTestSuite, TestSuite
+
+from belljar_hooks.common import encode, take_entry, take_variables
+from belljar_hooks.supervisor import announce, complaint, fetch_writes, supervised
+
+ARCHIVE = os.path.dirname(__file__)
+OUTSIDE = "(outside any unittest test)"
+
+
+def tests_in(suite: Any) -> Iterator[Any]:
+    if isinstance(suite, BaseTestSuite):
+        for child in suite:
+            yield from tests_in(child)
+    else:
+        yield suite
+
+
+def keep_only(suite: Any, wanted: Callable[[Any], bool]) -> None:
+    """Prunes in place, since a suite's own class may set things up."""
+    kept = []
+    for child in suite:
+        if isinstance(child, BaseTestSuite):
+            keep_only(child, wanted)
+        if child.countTestCases() if isinstance(child, BaseTestSuite) else wanted(child):
+            kept.append(child)
+    suite._tests = kept
+
+
+def wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
+    """Has `wrapper` called in place of a function, with that function before its arguments."""
+    inner = getattr(owner, name)
+    setattr(owner, name, functools.wraps(inner)(lambda *a, **k: wrapper(inner, *a, **k)))
+
+
+class Hooks:
+    def __init__(self) -> None:
+        self.variables = take_variables()
+        take_entry("PYTHONPATH", ARCHIVE, os.pathsep)
+        self.start = os.getcwd()
+        self.chosen_file = self.variables.get("BELLJAR_TEST_FILE")
+        self.modules: dict[int, str] = {}  # The file through which each test was loaded.
+        self.schedule = None
+        if exchange := self.variables.get("BELLJAR_SESSION"):
+            from belljar_hooks.schedule import Schedule
+            self.schedule = Schedule(exchange)
+        settings = self.variables.get("BELLJAR_HOOKS", "")
+        self.directories = None
+        if "\t" in settings and not (self.schedule and self.schedule.share_directories):
+            from belljar_hooks.directories import Directories
+            self.directories = Directories(settings)
+        self.watched = bool(settings) and supervised()
+        self.is_running = False
+        self.current: Any = None
+        self.chosen: list[Any] = []
+        self.announce(OUTSIDE)
+        sys.path[:] = [entry for entry in sys.path if entry != ARCHIVE]
+
+    def announce(self, name: str) -> None:
+        if self.watched:
+            announce(name)
+
+    def log(self, *entries: str) -> None:
+        if self.schedule:
+            self.schedule.log(*entries)
+
+    def file_name(self, module: ModuleType | None) -> str:
+        path = getattr(module, "__file__", None)
+        return os.path.relpath(path, self.start) if path else ""
+
+    def note_module(self, suite: Any, module: ModuleType) -> None:
+        name = self.file_name(module)
+        for test in tests_in(suite):
+            # A package's load_tests may pass on what discovery found in its files.
+            if not (hasattr(module, "__path__") and id(test) in self.modules):
+                self.modules[id(test)] = name
+
+    def file_of(self, test: Any) -> str:
+        return self.modules.get(id(test)) or self.file_name(sys.modules.get(type(test).__module__))
+
+    def choose(self, given: Any) -> Any:
+        suite = given if isinstance(given, BaseTestSuite) else TestSuite([given])
+        counts: dict[tuple[str, str], int] = collections.Counter()
+        name = self.variables.get("BELLJAR_TEST")
+        listing = self.schedule is not None and self.schedule.listing
+
+        def wanted(test: Any) -> bool:
+            file = self.file_of(test)
+            counts[file, test.id()] += 1
+            number = str(counts[file, test.id()])
+            if listing:
+                self.log("P" + file, "#" + number, "T" + test.id())
+                return type(test).__name__ == "_FailedTest"  # It tells of an import that failed.
+            return self.chosen_file in (None, file) and (name is None or (
+                encode(name) == encode(test.id())
+                and number == self.variables.get("BELLJAR_TEST_NUMBER", "1")))
+
+        if listing:
+            self.log("L")
+        keep_only(suite, wanted)
+        self.chosen = list(tests_in(suite))
+        if self.schedule and self.schedule.share_directories and not listing:
+            self.chosen = self.schedule.arrange(
+                self.chosen, lambda test: str(test.id()),
+                lambda test: (type(test).__module__, type(test).__qualname__, test.id()))
+            shard, shards = (int(self.variables.get(f"BELLJAR_{key}", default))
+                             for key, default in (("SHARD", 0), ("SHARDS", 1)))
+            return TestSuite(self.chosen[shard::shards])
+        return suite
+
+    def run(self, run: Callable[..., Any], runner: TextTestRunner, suite: Any) -> Any:
+        if self.is_running:  # This runner is part of a test.
+            return run(runner, suite)
+        self.is_running = True
+        wrap(runner, "_makeResult", lambda make: self.listen(make()))
+        try:
+            choosing = self.schedule or self.chosen_file is not None
+            result = run(runner, self.choose(suite) if choosing else suite)
+        finally:
+            del runner._makeResult
+            self.is_running = False
+        if choosing and not result.testsRun and result.wasSuccessful():
+            result.testsRun = 1  # From Python 3.12, running no test would be a failure.
+        return result
+
+    def listen(self, result: TestResult) -> TestResult:
+        add_failure = result.addFailure
+
+        def failed_by_writes(test: TestCase) -> bool:
+            writes = fetch_writes() if self.watched and test is self.current else []
+            if writes:
+                add_failure(test, (AssertionError, AssertionError(complaint(writes)), None))
+                self.log("F" + test.id())
+            return bool(writes)
+
+        def start(inner: Callable[..., None], test: TestCase) -> None:
+            self.current = test
+            self.log("B" + test.id())
+            if self.directories:
+                self.directories.renew(link_all=True)
+                self.directories.point_variables(own=True)
+            if self.watched:
+                announce(test.id())
+                fetch_writes()  # Those are not this test's. belljar reports them at the end.
+            inner(test)
+
+        def add(kind: str, inner: Callable[..., None], test: TestCase, *details: Any) -> None:
+            if kind != "F" and failed_by_writes(test):
+                return
+            if kind and test is self.current:
+                self.log(kind + test.id())
+            elif kind == "S" and self.current is None:
+                self.log_skipped(test.id())
+            inner(test, *details)
+
+        def stop(inner: Callable[..., None], test: TestCase) -> None:
+            failed_by_writes(test)
+            inner(test)
+            if self.directories:
+                self.directories.point_variables(own=False)
+            self.announce(OUTSIDE)
+            self.log("E" + test.id())
+            self.current = None
+
+        wrap(result, "startTest", start)
+        wrap(result, "stopTest", stop)
+        for name, kind in (("addSuccess", ""), ("addSkip", "S"), ("addExpectedFailure", "S"),
+                           ("addFailure", "F"), ("addError", "F"), ("addUnexpectedSuccess", "F")):
+            wrap(result, name, functools.partial(add, kind))
+        return result
+
+    def log_skipped(self, name: str) -> None:
+        """`name` is a test's that never started, or like "setUpClass (module.Class)"."""
+        scope = name.partition(" (")[2][:-1]
+        for test in self.chosen:
+            kind = type(test)
+            if test.id() == name or scope in (kind.__module__,
+                                              f"{kind.__module__}.{kind.__qualname__}"):
+                self.log(*(letter + test.id() for letter in "BSE"))
+
+
+def install() -> None:
+    """Any program may import unittest, so nothing happens until tests are loaded or run."""
+    started = functools.lru_cache()(Hooks)
+
+    def load(inner: Callable[..., Any], loader: TestLoader, module: ModuleType,
+             *values: Any, **named: Any) -> Any:
+        hooks = started()
+        suite = inner(loader, module, *values, **named)
+        if hooks.schedule or hooks.chosen_file is not None:
+            hooks.note_module(suite, module)
+        return suite
+
+    def match(inner: Callable[..., bool], loader: TestLoader, name: str, path: str,
+              pattern: str) -> bool:
+        # Discovery then imports only the chosen file.
+        hooks = started()
+        return inner(loader, name, path, pattern) and (
+            hooks.is_running or not hooks.chosen_file
+            or os.path.relpath(path, hooks.start) == hooks.chosen_file)
+
+    wrap(TestLoader, "loadTestsFromModule", load)
+    wrap(TestLoader, "_match_path", match)
+    wrap(TextTestRunner, "run", lambda *values: started().run(*values))
