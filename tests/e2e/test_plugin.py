@@ -228,3 +228,44 @@ def test_a_pytest_that_a_test_starts_sees_nothing_of_it(world):
             assert not [name for name in os.environ if "BELLJAR" in name or "PLUGINS" in name]
     """)
     passes(world.run("--set", "PYTHONPATH=mine", "--", *PYTEST, "-p", "pytester"), 4)
+
+
+def test_it_loads_beside_a_pythonpath_that_env_sets(world):
+    world.write("test_it.py", COLLIDING + "    import mine\n")
+    world.write("src/mine.py", "")
+    result = world.run("--", "env", "PYTHONPATH=src", "pytest")
+    passes(result, 6)
+    assert "hooks" not in result.stderr
+
+
+def test_it_is_said_when_a_wrapper_has_lost_it(world):
+    world.write("test_it.py", "def test_it(): pass")
+    result, report = world.report("run", "--quiet", "--", "sh", "-c", "PYTHONPATH=src pytest")
+    assert "add to $PYTHONPATH" in result.stderr and "hooks" in "".join(report["gaps"])
+    advised = world.run("--quiet", "--", "sh", "-c", "PYTHONPATH=src:$PYTHONPATH pytest")
+    assert advised.stderr == "" and "belljar" in advised.stdout.partition("plugins:")[2]
+
+
+def test_what_module_fixtures_leave_behind_is_not_linked_again_and_again(world):
+    world.write("conftest.py", """
+        import os, tempfile, pytest
+
+        @pytest.fixture(scope="module", autouse=True)
+        def work(request):
+            tempfile.mkdtemp(prefix="work-")
+            open(f"{tempfile.gettempdir()}/{request.module.__name__}.db", "x").close()
+
+        def pytest_terminal_summary():
+            walk = os.walk(tempfile.gettempdir())
+            print("entries", sum(len(folders + files) for _, folders, files in walk))
+    """)
+    for number in range(40):
+        world.write(f"test_{number}.py", """
+            import os, pytest
+
+            @pytest.mark.parametrize("turn", range(5))
+            def test_it(turn): os.stat(f"{os.environ['TMPDIR']}/{__name__}.db")
+        """)
+    result = world.run("--", *PYTEST)
+    passes(result, 200)
+    assert int(result.stdout.partition("entries")[2].split()[0]) < 400

@@ -110,3 +110,20 @@ def test_any_name_is_kept(world):
         def test_é(text): write()
     """)
     assert named == {'test_it.py::test_é[a "b" <c>]'}
+
+
+@pytest.mark.hosts("namespaces")
+@pytest.mark.parametrize("flags", [["--forked"], ["--reruns", "1"]])
+def test_neither_a_fork_nor_a_second_attempt_excuses_a_write(world, flags):
+    result, failed, named = run_pytest(world, """
+        from helper import *
+        attempts = []
+
+        def test_always(): write()
+        def test_innocent(): pass
+
+        def test_once():
+            if not attempts:
+                attempts.append(write())
+    """, *flags)
+    assert failed == named == {"test_it.py::test_always", "test_it.py::test_once"}, result.stdout

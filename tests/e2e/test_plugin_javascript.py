@@ -1,0 +1,120 @@
+"""The hooks for node --test, jest, vitest and mocha under a plain run."""
+
+import json
+import re
+
+import pytest
+
+from runner_suites import link_node_modules
+
+pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
+
+COMMANDS = {"node": "node --test", "jest": "jest", "vitest": "vitest run --globals",
+            "mocha": "mocha"}
+HELPER = """
+    const fs = require("fs"), os = require("os"), assert = require("assert");
+    const { execSync } = require("child_process");
+    const { describe, it, before, after, afterEach, beforeAll = before, afterAll = after } =
+      globalThis.it ? globalThis : require("node:test");
+    const write = (name) => { try { fs.appendFileSync("state/" + name, "x"); } catch {} };
+    const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
+"""
+
+
+def run(world, runner, tests, script="{}", policy="", arguments=()):
+    """Runs `npm test`. Returns the process, and the test that each write is charged to."""
+    link_node_modules(world)
+    world.mkdir("state")
+    world.policy(f'[paths]\nprotect = ["state/"]\n[run]\n{policy}')
+    world.write("package.json", json.dumps({"scripts": {"test": script.format(COMMANDS[runner])}}))
+    for name, text in tests.items():
+        world.write(f"test/{name}.test.js", HELPER + text)
+    result, report = world.report("run", "--", "npm", "test", "--", *arguments)
+    assert not list((world.project / "state").iterdir())
+    return result, {entry["path"].rpartition("/")[2]: entry["test"] or ""
+                    for entry in report["blocked"] if entry["ledger"]}
+
+
+def failures(result):
+    [count] = re.findall(r"(\d+) failing|^\W fail (\d+)|Tests:? +(\d+) failed", result.stdout +
+                         result.stderr, re.MULTILINE) or [["0"]]
+    return int("".join(count))
+
+
+@pytest.mark.parametrize("runner", COMMANDS)
+def test_each_write_is_charged_to_its_test_and_to_no_other(world, runner):
+    result, charged = run(world, runner, {"a": """
+        write("loading");
+        describe("suite", () => {
+          beforeAll(() => write("set-up"));
+          it("itself", () => write("itself"));
+          it("child", () => { execSync("echo x >> state/child || true", { stdio: "ignore" }); });
+          it("unawaited", () => { fs.appendFile("state/unawaited", "x", () => {}); });
+          it("innocent", () => {});
+          it("leaves", () => { sleep(1).then(() => { write("timer"); globalThis.rung = true; }); });
+          it("waits", async () => { while (!globalThis.rung) await sleep(5); });
+          it("sees nothing of the hooks", () => {
+            assert.equal(process.env.NODE_OPTIONS, "--no-warnings");
+            assert.doesNotMatch(execSync("env") + "", /BELLJAR_|^PATH=.*\\/lib:/m);
+          });
+        });
+        describe("other", () => {
+          afterEach(() => write("afterwards"));
+          it("afterwards", () => {});
+        });
+    """}, script="NODE_OPTIONS=--no-warnings {}")
+    guilty = ["itself", "child", "unawaited", "afterwards"]
+    assert all(charged.pop(name).endswith(" " + name) for name in guilty), result
+    # A timer that fires before its test has ended is that test's.
+    timer = charged.pop("timer")
+    assert re.search(r"leaves( left running.*\))?$", timer)
+    assert charged == dict.fromkeys(["loading", "set-up"], "(test/a.test.js, outside any test)")
+    assert (result.returncode, failures(result)) == (123, 4 + timer.endswith("leaves")), result
+
+
+@pytest.mark.parametrize("runner, tests", [
+    ("node", 'describe("s", { concurrency: 2 }, () => { it("a", slow); it("b", slow); });'),
+    ("jest", 'it.concurrent("a", slow); it.concurrent("b", slow);'),
+    ("vitest", 'it.concurrent("a", slow); it.concurrent("b", slow);')])
+def test_tests_that_run_at_the_same_time_name_their_file(world, runner, tests):
+    slow = 'const slow = async () => { await sleep(50); write("x"); };'
+    result, charged = run(world, runner, {"a": slow + tests}, policy="per_test = true")
+    assert charged == {"x": "(test/a.test.js, whose tests run at the same time)"}
+    assert (result.returncode, failures(result)) == (123, 0)
+
+
+@pytest.mark.parametrize("runner, start, arguments", [
+    ("jest", "jest.retryTimes(1);", ["--maxWorkers=2"]), ("vitest", "", ["--retry=1"]),
+    ("mocha", "", ["--retries=1", "--parallel", "--jobs=2"])])
+def test_workers_have_their_own_directories_and_a_retry_excuses_nothing(
+        world, runner, start, arguments):
+    tests = start + """
+        const state = () => process.env.XDG_STATE_HOME, own = require("path").basename(__filename);
+        fs.writeFileSync(`${state()}/imported-${own}`, "");
+        describe(own, () => {
+          beforeAll(() => fs.writeFileSync(`${os.tmpdir()}/set-up-${own}`, ""));
+          afterAll(() => fs.rmSync(`${os.tmpdir()}/set-up-${own}`));
+          for (const turn of "12") it(turn, () => {
+            fs.readFileSync(`${state()}/imported-${own}`);
+            fs.readFileSync(`${process.env.TMPDIR}/set-up-${own}`);
+            execSync("mkdir $TMPDIR/x $XDG_STATE_HOME/y");
+          });
+          let tries = 0;
+          it("once", () => { if (!tries++) write(own); });
+        });
+    """
+    result, charged = run(world, runner, {"a": tests, "b": tests}, policy="per_test = true",
+                          arguments=arguments)
+    assert [re.search(f"{name}\\W+once$", test) is not None
+            for name, test in charged.items()] == [True, True], result
+    assert failures(result) == 2, result
+
+
+@pytest.mark.parametrize("policy, name", [("", "second"), ("runner_hooks = false", "")])
+def test_tests_share_their_directories_unless_asked_and_a_key_turns_the_hooks_off(
+        world, policy, name):
+    result, charged = run(world, "mocha", {"a": """
+        it("first", () => fs.writeFileSync(os.tmpdir() + "/x", ""));
+        it("second", () => { fs.readFileSync(os.tmpdir() + "/x"); write("x"); });
+    """}, policy=policy)
+    assert (charged, failures(result)) == ({"x": name}, 1 if name else 0)
