@@ -1,7 +1,7 @@
 #include "belljar/cli/verb.hpp"
 #include "belljar/report/explanation.hpp"
 #include "belljar/report/messages.hpp"
-#include "belljar/runners/runner.hpp"
+#include "belljar/runners/hooks.hpp"
 
 namespace belljar::cli {
 namespace {
@@ -9,7 +9,7 @@ namespace {
 class Explain : public Verb {
 public:
     Result<> execute(Invocation& invocation) override {
-        runners::attach_pytest_plugin(invocation.request);
+        runners::attach_hooks(invocation.request);
         return sandbox::rehearse(invocation.request).map([&](const sandbox::Rehearsal& rehearsal) {
             report::print(report::explain(invocation.request, rehearsal));
             invocation.report.conclude(rehearsal.outcome);

@@ -1,7 +1,9 @@
 #include "belljar/cli/verb.hpp"
 #include "belljar/conditions/replay.hpp"
+#include "belljar/report/known.hpp"
 #include "belljar/report/messages.hpp"
 #include "belljar/runners/hooks.hpp"
+#include "belljar/runners/runner.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
@@ -17,8 +19,22 @@ void suggest_why(const Invocation& invocation, const sandbox::Outcome& outcome) 
     const std::size_t count =
         plan::withheld(*invocation.request.caller, outcome.environment).size();
     report::say(fmt::format(
-        "{}{} withheld; if the command passes without belljar, run `belljar why -- COMMAND`",
-        sys::counted(count, "variable"), count == 1 ? " was" : " were"));
+        "{}{} withheld; if the command passes without belljar, run `belljar why -- COMMAND`{}",
+        sys::counted(count, "variable"), count == 1 ? " was" : " were",
+        outcome.hides_owners ? ", or for files' real owners try --backend landlock" : ""));
+}
+
+/// Where tests run at the same time in one process, a hook names only their file.
+void suggest_each(const Invocation& invocation, const sandbox::Outcome& outcome) {
+    const bool unnamed = std::ranges::any_of(outcome.blocked, [](const watch::Attempt& attempt) {
+        return attempt.ledger && !attempt.known &&
+               (!attempt.test || attempt.test->ends_with("at the same time)"));
+    });
+    const std::string command =
+        unnamed ? runners::each_command(invocation.request, invocation.replay_flags) : "";
+    if (!command.empty()) {
+        report::say("to name the test that wrote, run\n" + command);
+    }
 }
 
 class Run : public Verb {
@@ -31,6 +47,8 @@ public:
              number(0, UINT64_MAX, [this](std::uint64_t seed) { replay_.set_seed(seed); })},
             {"--abort", "", "Die by SIGABRT where belljar would give a status of its own",
              turn_on(aborts_)},
+            {"--update-known", "", "Rewrite belljar.known for the tests that ran",
+             turn_on(updates_known_)},
         };
     }
 
@@ -38,6 +56,10 @@ public:
 
     Result<> execute(Invocation& invocation) override {
         sandbox::Request request = invocation.request;
+        if (auto ready = updates_known_ ? report::start_updating_known(request) : Result<>();
+            !ready) {
+            return ready;
+        }
         runners::attach_hooks(request);
         const runners::HookCheck hooks(request);
         auto outcome = replay_.run(request);
@@ -48,18 +70,20 @@ public:
         invocation.report.conclude(*outcome);
         report::say_outcome(*outcome, request.policy, invocation.quiet);
         if (!invocation.quiet) {
+            suggest_each(invocation, *outcome);
             advise(invocation, *outcome);
         }
         if (outcome->ending == Ending::signalled && outcome->exit_code() == outcome->status) {
             invocation.die_by = outcome->status - sandbox::exit_status::signal_base;
         }
-        return {};
+        return report::settle_known(invocation.report, request, invocation.quiet);
     }
 
 private:
     void advise(const Invocation& invocation, const sandbox::Outcome& outcome) const {
         const policy::Policy& policy = invocation.request.policy;
         const bool ledgers =
+            policy.strict.value ||
             std::any_of(policy.paths.begin(), policy.paths.end(),
                         [](const auto& rule) { return rule.kind == policy::PathClass::protect; });
         if (outcome.result() == sandbox::Status::failed && !outcome.interrupted() &&
@@ -73,6 +97,7 @@ private:
     }
 
     bool aborts_ = false;
+    bool updates_known_ = false;
     conditions::Replay replay_;
 };
 

@@ -22,6 +22,7 @@ void Areas::add(Area area) {
     if (area.exists()) {
         area.directory = area.file.type == host::FileType::directory;
     }
+    longest_ = std::max(longest_, area.file.path.size());
     const auto [place, added] = areas_.try_emplace(area.file.path);
     if (added || rank(area) > rank(place->second)) {
         place->second = std::move(area);
@@ -29,6 +30,9 @@ void Areas::add(Area area) {
 }
 
 const Area& Areas::at(std::string_view path) const {
+    if (path.size() > longest_) {
+        path = sys::parent_path(path.substr(0, longest_ + 1));
+    }
     while (true) {
         if (const auto found = areas_.find(path); found != areas_.end()) {
             return found->second;

@@ -5,6 +5,7 @@
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
+#include <climits>
 #include <set>
 
 namespace belljar::plan {
@@ -16,8 +17,9 @@ constexpr std::string_view fallback_path = "/usr/local/bin:/usr/bin:/bin";
 
 class Builder {
 public:
-    Builder(const policy::Policy& policy, const host::Caller& caller, const EnvironmentSite& site)
-        : policy_(policy), caller_(caller), site_(site) {}
+    Builder(const policy::Policy& policy, const host::Caller& caller,
+            const Surroundings& surroundings)
+        : policy_(policy), caller_(caller), surroundings_(surroundings) {}
 
     void add_defaults() {
         set("PATH", std::string(fallback_path));
@@ -25,21 +27,24 @@ public:
         if (!caller_.home.empty()) {
             variables_["HOME"] = {caller_.home, caller_.variable("HOME") != nullptr, "default"};
         }
-        if (site_.terminal) {
+        if (surroundings_.terminal) {
             pass("TERM", "default");
         }
         variables_["USER"] = {caller_.user, caller_.user_inherited, "default"};
         variables_["LOGNAME"] = variables_["USER"];
         set("LANG", "C.UTF-8");
         set("TZ", "UTC");
-        set_private("TMPDIR", site_.directories.tmp());
-        set_private("XDG_STATE_HOME", site_.directories.state());
-        set_private("XDG_RUNTIME_DIR", site_.directories.runtime());
-        if (site_.private_cache) {
-            set_private("XDG_CACHE_HOME", site_.directories.cache());
+        if (policy_.strict.value) {
+            set("BELLJAR", "1");
         }
-        if (site_.private_home) {
-            set_private("HOME", site_.directories.home());
+        set_private("TMPDIR", surroundings_.directories.tmp());
+        set_private("XDG_STATE_HOME", surroundings_.directories.state());
+        set_private("XDG_RUNTIME_DIR", surroundings_.directories.runtime());
+        if (surroundings_.private_cache) {
+            set_private("XDG_CACHE_HOME", surroundings_.directories.cache());
+        }
+        if (surroundings_.private_home) {
+            set_private("HOME", surroundings_.directories.home());
         }
     }
 
@@ -50,7 +55,11 @@ public:
         if (!is_glob(pattern)) {
             return;
         }
-        for (const auto& [name, value] : caller_.environment) {
+        // Only names that start as the pattern does can fit it.
+        const std::string_view start(pattern.data(), pattern.find_first_of("*?["));
+        for (auto next = caller_.environment.lower_bound(start);
+             next != caller_.environment.end() && next->first.starts_with(start); ++next) {
+            const auto& [name, value] = *next;
             if (!private_.contains(name) && name_matches(pattern, name)) {
                 variables_[name] = {value, true, origin};
             }
@@ -98,7 +107,7 @@ private:
     }
 
     std::optional<std::string> placeholder(std::string_view name, bool with_lib) const {
-        const PrivateDirectories& directories = site_.directories;
+        const PrivateDirectories& directories = surroundings_.directories;
         if (name == "{tmp}") {
             return directories.tmp();
         }
@@ -109,7 +118,8 @@ private:
             return policy_.project;
         }
         if (name == "{home}") {
-            return site_.private_home || caller_.home.empty() ? directories.home() : caller_.home;
+            return surroundings_.private_home || caller_.home.empty() ? directories.home()
+                                                                      : caller_.home;
         }
         if (name == "{cache}") {
             const std::string cache = cache_directory(caller_);
@@ -133,15 +143,25 @@ private:
 
     const policy::Policy& policy_;
     const host::Caller& caller_;
-    const EnvironmentSite& site_;
+    const Surroundings& surroundings_;
     Variables variables_;
     std::set<std::string> private_; ///< No wildcard replaces these.
 };
 
+/// What follows the last --jobserver-auth= in MAKEFLAGS; make heeds no earlier one.
+std::string_view jobserver(const Variables& environment) {
+    constexpr std::string_view option = "--jobserver-auth=";
+    const auto flags = environment.find("MAKEFLAGS");
+    const std::string_view words = flags == environment.end() ? "" : flags->second.value.c_str();
+    const std::size_t at = words.rfind(option);
+    const std::string_view rest = at == words.npos ? "" : words.substr(at + option.size());
+    return rest.substr(0, rest.find(' '));
+}
+
 } // namespace
 
 Result<Variables> make_environment(const policy::Policy& policy, const host::Caller& caller,
-                                   const Options& options, const EnvironmentSite& site) {
+                                   const Options& options, const Surroundings& surroundings) {
     for (const policy::NameRule& rule : policy.require) {
         if (caller.variable(rule.name) == nullptr) {
             return fail(
@@ -149,7 +169,7 @@ Result<Variables> make_environment(const policy::Policy& policy, const host::Cal
                             rule.origin.text, rule.name));
         }
     }
-    Builder builder(policy, caller, site);
+    Builder builder(policy, caller, surroundings);
     builder.add_defaults();
     // What a preset sets is a default, which gives way to the caller's value.
     builder.add_settings(Layer::preset);
@@ -168,6 +188,22 @@ Result<Variables> make_environment(const policy::Policy& policy, const host::Cal
         builder.add(addition);
     }
     return std::move(builder.variables());
+}
+
+std::vector<int> jobserver_fds(const Variables& environment) {
+    std::vector<int> fds;
+    for (const std::string_view part : sys::split(jobserver(environment), ',')) {
+        if (const auto fd = sys::parse_number(part); fd && *fd > 2 && *fd <= INT_MAX) {
+            fds.push_back(static_cast<int>(*fd));
+        }
+    }
+    return fds;
+}
+
+std::string jobserver_fifo(const Variables& environment) {
+    constexpr std::string_view prefix = "fifo:";
+    const std::string_view named = jobserver(environment);
+    return std::string(named.starts_with(prefix) ? named.substr(prefix.size()) : "");
 }
 
 std::vector<std::string> withheld(const host::Caller& caller, const Variables& variables) {

@@ -1,6 +1,7 @@
 #include "belljar/plan/stages.hpp"
-#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
+
+#include <algorithm>
 
 namespace belljar::plan {
 namespace {
@@ -11,9 +12,16 @@ using policy::PathClass;
 
 policy::Origin built_in(std::string text) { return {Layer::built_in, std::move(text)}; }
 
-void add_if_there(Areas& areas, host::Resolved file, Access access, policy::Origin origin) {
-    if (file.type != FileType::missing && file.path != "/") {
-        areas.add({std::move(file), access, std::move(origin)});
+void add_if_there(Areas& areas, Area area) {
+    if (area.exists() && area.file.path != "/") {
+        areas.add(std::move(area));
+    }
+}
+
+/// A default gives way to the project and HOME where it names the same directory.
+void add_default(Areas& areas, host::Resolved file, Access access, const char* reason) {
+    if (!areas.all().contains(file.path)) {
+        add_if_there(areas, {std::move(file), access, built_in(reason)});
     }
 }
 
@@ -26,42 +34,43 @@ Access home_access(policy::Home home) {
     return Access::read_only;
 }
 
-/// A default gives way to the project and HOME where it names the same directory.
-void add_default(Areas& areas, const host::Resolved& file, Access access, const char* reason) {
-    if (!areas.all().contains(file.path)) {
-        add_if_there(areas, file, access, built_in(reason));
+void add_home_and_project(Plan& plan, const Inputs& in) {
+    const host::Resolved home = in.disk.resolve(in.caller.home.empty() ? "/" : in.caller.home);
+    // Containers often set HOME=/tmp; it is then no more than /tmp.
+    const bool is_tmp = home.path == in.disk.resolve("/tmp").path;
+    if (home.type == FileType::directory && !is_tmp) {
+        const auto& [choice, origin] = in.policy.home;
+        add_if_there(plan.areas, {home, home_access(choice),
+                                  origin.layer == Layer::built_in ? built_in("HOME") : origin});
+    }
+    // A project that holds HOME is written only where a rule says so.
+    if (!sys::is_within(home.path, in.policy.project) || is_tmp) {
+        Area project{in.disk.resolve(in.policy.project), Access::write, built_in("project")};
+        if (in.policy.project_access.value == policy::Project::protect) {
+            project.guard = Guard::listed;
+            project.origin.text = in.policy.project_access.origin.text;
+        }
+        add_if_there(plan.areas, std::move(project));
     }
 }
 
-void add_defaults(Areas& areas, const Inputs& in) {
-    const host::Resolved home = in.disk.resolve(in.caller.home.empty() ? "/" : in.caller.home);
-    const bool mounts = in.site.backend == Backend::namespaces;
-    const host::Resolved tmp = in.disk.resolve("/tmp");
-    // Containers often set HOME=/tmp; it is then no more than /tmp.
-    if (home.type == FileType::directory && home.path != tmp.path) {
-        const auto& choice = in.policy.home;
-        add_if_there(areas, home, home_access(choice.value),
-                     choice.origin.layer == Layer::built_in ? built_in("HOME") : choice.origin);
+/// Under `strict` they are laid out alike on both backends, so that the verdicts are alike.
+void add_temporary_directories(Plan& plan, const Inputs& in) {
+    const bool own = plan.backend == Backend::namespaces || in.policy.strict.value;
+    for (const host::TemporaryDirectory& shared : host::temporary_directories()) {
+        add_default(plan.areas, in.disk.resolve(shared.path), own ? Access::empty : Access::write,
+                    "default");
     }
-    // A project that holds HOME is written only where a rule says so.
-    if (!sys::is_within(home.path, in.policy.project) || home.path == tmp.path) {
-        add_if_there(areas, in.disk.resolve(in.policy.project), Access::write, built_in("project"));
-    }
-    const Access shared = mounts ? Access::empty : Access::write;
-    add_default(areas, tmp, shared, "default");
-    for (const char* path : {"/var/tmp", "/dev/shm"}) {
-        add_default(areas, in.disk.resolve(path), shared, "default");
-    }
-    if (!mounts) {
+    if (!own) {
         return;
     }
     const std::string usual = fmt::format("/run/user/{}", in.caller.uid);
-    add_default(areas, in.disk.resolve(usual), Access::empty, "runtime directory");
+    add_default(plan.areas, in.disk.resolve(usual), Access::empty, "runtime directory");
     const std::string* runtime = in.caller.variable("XDG_RUNTIME_DIR");
     if (runtime != nullptr && runtime->starts_with('/') && *runtime != usual) {
         const host::Resolved file = in.disk.resolve(*runtime);
         if (file.type == FileType::directory && file.owner == in.caller.uid) {
-            add_default(areas, file, Access::empty, "runtime directory");
+            add_default(plan.areas, file, Access::empty, "runtime directory");
         }
     }
 }
@@ -79,7 +88,7 @@ std::optional<host::Resolved> follow_pointer(const std::string& file, std::strin
 
 /// .git, and for a worktree or a submodule the directories that it points to. They are read-only
 /// unless a rule names .git, which then goes for them all.
-void add_git(Areas& areas, const std::vector<Rule>& rules, const Inputs& in) {
+void add_git(Areas& areas, const Rules& rules, const Inputs& in) {
     if (in.policy.git_top.empty()) {
         return;
     }
@@ -89,8 +98,11 @@ void add_git(Areas& areas, const std::vector<Rule>& rules, const Inputs& in) {
             files.push_back(follow_pointer(own->path + "/commondir", "", in.disk).value_or(*own));
         }
     }
-    Area area{{}, Access::read_only, built_in("git directory")};
+    Area area = read_only_by_default({}, built_in("git directory"), in);
     area.needed = false;
+    if (in.policy.project_access.value == policy::Project::protect) {
+        area.guard = Guard::alarm;
+    }
     const std::string in_project = sys::join_path(in.policy.project, ".git");
     for (const Rule& rule : rules) {
         if (rule.kind == PathClass::write && rule.glob.empty() &&
@@ -98,24 +110,62 @@ void add_git(Areas& areas, const std::vector<Rule>& rules, const Inputs& in) {
             area = {{}, in.options.throwaway ? Access::discard : Access::write, rule.origin};
         }
     }
+    // Another checkout of the repository is as real as this one, wherever it lies.
+    const std::string main(sys::parent_path(files.back().path));
+    if (in.policy.strict.value && files.back().path.ends_with("/.git") &&
+        !areas.all().contains(main) && areas.at(main).guard != Guard::listed) {
+        add_if_there(areas,
+                     read_only_by_default(in.disk.resolve(main), built_in("main checkout"), in));
+    }
     for (host::Resolved& file : files) {
-        if (file.type != FileType::missing && file.path != "/") {
-            area.file = std::move(file);
-            areas.add(area);
-        }
+        area.file = std::move(file);
+        add_if_there(areas, area);
     }
 }
 
-void add_rule(Areas& areas, const Rule& rule, const host::Disk& disk) {
-    const Access access = rule.kind == PathClass::write      ? Access::write
-                          : rule.kind == PathClass::private_ ? Access::discard
-                                                             : Access::read_only;
+void add_rule(Areas& areas, const Rule& rule, Access access, const host::Disk& disk) {
     if (rule.glob.empty()) {
         areas.add({rule.file, access, rule.origin, rule.slash || !looks_like_file(rule.file.path)});
         return;
     }
     for (host::Resolved& file : expand_glob(rule.file.path, rule.glob, disk)) {
         areas.add({std::move(file), access, rule.origin});
+    }
+}
+
+/// In a protected project the supervisor matches `write` rules at each call, so they need no area.
+void add_rules(Plan& plan, const Rules& rules, const Inputs& in) {
+    for (const Rule& rule : rules) {
+        if (rule.kind == PathClass::private_ || rule.kind == PathClass::read_only) {
+            add_rule(plan.areas, rule,
+                     rule.kind == PathClass::private_ ? Access::discard : Access::read_only,
+                     in.disk);
+        }
+    }
+    for (const Rule& rule : rules) {
+        const bool listed = plan.areas.at(rule.file.path).guard == Guard::listed;
+        if (listed && (rule.kind == PathClass::write || rule.kind == PathClass::output)) {
+            plan.writable.add(rule);
+        } else if (rule.kind == PathClass::write) {
+            add_rule(plan.areas, rule, Access::write, in.disk);
+        }
+    }
+}
+
+/// A `show` rule of a stronger layer takes back a `hide` rule for the same path.
+void add_hidden(Plan& plan, const Rules& rules) {
+    std::map<std::pair<std::string, std::string>, Layer> shown;
+    for (const Rule& rule : rules) {
+        if (rule.kind == PathClass::show) {
+            Layer& layer = shown[{rule.file.path, rule.glob}];
+            layer = std::max(layer, rule.origin.layer);
+        }
+    }
+    for (const Rule& rule : rules) {
+        if (rule.kind == PathClass::hide &&
+            shown[{rule.file.path, rule.glob}] <= rule.origin.layer) {
+            plan.hidden.add(rule);
+        }
     }
 }
 
@@ -130,11 +180,21 @@ void make_throwaway(Areas& areas, const Inputs& in) {
     }
 }
 
-void add_ledgers(Plan& plan, const std::vector<Rule>& rules) {
+void add_ledgers(Plan& plan, const Rules& rules) {
+    plan.ledgers = PathSet(rules, PathClass::protect);
     for (const Rule& rule : rules) {
         if (rule.kind == PathClass::protect && rule.glob.empty() &&
             rule.file.type == FileType::directory) {
             plan.areas.add({rule.file, Access::protect, rule.origin});
+        }
+        const bool opens = rule.kind == PathClass::write || rule.kind == PathClass::private_ ||
+                           rule.kind == PathClass::read_only;
+        const PathPattern* ledger = plan.ledgers.covering(rule.file.path);
+        if (opens && ledger != nullptr && rule.origin.layer >= Layer::file) {
+            plan.failure_notes.push_back(
+                {Severity::notice,
+                 fmt::format("The rule for {} ({}) has no effect: protect ({}) wins over it.",
+                             rule.written, rule.origin.text, ledger->origin)});
         }
     }
     // No rule opens anything up inside a ledger.
@@ -149,40 +209,23 @@ void add_ledgers(Plan& plan, const std::vector<Rule>& rules) {
 
 } // namespace
 
-void lay_out(Plan& plan, const std::vector<Rule>& rules, const Inputs& inputs) {
-    add_defaults(plan.areas, inputs);
-    for (const Rule& rule : rules) {
-        if (rule.kind != PathClass::protect) {
-            add_rule(plan.areas, rule, inputs.disk);
-        }
+void lay_out(Plan& plan, const Rules& rules, const Inputs& in) {
+    if (in.policy.strict.value) {
+        Area& rest = plan.areas.all().at("/");
+        rest = read_only_by_default(rest.file, built_in(in.policy.strict.origin.text), in);
     }
-    if (inputs.options.throwaway && inputs.site.backend == Backend::namespaces) {
-        make_throwaway(plan.areas, inputs);
+    add_home_and_project(plan, in);
+    add_temporary_directories(plan, in);
+    add_rules(plan, rules, in);
+    if (in.options.throwaway && plan.backend == Backend::namespaces) {
+        make_throwaway(plan.areas, in);
     }
-    add_git(plan.areas, rules, inputs);
-    for (const std::string& path : inputs.options.exchange) {
-        plan.areas.add({inputs.disk.resolve(path), Access::write, built_in("belljar")});
-    }
-    if (inputs.site.directories_on_disk) {
-        plan.areas.add({inputs.disk.resolve(inputs.site.directories.root), Access::write,
-                        built_in("private directories")});
+    add_git(plan.areas, rules, in);
+    for (const std::string& path : in.options.exchange) {
+        plan.areas.add({in.disk.resolve(path), Access::write, built_in("belljar")});
     }
     add_ledgers(plan, rules);
-}
-
-void drop_redundant(Areas& areas) {
-    areas.drop_if([&](Area& area) {
-        const Area& around = areas.around(area);
-        return area.file.path != "/" && around.access == area.access &&
-               around.by_name == area.by_name && around.needed >= area.needed &&
-               around.access != Access::empty;
-    });
-}
-
-void ask_for_placeholder(Plan& plan, const Area& area) {
-    if (!area.exists() || is_placeholder(area.file.mode)) {
-        plan.placeholders.push_back(area);
-    }
+    add_hidden(plan, rules);
 }
 
 } // namespace belljar::plan

@@ -1,116 +1,143 @@
 #include "belljar/plan/plan.hpp"
 
+#include "belljar/plan/arguments.hpp"
 #include "belljar/plan/stages.hpp"
-#include "belljar/sys/escape.hpp"
-#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
-#include <climits>
+#include <algorithm>
 
 namespace belljar::plan {
 namespace {
 
-using host::FileType;
-
-/// The pipe that make names in MAKEFLAGS, if the policy passes that.
-std::vector<int> jobserver_fds(const Variables& environment) {
-    constexpr std::string_view option = "--jobserver-auth=";
-    std::vector<int> fds;
-    const auto flags = environment.find("MAKEFLAGS");
-    if (flags == environment.end()) {
-        return fds;
-    }
-    for (const std::string_view word : sys::split(flags->second.value, ' ')) {
-        if (!word.starts_with(option)) {
+/// Takes the best backend that the options allow, and notes why each better one is passed over.
+Result<> choose_backend(Plan& plan, const Inputs& in) {
+    const auto& named = in.options.backend;
+    for (const auto& [backend, obstacle] : {std::pair(Backend::namespaces, &in.host.no_namespaces),
+                                            std::pair(Backend::landlock, &in.host.no_landlock)}) {
+        if (named && named != backend) {
             continue;
         }
-        for (const std::string_view part : sys::split(word.substr(option.size()), ',')) {
-            if (const auto fd = sys::parse_number(part); fd && *fd > 2 && *fd <= INT_MAX) {
-                fds.push_back(static_cast<int>(*fd));
-            }
+        if (obstacle->empty()) {
+            plan.backend = backend;
+            return {};
         }
+        plan.note(Severity::gap,
+                  fmt::format("The {} backend is not available: {}.", name_of(backend), *obstacle));
     }
-    return fds;
+    plan.backend = Backend::none;
+    if (in.options.best_effort) {
+        return {};
+    }
+    return fail(fmt::format(
+        "{}\nAllow user namespaces, or use Linux 5.13 or later with Landlock; `belljar doctor` "
+        "says how.\n--best-effort runs with the environment and private directories alone.",
+        named ? "the backend that --backend names cannot be set up"
+              : "this host has nothing to enforce with"));
 }
 
-/// Advice for an argument, such as --junitxml=/tmp/r.xml, that would not mean what it does outside.
-std::optional<std::string> lost_argument(std::string_view word, const Plan& plan,
-                                         const Inputs& in) {
-    const bool is_option = word.starts_with('-');
-    if (is_option) {
-        word.remove_prefix(word.starts_with("--") ? word.find('=') + 1
-                                                  : std::min<size_t>(2, word.size()));
+/// They go in the sandbox's own /tmp if it has one, and else in a directory of the host.
+Result<> place_private_directories(Plan& plan, const Inputs& in) {
+    std::string& root = plan.directories.root;
+    root = "/tmp/belljar-" + in.run_name;
+    plan.directories_on_disk = plan.backend != Backend::namespaces || in.options.keep ||
+                               plan.areas.at(root).access != Access::empty;
+    if (plan.directories_on_disk) {
+        if (in.host.temporary.empty()) {
+            return fail(in.host.no_temporary);
+        }
+        root = fmt::format("{}/{}{}", in.host.temporary[0].base(in.caller.uid),
+                           in.options.keep ? kept_prefix : "", in.run_name);
+        plan.areas.add({{in.disk.resolve(root).path, host::FileType::directory},
+                        Access::write,
+                        {policy::Layer::built_in, "private directories"}});
     }
-    if (const std::size_t colon = word.find(":/");
-        colon != word.npos && word.find("://") != colon) {
-        word.remove_prefix(colon + 1);
+    if (const PathPattern* ledger = plan.ledgers.covering(root)) {
+        return fail(fmt::format(
+            "{}: the ledger {} holds the run's private directories; protect something narrower",
+            ledger->origin, ledger->text()));
     }
-    if (!(word.starts_with('/') || word.starts_with("../")) || word.find('\n') != word.npos) {
-        return std::nullopt;
+    if (in.options.keep) {
+        plan.note(Severity::notice, "kept the private directories in " + root);
     }
-    const host::Resolved file = in.disk.resolve(sys::join_path(in.caller.directory, word));
-    const Area& area = plan.areas.at(file.path);
-    const bool missing = file.type == FileType::missing;
-    // A plain argument that exists and can be seen is more likely to be read than written.
-    const bool hidden = area.access == Access::empty && area.file.path != file.path;
-    if (!hidden && !(area.access == Access::discard && (missing || is_option))) {
-        return std::nullopt;
-    }
-    const std::string_view keep =
-        !missing || looks_like_file(file.path) ? file.path : sys::parent_path(file.path);
-    return fmt::format("{}{}; to keep it, add --write {}", file.path,
-                       hidden && !missing
-                           ? " is hidden from this run"
-                           : " is private to this run, so what is written there is discarded",
-                       sys::shell_quote(keep));
+    return {};
 }
 
-void hint_at_lost_arguments(Plan& plan, const Inputs& in) {
-    for (std::size_t i = 1; i < in.command.size() && !in.options.throwaway; ++i) {
-        if (auto hint = lost_argument(in.command[i], plan, in)) {
-            plan.note(Severity::hint, std::move(*hint));
-            return;
-        }
+Result<> choose_environment(Plan& plan, const Inputs& in) {
+    const policy::Home home = in.policy.home.value;
+    const bool moves_home = home == policy::Home::empty && plan.backend != Backend::namespaces;
+    const bool home_is_read_only = plan.backend == Backend::landlock ||
+                                   home == policy::Home::read_only ||
+                                   in.host.no_overlay.contains(plan.home);
+    plan.moved_home = moves_home ? plan.directories.home() : "";
+    auto environment = make_environment(
+        in.policy, in.caller, in.options,
+        {plan.directories, in.terminal, home_is_read_only && !moves_home, moves_home});
+    if (!environment) {
+        return failure(environment);
     }
+    plan.environment = std::move(*environment);
+    plan.keep_fds = jobserver_fds(plan.environment);
+    return {};
 }
 
-Result<> fit_to_backend(Plan& plan, const std::vector<Rule>& rules, const Inputs& in) {
-    const bool mounts = in.site.backend == Backend::namespaces;
-    if (in.policy.network.value == policy::Network::private_) {
-        plan.private_network = mounts;
-        if (!mounts) {
-            if (auto refused = refuse(
-                    plan, in,
-                    fmt::format(
-                        "The network is not private ({}): that needs the namespaces backend.",
-                        in.policy.network.origin.text),
-                    "`belljar doctor` says how to get it; --network host goes without.");
-                !refused) {
-                return refused;
-            }
-        }
+/// Refuses what only namespaces can give.
+Result<> do_without_namespaces(Plan& plan, const Inputs& in) {
+    if (in.poses) {
+        return fail("running as another user needs the namespaces backend");
     }
-    if (in.site.backend == Backend::none) {
+    if (in.policy.network.value != policy::Network::private_) {
+        return {};
+    }
+    return refuse(plan, in,
+                  fmt::format("The network is not private ({}): that needs the namespaces backend.",
+                              in.policy.network.origin.text),
+                  "`belljar doctor` says how to get it; --network listed or host goes without.");
+}
+
+Result<> fit_to_backend(Plan& plan, const Rules& rules, const Inputs& in) {
+    if (plan.backend == Backend::none) {
         plan.note(Severity::warning,
                   "No file or ledger is protected: this host has nothing to enforce with. "
                   "Only the environment and the private directories apply (--best-effort).");
-        return {};
+        return do_without_namespaces(plan, in);
     }
-    lay_out(plan, rules, in);
-    if (mounts) {
-        fit_to_namespaces(plan, rules, in);
+    reveal(plan, rules, in);
+    if (plan.backend == Backend::namespaces) {
+        fit_to_namespaces(plan, in);
+    } else if (auto possible = do_without_namespaces(plan, in); possible) {
+        fit_to_landlock(plan, rules, in);
     } else {
-        fit_to_landlock(plan, in);
+        return possible;
     }
-    return decide_watch(plan, in);
+    for (const Rule& rule : rules) {
+        if (!rule.link_in_tmp.empty() && !in.host.cannot_create.contains(rule.file.path)) {
+            plan.links.push_back(
+                {sys::join_path(plan.directories.tmp(), rule.link_in_tmp), rule.file.path});
+        }
+    }
+    return decide_supervision(plan, in);
 }
 
-/// With no overlay on HOME, tools need another place for their caches.
-bool home_is_read_only(const Inputs& in) {
-    return in.site.backend == Backend::landlock ||
-           in.policy.home.value == policy::Home::read_only ||
-           (!in.site.no_overlay.empty() && !in.caller.home.empty() &&
-            in.site.no_overlay.contains(in.disk.resolve(in.caller.home).path));
+Result<> check_containment(Plan& plan, const Inputs& in) {
+    if (plan.pid_namespace || in.host.subreaper) {
+        return {};
+    }
+    return refuse(plan, in, "Processes may outlive the run: this host has no subreapers.",
+                  "`belljar doctor` says what it has.");
+}
+
+Result<> decide(Plan& plan, const Inputs& in) {
+    const ExpandedRules expanded = expand_rules(in.policy, in.caller, in.disk);
+    plan.project = in.policy.project;
+    plan.home = in.caller.home.empty() ? "" : in.disk.resolve(in.caller.home).path;
+    append(plan.notes, in.policy.notes);
+    append(plan.notes, expanded.skipped);
+    lay_out(plan, expanded.rules, in);
+    return place_private_directories(plan, in)
+        .and_then([&] { return choose_environment(plan, in); })
+        .and_then([&] { return fit_to_backend(plan, expanded.rules, in); })
+        .and_then([&] { return check_containment(plan, in); })
+        .map([&] { hint_at_lost_arguments(plan, in); });
 }
 
 } // namespace
@@ -124,46 +151,19 @@ std::string_view name_of(Backend backend) {
     return {};
 }
 
-Result<> refuse(Plan& plan, const Inputs& inputs, const std::string& shortfall,
-                std::string_view remedy) {
-    if (!inputs.options.best_effort) {
-        return fail(fmt::format("refusing to run with less protection than was asked for\n{}\n{} "
-                                "--best-effort runs as it is.",
-                                shortfall, remedy));
-    }
-    plan.note(Severity::warning, shortfall);
-    return {};
-}
-
 Result<Plan> make_plan(const Inputs& inputs) {
-    const bool private_home = inputs.site.backend != Backend::namespaces &&
-                              inputs.policy.home.value == policy::Home::empty;
-    auto environment = make_environment(
-        inputs.policy, inputs.caller, inputs.options,
-        {inputs.site.directories, inputs.site.terminal, home_is_read_only(inputs), private_home});
-    if (!environment) {
-        return failure(environment);
-    }
-    Rules rules = expand_rules(inputs.policy, inputs.caller, inputs.disk);
-
     Plan plan;
-    plan.environment = std::move(*environment);
-    plan.keep_fds = jobserver_fds(plan.environment);
-    plan.ledgers = Ledgers(rules.rules);
-    plan.notes = inputs.policy.notes;
-    for (const std::string& sentence : rules.skipped) {
-        plan.note(Severity::gap, sentence);
+    Result<> decided = choose_backend(plan, inputs);
+    const Notes passed_over = plan.notes;
+    decided = decided.and_then([&] { return decide(plan, inputs); });
+    if (decided) {
+        return plan;
     }
-    if (const Ledger* ledger = plan.ledgers.covering(inputs.site.directories.root)) {
-        return fail(fmt::format(
-            "{}: the ledger {} holds the run's private directories; protect something narrower",
-            ledger->origin, ledger->pattern()));
+    std::string message = decided.error().message;
+    for (const Note& note : passed_over) {
+        message += '\n' + note.text;
     }
-    if (auto fitted = fit_to_backend(plan, rules.rules, inputs); !fitted) {
-        return failure(fitted);
-    }
-    hint_at_lost_arguments(plan, inputs);
-    return plan;
+    return fail(std::move(message));
 }
 
 } // namespace belljar::plan

@@ -55,6 +55,8 @@ Result<Expansion> substitute(std::string_view text, const host::Caller& caller) 
 
 Rule locate(const policy::PathRule& source, const Expansion& expansion, const host::Disk& disk) {
     Rule rule{source.kind, source.origin};
+    rule.personal = source.personal;
+    rule.link_in_tmp = source.link_in_tmp;
     std::string_view literal = expansion.text;
     rule.slash = literal.ends_with('/');
     if (expansion.wildcard != std::string::npos) {
@@ -103,16 +105,29 @@ void match(const host::Resolved& at, std::string_view glob, const host::Disk& di
 
 } // namespace
 
-Rules expand_rules(const policy::Policy& policy, const host::Caller& caller,
-                   const host::Disk& disk) {
-    Rules result;
+ExpandedRules expand_rules(const policy::Policy& policy, const host::Caller& caller,
+                           const host::Disk& disk) {
+    ExpandedRules result;
+    // Presets list many paths that matter only in an empty HOME or a protected project.
+    const auto is_idle = [&](const policy::PathRule& rule) {
+        return rule.origin.layer == policy::Layer::preset &&
+               (rule.kind == policy::PathClass::output
+                    ? policy.project_access.value != policy::Project::protect
+                    : rule.kind == policy::PathClass::show && !rule.text.starts_with("{cache}") &&
+                          policy.home.value != policy::Home::empty);
+    };
     for (const policy::PathRule& rule : policy.paths) {
+        if (is_idle(rule)) {
+            continue;
+        }
         if (const auto expansion = substitute(rule.text, caller)) {
             result.rules.push_back(locate(rule, *expansion, disk));
         } else if (rule.origin.layer != policy::Layer::preset) {
+            // A ledger that is skipped could be written in silence.
             result.skipped.push_back(
-                fmt::format("The rule \"{}\" ({}) is skipped: {} is unset or empty.", rule.text,
-                            rule.origin.text, expansion.error().message));
+                {rule.kind == policy::PathClass::protect ? Severity::warning : Severity::gap,
+                 fmt::format("The rule \"{}\" ({}) is skipped: {} is unset or empty.", rule.text,
+                             rule.origin.text, expansion.error().message)});
         }
     }
     return result;

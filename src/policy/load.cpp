@@ -158,10 +158,6 @@ struct Loader {
                               : named->items().empty() ? Detect::nothing
                                                        : Detect::defaults;
         return add_presets({caller, folders, flags.program}, detect, policy).map([&] {
-            // The plan does not know these two classes yet.
-            std::erase_if(policy.paths, [](const PathRule& rule) {
-                return rule.origin.layer == Layer::preset && rule.kind > PathClass::protect;
-            });
             // Their names had to be known first, but their rules are the weakest.
             std::stable_partition(
                 policy.paths.begin(), policy.paths.end(),

@@ -29,9 +29,14 @@ Rows summary(const policy::Policy& policy, const sandbox::Rehearsal& rehearsal) 
         {"policy", policy.file.empty() ? "none" : policy.file},
         {"project", policy.project},
         {"presets", policy.presets.empty() ? "none" : sys::join(policy.presets, ", ")},
-        {"backend", std::string(name_of(rehearsal.site.backend))},
+        {"strict",
+         fmt::format("{} ({})", policy.strict.value ? "yes" : "no", policy.strict.origin.text)},
+        {"backend", std::string(name_of(rehearsal.plan.backend))},
         {"supervisor", rehearsal.plan.watch ? "on" : "off"},
-        {"network", fmt::format("{} ({})", rehearsal.plan.private_network ? "private" : "host",
+        {"network", fmt::format("{} ({})",
+                                rehearsal.plan.private_network ? "private"
+                                : rehearsal.plan.reachable     ? "listed"
+                                                               : "host",
                                 policy.network.origin.text)},
         {"timeout",
          fmt::format("{} ({})",
@@ -45,7 +50,7 @@ Rows summary(const policy::Policy& policy, const sandbox::Rehearsal& rehearsal) 
 Rows environment(const sandbox::Request& request, const sandbox::Rehearsal& rehearsal) {
     Rows rows;
     for (const auto& [name, variable] : rehearsal.plan.environment) {
-        const std::string value = without_run_name(variable.value, rehearsal.site.directories.root);
+        const std::string value = without_run_name(variable.value, rehearsal.plan.directories.root);
         rows.push_back({variable.inherited ? "pass" : "set",
                         variable.inherited ? name : fmt::format("{}={}", name, value),
                         variable.origin});
@@ -72,35 +77,67 @@ Rows withheld(const host::Caller& caller, const plan::Plan& plan) {
     return rows;
 }
 
+std::string access_of(const plan::Area& area, const plan::Plan& plan) {
+    if (!plan.watch) {
+        return std::string(name_of(area.by_name ? plan::Access::write : area.access));
+    }
+    switch (area.guard) {
+    case plan::Guard::alarm:
+    case plan::Guard::listed: return "protect";
+    case plan::Guard::throwaway: return "throwaway";
+    case plan::Guard::new_files: return "new files";
+    default: return std::string(name_of(area.access));
+    }
+}
+
+Rows connections(const plan::Plan& plan) {
+    Rows rows;
+    for (const policy::Address& address : plan.reachable.value_or(std::vector<policy::Address>{})) {
+        const bool any_port = address.port == 0 && address.host.find_first_of("/@") != 0;
+        rows.push_back({address.host,
+                        any_port            ? "any port"
+                        : address.port == 0 ? ""
+                                            : fmt::format("port {}", address.port),
+                        address.origin.text});
+    }
+    return rows;
+}
+
 /// The areas, and the user's rules that need none because they change nothing.
 Rows paths(const sandbox::Request& request, const sandbox::Rehearsal& rehearsal) {
     const plan::Plan& plan = rehearsal.plan;
-    if (rehearsal.site.backend == plan::Backend::none) {
+    if (rehearsal.plan.backend == plan::Backend::none) {
         return {};
     }
     Rows rows;
     for (const auto& [path, area] : plan.areas.all()) {
-        const bool enforced = !area.by_name || plan.watch;
         if (area.access != plan::Access::protect) {
-            rows.push_back({std::string(name_of(enforced ? area.access : plan::Access::write)),
-                            without_run_name(path, rehearsal.site.directories.root),
+            rows.push_back({access_of(area, plan), without_run_name(path, plan.directories.root),
                             area.origin.text});
         }
+    }
+    for (const plan::Copy& copy : plan.copies) {
+        rows.push_back({"copy", copy.original.path, "shown"});
     }
     for (const plan::Rule& rule :
          plan::expand_rules(request.policy, *request.caller, host::real_disk()).rules) {
         const std::string& path = rule.file.path;
-        if (rule.kind != policy::PathClass::protect && rule.origin.layer >= policy::Layer::file &&
-            rule.glob.empty() && !plan.areas.all().contains(path)) {
+        const plan::Area& around = plan.areas.at(path);
+        if (rule.kind < policy::PathClass::protect && rule.origin.layer >= policy::Layer::file &&
+            rule.glob.empty() && around.file.path != path &&
+            plan.writable.covering(path) == nullptr) {
             const bool ledger = plan.ledgers.covering(path) != nullptr;
             rows.push_back(
-                {std::string(name_of(ledger ? plan::Access::protect : plan.areas.at(path).access)),
-                 path,
+                {ledger ? "protect" : access_of(around, plan), path,
                  rule.origin.text + (ledger ? " (a ledger overrules it)" : " (as around it)")});
         }
     }
-    for (const plan::Ledger& ledger : plan.ledgers.all()) {
-        rows.push_back({"protect", ledger.pattern(), ledger.origin});
+    for (const auto& [name, set] :
+         {std::pair("protect", &plan.ledgers), std::pair("write", &plan.writable),
+          std::pair("hide", &plan.hidden)}) {
+        for (const plan::PathPattern& entry : set->all()) {
+            rows.push_back({name, entry.text(), entry.origin});
+        }
     }
     std::stable_sort(rows.begin(), rows.end(),
                      [](const auto& a, const auto& b) { return a[1] < b[1]; });
@@ -121,6 +158,7 @@ std::string explain(const sandbox::Request& request, const sandbox::Rehearsal& r
            section("Withheld", withheld(*request.caller, rehearsal.plan)) +
            section("Paths (protect always wins; otherwise the most specific)",
                    paths(request, rehearsal)) +
+           section("Connections (besides the run's own listeners)", connections(rehearsal.plan)) +
            section("Gaps", gaps);
 }
 

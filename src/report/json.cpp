@@ -18,10 +18,15 @@ Json json(const std::string& text) { return sys::valid_utf8(text); }
 Json json(const std::optional<std::string>& text) { return text ? json(*text) : Json(); }
 
 Json json(const watch::Attempt& attempt) {
-    return {{"path", json(attempt.path)}, {"operation", attempt.operation},
-            {"ledger", attempt.ledger},   {"program", json(attempt.program)},
-            {"rule", json(attempt.rule)}, {"test", json(attempt.test)},
-            {"count", attempt.count},     {"known", attempt.known}};
+    return {{"path", json(attempt.path)},
+            {"operation", attempt.operation},
+            {"ledger", attempt.ledger},
+            {"program", json(attempt.program)},
+            {"rule", json(attempt.rule)},
+            {"test", json(attempt.test)},
+            {"count", attempt.count},
+            {"known", attempt.known},
+            {"allow", attempt.allow.empty() ? Json() : json(attempt.allow)}};
 }
 
 Json json(const Read& read) {

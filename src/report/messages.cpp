@@ -18,10 +18,54 @@ std::size_t width_of(const std::string& text) {
     return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xc0) != 0x80; });
 }
 
-bool is_database(const watch::Attempt& attempt) {
-    const std::string& path = attempt.path;
-    return attempt.operation == "write" &&
-           (path.ends_with(".db") || path.ends_with(".sqlite") || path.ends_with(".sqlite3"));
+bool is_database(std::string_view path) {
+    return path.ends_with(".db") || path.ends_with(".sqlite") || path.ends_with(".sqlite3");
+}
+
+/// SQLite makes a reader look like a writer in two ways.
+std::string sqlite_advice(const std::vector<const watch::Attempt*>& writes) {
+    bool database = false;
+    bool side_files = false;
+    for (const watch::Attempt* write : writes) {
+        database = database || (write->operation == "write" && is_database(write->path));
+        side_files = side_files || write->path.ends_with("-shm") || write->path.ends_with("-wal");
+    }
+    if (database) {
+        return "  SQLite opens a database for writing even to read it; if the test only reads, "
+               "open it read-only, or list it under paths.read_only and not paths.protect.\n";
+    }
+    return side_files ? "  SQLite writes -wal and -shm files even to read a WAL database; a reader "
+                        "can open file:PATH?immutable=1, or a copy in $TMPDIR.\n"
+                      : "";
+}
+
+/// Lines to paste for what no rule lists, and a sentence for what a rule forbids.
+std::string advice(const std::vector<const watch::Attempt*>& writes) {
+    std::vector<std::string> paths;
+    std::vector<std::string> addresses;
+    bool declared = false;
+    for (const watch::Attempt* write : writes) {
+        auto& entries = write->is_connection() ? addresses : paths;
+        if (!write->allow.empty() && std::ranges::count(entries, write->allow) == 0) {
+            entries.push_back(write->allow);
+        }
+        declared = declared || (write->allow.empty() && write->rule != plan::policy_file_origin);
+    }
+    std::string text = !declared
+                           ? ""
+                           : "  Point the test at $TMPDIR. If the path holds no real records, "
+                             "take it out of paths.protect, which wins over every other rule.\n";
+    if (!paths.empty() || !addresses.empty()) {
+        text += "  Point the test at $TMPDIR or at a server of its own, or allow this in "
+                "belljar.toml:\n";
+    }
+    if (!paths.empty()) {
+        text += fmt::format("    [paths]\n    {}\n", watch::allowing_line("write", paths));
+    }
+    if (!addresses.empty()) {
+        text += fmt::format("    [run]\n    {}\n", watch::allowing_line("connect", addresses));
+    }
+    return text + sqlite_advice(writes);
 }
 
 void say_read_only_writes(const sandbox::Outcome& outcome, const std::string& project) {
@@ -29,8 +73,7 @@ void say_read_only_writes(const sandbox::Outcome& outcome, const std::string& pr
     std::string lines;
     std::size_t count = 0;
     for (const watch::Attempt& attempt : outcome.blocked) {
-        const bool bytecode = attempt.path.find("/__pycache__") != std::string::npos;
-        if (!attempt.ledger && !bytecode && ++count <= most) {
+        if (!attempt.ledger && ++count <= most) {
             lines += '\n' + watch::describe(attempt, project);
         }
     }
@@ -56,33 +99,31 @@ std::string describe_ledger_writes(const std::vector<watch::Attempt>& blocked,
     std::string lines;
     std::uint64_t writes = 0;
     std::size_t kinds = 0;
-    bool database = false;
-    std::optional<std::string> test;
+    std::vector<const watch::Attempt*> listed;
     for (const watch::Attempt& attempt : blocked) {
-        writes += attempt.ledger ? attempt.count : 0;
-        if (!attempt.ledger || ++kinds > most_lines) {
+        if (!attempt.ledger || attempt.known) {
             continue;
         }
-        if (attempt.test && attempt.test != test) {
+        writes += attempt.count;
+        if (++kinds > most_lines) {
+            continue;
+        }
+        if (attempt.test && (listed.empty() || attempt.test != listed.back()->test)) {
             lines += fmt::format("  {}\n", sys::printable(*attempt.test));
         }
-        test = attempt.test;
-        lines += fmt::format("{}{}\n", test ? "    " : "  ", watch::describe(attempt, project));
-        database = database || is_database(attempt);
+        lines +=
+            fmt::format("{}{}\n", attempt.test ? "    " : "  ", watch::describe(attempt, project));
+        listed.push_back(&attempt);
     }
     if (writes == 0) {
         return {};
     }
-    return fmt::format(
-        "belljar: {}{} blocked\n{}{}  Point the test at $TMPDIR, or list the path under "
-        "paths.private.\n{}",
-        sys::counted(writes, "write"), writes == 1 ? " to a ledger was" : " to ledgers were", lines,
-        kinds > most_lines
-            ? fmt::format("  ... and {} more; --report lists them\n", kinds - most_lines)
-            : "",
-        database ? "  SQLite opens a database for writing even to read it; if the test only reads, "
-                   "use paths.read_only.\n"
-                 : "");
+    if (kinds > most_lines) {
+        lines += fmt::format("  ... and {} more; --report lists them\n", kinds - most_lines);
+    }
+    return fmt::format("belljar: {}{} blocked\n{}{}", sys::counted(writes, "write"),
+                       writes == 1 ? " to a ledger was" : " to ledgers were", lines,
+                       advice(listed));
 }
 
 void say_outcome(const sandbox::Outcome& outcome, const policy::Policy& policy, bool quiet) {
@@ -100,7 +141,7 @@ void say_outcome(const sandbox::Outcome& outcome, const policy::Policy& policy, 
                         timeout.origin.text));
     }
     write(STDERR_FILENO, describe_ledger_writes(outcome.blocked, policy.project));
-    if (!quiet && outcome.status != 0) {
+    if (!quiet && (outcome.status != 0 || outcome.asked_to_watch)) {
         say_read_only_writes(outcome, policy.project);
     }
 }

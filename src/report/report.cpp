@@ -43,7 +43,13 @@ void Report::add(const Notes& notes) {
 void Report::add(const sandbox::Outcome& run) {
     backend = run.backend;
     add(run.notes);
-    blocked.insert(blocked.end(), run.blocked.begin(), run.blocked.end());
+    const auto extend = [](auto& list, const auto& more) {
+        list.insert(list.end(), more.begin(), more.end());
+    };
+    extend(blocked, run.blocked);
+    extend(known.added, run.known.added);
+    extend(known.met, run.known.met);
+    extend(known.missed, run.known.missed);
 }
 
 void Report::conclude(const sandbox::Outcome& run) {

@@ -62,7 +62,7 @@ Result<> check_ending(const sandbox::Outcome& outcome, const Runner& runner) {
 } // namespace
 
 Result<Discovery> list_tests(const sandbox::Request& request, const Runner& runner) {
-    auto exchange = sandbox::Scratch::create(sandbox::Scratch::Kind::on_disk);
+    auto exchange = sandbox::Scratch::create();
     if (!exchange) {
         return failure(exchange);
     }

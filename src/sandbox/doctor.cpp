@@ -50,8 +50,8 @@ void examine_namespaces(Request request, std::vector<Feature>& features) {
         }
         return;
     }
-    const auto& refused = tried->site.no_overlay;
-    features.push_back({"own processes", tried->site.pid_namespace,
+    const auto& refused = tried->host.no_overlay;
+    features.push_back({"own processes", tried->host.pid_namespace,
                         "a pid namespace with a fresh /proc",
                         "In Docker, add --security-opt systempaths=unconfined."});
     features.push_back(
@@ -69,14 +69,14 @@ Feature examine_landlock(Request request) {
     request.options.backend = Backend::landlock;
     const auto tried = rehearse(request);
     return {"landlock", tried.has_value(),
-            tried ? fmt::format("ABI {}", tried->site.landlock_abi) : reason_in(tried.error()),
+            tried ? fmt::format("ABI {}", tried->host.landlock_abi) : reason_in(tried.error()),
             "It needs Linux 5.13 or later, with landlock in the lsm= boot parameter."};
 }
 
 Feature examine_supervisor(Request request) {
     request.options.watch = true;
     const auto tried = rehearse(request);
-    const bool outer = tried && tried->site.listener == plan::Listener::outer;
+    const bool outer = tried && tried->host.outer_supervisor;
     return {
         "supervisor", tried.has_value(),
         !tried  ? "no seccomp listener to be had"

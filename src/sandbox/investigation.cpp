@@ -5,9 +5,9 @@ namespace {
 
 /// Whether the project had to do without its overlay.
 bool lacks_overlay(const Rehearsal& rehearsal, const std::string& project) {
-    return rehearsal.site.backend != plan::Backend::namespaces ||
-           rehearsal.site.no_overlay.contains(project) ||
-           !rehearsal.site.can_copy(host::real_disk().resolve(project));
+    return rehearsal.plan.backend != plan::Backend::namespaces ||
+           rehearsal.host.no_overlay.contains(project) ||
+           !rehearsal.host.can_copy(host::real_disk().resolve(project));
 }
 
 } // namespace
@@ -18,24 +18,32 @@ Result<Notes> prepare(Request& request, const Investigation& investigation) {
     if (!rehearsal) {
         return failure(rehearsal);
     }
-    if (investigation.hands_over_secrets && !investigation.host_network) {
-        if (rehearsal->site.backend != plan::Backend::namespaces) {
+    const plan::Plan& plan = rehearsal->plan;
+    if (investigation.hands_over_secrets && !investigation.host_network && !plan.reachable) {
+        if (plan.backend != plan::Backend::namespaces) {
             return fail("this hands the command your real URLs and tokens, and without namespaces "
-                        "its network cannot be made private\nAdd --network host to accept that; "
-                        "`belljar doctor` says how to get namespaces.");
+                        "its network cannot be made private\nAdd --network listed to block what it "
+                        "tries to reach, or --network host to accept that; `belljar doctor` says "
+                        "how to get namespaces.");
         }
         request.policy.network = {policy::Network::private_, {policy::Layer::flag, "belljar"}};
     }
-    request.options.backend = rehearsal->site.backend;
+    request.options.backend = plan.backend;
 
     Notes gaps;
-    if (request.options.throwaway && lacks_overlay(*rehearsal, request.policy.project)) {
-        if (request.policy.file.empty()) {
-            return fail("this host cannot give a throwaway view of the project, and no policy "
-                        "file declares its ledgers\nAdd --in-place to let the command's writes be "
-                        "real, or write a policy with `belljar init`.");
-        }
-        request.options.throwaway = false;
+    if (!request.options.throwaway || !lacks_overlay(*rehearsal, request.policy.project)) {
+        return gaps;
+    }
+    request.options.throwaway = false;
+    if (plan.watch && request.policy.project_access.value == policy::Project::protect) {
+        gaps.push_back({Severity::gap, "The project is protected, but the command's writes to the "
+                                       "paths that rules list are real: this host cannot put an "
+                                       "overlay on it."});
+    } else if (request.policy.file.empty()) {
+        return fail("this host cannot give a throwaway view of the project, and no policy file "
+                    "declares its ledgers\nAdd --strict to protect the project, or --in-place to "
+                    "let the command's writes be real, or write a policy with `belljar init`.");
+    } else {
         gaps.push_back({Severity::warning,
                         "The command runs in place, and its writes to the project are real: this "
                         "host cannot put an overlay on it."});

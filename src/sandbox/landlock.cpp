@@ -8,8 +8,15 @@ namespace belljar::sandbox {
 namespace {
 
 // Newer than some distributions' headers.
-constexpr std::uint64_t refer = 1U << 13;      // ABI 2
-constexpr std::uint64_t truncation = 1U << 14; // ABI 3
+constexpr std::uint64_t refer = 1U << 13;       // ABI 2
+constexpr std::uint64_t truncation = 1U << 14;  // ABI 3
+constexpr std::uint64_t signal_scope = 1U << 1; // ABI 6
+
+struct RulesetAttributes {
+    std::uint64_t files = 0;
+    std::uint64_t network = 0;
+    std::uint64_t scopes = 0;
+};
 
 std::uint64_t file_rights(int abi) {
     return LANDLOCK_ACCESS_FS_WRITE_FILE | (abi >= 3 ? truncation : 0);
@@ -23,47 +30,47 @@ std::uint64_t directory_rights(int abi) {
            LANDLOCK_ACCESS_FS_MAKE_SYM | (abi >= 2 ? refer : 0);
 }
 
-bool is_open_for_writing(int fd) { return (::fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY; }
-
 } // namespace
 
-int add_landlock_ruleset(Script& script, const Design& design) {
-    const int abi = design.site.landlock_abi;
-    script.doing("make a Landlock ruleset");
-    const std::uint64_t handled = directory_rights(abi);
-    const int ruleset =
-        script.open(SYS_landlock_create_ruleset, script.hold(handled), sizeof handled, 0);
+void enforce_landlock(Setup& setup) {
+    if (setup.plan.backend != plan::Backend::landlock) {
+        return;
+    }
+    const int abi = setup.host.landlock_abi;
+    // An older kernel takes a longer structure if the fields that it does not know are 0.
+    const RulesetAttributes handled{directory_rights(abi), 0,
+                                    setup.plan.scope_signals ? signal_scope : 0};
+    const sys::Fd ruleset(
+        setup.check(::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0),
+                    "make a Landlock ruleset"));
 
-    const auto allow_open = [&](int fd, std::uint64_t rights) -> Step& {
-        return script.call(SYS_landlock_add_rule, ruleset, LANDLOCK_RULE_PATH_BENEATH,
-                           script.hold(landlock_path_beneath_attr{rights, fd}), 0);
+    const auto allow_open = [&](int fd, std::uint64_t rights) {
+        const landlock_path_beneath_attr rule{rights, fd};
+        return ::syscall(SYS_landlock_add_rule, ruleset.get(), LANDLOCK_RULE_PATH_BENEATH, &rule,
+                         0);
     };
     const auto allow = [&](const std::string& path, std::uint64_t rights) {
-        script.doing("allow writes to", path);
-        const int fd = script.open(SYS_openat, AT_FDCWD, path, O_PATH | O_CLOEXEC);
-        allow_open(fd, rights);
-        script.close(fd);
+        const sys::Fd file(::open(path.c_str(), O_PATH | O_CLOEXEC));
+        setup.check(file ? allow_open(file.get(), rights) : -1, "allow writes to", path);
     };
 
-    // So that /dev/stdout works when it is a file. Pipes have no path and need no rule.
-    for (int fd = 0; fd < 3; ++fd) {
-        if (is_open_for_writing(design.request.stdio.at(fd))) {
-            allow_open(fd, file_rights(abi)).tolerate(Step::any_error);
-        }
-    }
-    for (const int fd : design.request.keep_fds) {
-        if (is_open_for_writing(fd)) {
-            allow_open(fd, file_rights(abi)).tolerate(Step::any_error);
+    // So that /dev/stdout works when it is a file. Pipes have no path, and need and take no rule.
+    std::set<int> fds = setup.passed_fds();
+    fds.insert({0, 1, 2});
+    for (const int fd : fds) {
+        if ((::fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY) {
+            allow_open(fd, file_rights(abi));
         }
     }
     allow("/dev", file_rights(abi));
     allow("/proc", file_rights(abi));
-    for (const auto& [path, area] : design.plan.areas.all()) {
+    for (const auto& [path, area] : setup.plan.areas.all()) {
         if (area.access == plan::Access::write) {
             allow(path, area.directory ? directory_rights(abi) : file_rights(abi));
         }
     }
-    return ruleset;
+    setup.check(::syscall(SYS_landlock_restrict_self, ruleset.get(), 0),
+                "enforce the Landlock ruleset");
 }
 
 } // namespace belljar::sandbox

@@ -4,33 +4,24 @@
 #include "belljar/sandbox/setup.hpp"
 #include "belljar/sys/random.hpp"
 #include "belljar/sys/text.hpp"
+#include "belljar/watch/nesting.hpp"
 #include "belljar/watch/supervisor.hpp"
 
 #include <poll.h>
-#include <sched.h>
-#include <sys/prctl.h>
-#include <sys/socket.h>
+#include <sys/single_threaded.h>
 #include <sys/wait.h>
 
 #include <algorithm>
 #include <csignal>
+#include <cstring>
 
 namespace belljar::sandbox {
 namespace {
 
 using namespace std::chrono_literals;
-using Launched = tl::expected<Outcome, SetupFailure>;
 
-constexpr std::size_t stack_size = 32768;
 /// Between SIGTERM and SIGKILL.
 constexpr auto grace = 2s;
-
-tl::unexpected<SetupFailure> setup_failure(Lack lack, std::string_view action, const char* subject,
-                                           int error) {
-    const std::string what =
-        fmt::format("cannot {}{}{}", action, *subject == '\0' ? "" : " ", subject);
-    return tl::unexpected<SetupFailure>({lack, subject, fail_errno(what, error).value().message});
-}
 
 /// Word of a stop may be read late, when `fg` has undone it. To follow it then would stop the job
 /// a second time.
@@ -40,95 +31,89 @@ bool has_stopped_child(pid_t keeper) {
     });
 }
 
-/// belljar's side of one keeper, from its start to its end.
+bool asks_to_end(int signal) {
+    return signal == SIGTERM || signal == SIGINT || signal == SIGHUP || signal == SIGQUIT;
+}
+
+/// belljar's side of one sandbox, from the fork to the last wait.
 class Launch {
 public:
-    Launch(const Request& request, const plan::Site& site, const plan::Plan& plan)
-        : request_(request), site_(site), plan_(plan) {}
+    Launch(const Request& request, const host::Features& host, const plan::Plan& plan)
+        : request_(request), host_(host), plan_(plan) {}
 
-    Launched run(int lifeline) {
-        if (auto started = start_keeper(lifeline); !started) {
-            return tl::unexpected<SetupFailure>(started.error());
+    Launched run() {
+        if (const auto& timeout = request_.policy.timeout.value) {
+            deadline_ = began_ + *timeout;
         }
-        while (!last_word_) {
+        if (is_relayed(request_) && !relay_.emplace()) {
+            failures_.push_back(setup_failure(Missing::nothing, "catch signals"));
+        } else if (auto ends = Channel::make()) {
+            channel_ = std::move(ends->first);
+            start({request_, host_, plan_, std::move(ends->second)});
+        } else {
+            failures_.push_back(setup_failure(Missing::nothing, "make a socket pair"));
+        }
+        while (child_ > 0 && channel_.fd() >= 0 && !status_) {
             serve();
         }
         outcome_.seconds = std::chrono::duration<double>(sys::Clock::now() - began_).count();
-        if (relay_) {
-            relay_->dismiss_witness();
-        }
-        collect_findings();
-        part_with_keeper();
-        if (keeper_lost_) {
-            kill_strays(first_tick_);
-        }
-        if (running_ && request_.on_end) {
+        const int keepers_signal = wait_for_child();
+        if (started_ && request_.on_end) {
             request_.on_end();
         }
-        return conclude(*last_word_);
+        return conclude(keepers_signal);
     }
 
 private:
-    watch::Rules rules() const {
-        return {plan_.ledgers, plan_.areas, site_.backend == plan::Backend::landlock,
-                request_.policy.on_ledger_write.value == policy::OnLedgerWrite::fail,
-                request_.policy.project};
+    /// A pid namespace ends with its keeper, so if no placeholder is made either, nothing is left
+    /// for a janitor to do. But only glibc's fork is safe beside other threads, and it takes no
+    /// flags.
+    bool needs_janitor() const {
+        return !plan_.pid_namespace || !plan_.placeholders.empty() || __libc_single_threaded == 0;
     }
 
-    tl::expected<void, SetupFailure> start_keeper(int lifeline) {
-        std::array<int, 2> ends{};
-        if (::socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-            return setup_failure(Lack::nothing, "make a socket pair", "", errno);
-        }
-        channel_.reset(ends[0]);
-        const sys::Fd keepers_end(ends[1]);
-        if (plan_.watch && site_.listener == plan::Listener::outer) {
+    void start(Setup setup) {
+        if (plan_.watch && host_.outer_supervisor) {
             token_ = sys::random_name();
-            handover_ = watch::encode(watch::Handover{token_, rules()});
+            setup.handover = watch::encode(watch::Handover{token_, plan_, request_.test});
         }
-        setup_.emplace(Design{request_, site_, plan_, keepers_end.get(), lifeline, handover_});
-        KeeperTask& task = setup_->task();
-        task.command_stack = stacks_.get() + stack_size;
-        if (!task.is_init) {
-            ::prctl(PR_SET_CHILD_SUBREAPER, 1);
-        }
-        if (is_relayed(request_)) {
-            relay_.emplace();
-        }
-        auto keeper = Child::spawn([&] {
-            return ::clone(keep, stacks_.get() + 2 * stack_size,
-                           setup_->clone_flags() | CLONE_VM | CLONE_CHILD_CLEARTID | SIGCHLD, &task,
-                           nullptr, nullptr, keeper_exited_.child_tid());
-        });
-        if (!keeper) {
-            const bool namespaces = setup_->clone_flags() != 0;
-            return setup_failure(namespaces ? Lack::backend : Lack::nothing,
-                                 namespaces ? "create namespaces" : "start a process", "",
-                                 keeper.error());
-        }
-        keeper_ = std::move(*keeper);
-        if (setup_->needs_maps()) {
-            if (!write_id_maps(keeper_.pid())) {
-                return setup_failure(Lack::backend, "map root into a user namespace", "", errno);
+        sigset_t all;
+        sigset_t before;
+        ::sigfillset(&all);
+        ::pthread_sigmask(SIG_SETMASK, &all, &before);
+        if (!needs_janitor()) {
+            child_ = keeper_ = start_keeper(setup);
+            if (const auto failure = release_keeper(setup, keeper_)) {
+                give_up(*failure);
             }
-            send({Message::proceed});
+        } else if (child_ = ::fork(); child_ == 0) {
+            be_janitor(setup);
+        } else if (child_ < 0) {
+            give_up(setup_failure(Missing::nothing, "start a process"));
         }
-        return {};
+        ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
     }
 
-    /// The kernel still has the mounts of an exited keeper to dismantle. After belljar's last run
-    /// that may go on without it, if there is an init to reap the keeper.
-    void part_with_keeper() {
-        if (!relay_ || !setup_->task().is_init || last_word_->kind != Message::ended ||
-            keeper_lost_ || !sys::orphans_are_reaped()) {
-            return keeper_.wait();
+    /// Has every process of the sandbox killed: a janitor does that when the channel is closed.
+    void kill_all() {
+        channel_.close();
+        if (child_ > 0 && child_ == keeper_) {
+            ::kill(keeper_, SIGKILL);
         }
-        keeper_exited_.wait();
-        keeper_.abandon();
     }
 
-    void send(const Message& order) const {
-        ::send(channel_.get(), &order, sizeof order, MSG_NOSIGNAL | MSG_DONTWAIT);
+    void give_up(SetupFailure failure) {
+        failures_.push_back(std::move(failure));
+        kill_all();
+    }
+
+    /// Returns the signal that killed the keeper, or 0.
+    int wait_for_child() const {
+        int status = 0;
+        while (child_ > 0 && ::waitpid(child_, &status, 0) < 0 && errno == EINTR) {
+        }
+        return WIFSIGNALED(status) ? WTERMSIG(status)
+                                   : std::max(0, WEXITSTATUS(status) - exit_status::signal_base);
     }
 
     int milliseconds_left() const {
@@ -141,185 +126,197 @@ private:
 
     /// Waits for something to happen, and deals with it.
     void serve() {
+        enum { calls, messages, signals, cancel };
         std::array<pollfd, 4> events{{
             {listening_ ? supervisor_->fd() : -1, POLLIN, 0},
-            {channel_.get(), POLLIN, 0},
-            {running_ && relay_ ? relay_->fd() : -1, POLLIN, 0},
-            {running_ && !cut_short_ ? request_.cancel_fd : -1, POLLIN, 0},
+            {channel_.fd(), POLLIN, 0},
+            {relay_ ? relay_->fd() : -1, POLLIN, 0},
+            {cut_short_ ? -1 : request_.cancel_fd, POLLIN, 0},
         }};
-        ::poll(events.data(), events.size(), milliseconds_left());
-        if ((events[0].revents & POLLIN) != 0) {
-            supervisor_->serve();
-        } else if (events[0].revents != 0) {
-            listening_ = false;
+        if (::poll(events.data(), events.size(), milliseconds_left()) < 0 && errno != EINTR) {
+            return give_up(setup_failure(Missing::nothing, "wait for the sandbox"));
         }
-        if (events[1].revents != 0) {
-            hear_keeper();
+        if (events[messages].revents != 0) {
+            return hear();
         }
-        if (events[2].revents != 0) {
-            for (const Message& order : relay_->take()) {
-                send(order);
+        if (events[calls].revents != 0) {
+            listening_ = (events[calls].revents & POLLIN) != 0;
+            if (listening_ && !supervisor_->serve()) {
+                return give_up(setup_failure(Missing::nothing, "answer the command's calls"));
             }
         }
-        if (last_word_) {
-            return;
-        }
-        if (relay_) {
+        if (events[signals].revents != 0) {
+            pass_on(relay_->take());
+        } else if (relay_) {
             relay_->follow_stop();
         }
-        if (events[3].revents != 0) {
+        if (events[cancel].revents != 0) {
             cut_short(Ending::cancelled);
         } else if (milliseconds_left() == 0) {
             cut_short(Ending::timed_out);
         }
     }
 
-    /// Asks every process to end; the second time, has the keeper kill them.
-    void cut_short(Ending reason) {
-        if (cut_short_) {
-            ::shutdown(channel_.get(), SHUT_WR);
-            ::kill(keeper_.pid(), SIGCONT);
-            deadline_.reset();
-            return;
+    /// EPIPE: the keeper has just ended, and its last message is on the way.
+    void order(const Message& message) {
+        if (!channel_.send(message) && errno != EPIPE && errno != ECONNRESET) {
+            give_up(setup_failure(Missing::nothing, "pass a signal on"));
         }
-        cut_short_ = reason;
+    }
+
+    /// A set-up that hangs, as on a dead file server, must not make belljar deaf.
+    void pass_on(int signal) {
+        if (!started_ && asks_to_end(signal)) {
+            status_ = signal;
+            kill_all();
+        } else if (signal != 0) {
+            order({Message::pass_on, signal});
+        }
+    }
+
+    /// Asks every process to end; the second time, kills them.
+    void cut_short(Ending reason) {
+        const bool again = cut_short_.has_value();
+        cut_short_ = cut_short_.value_or(reason);
+        if (again || !started_) {
+            status_ = SIGKILL;
+            return kill_all();
+        }
         deadline_ = sys::Clock::now() + grace;
-        for (const sys::Process& process : sys::descendants(keeper_.pid())) {
+        for (const sys::Process& process : sys::descendants(keeper_)) {
             ::kill(process.pid, SIGTERM);
             ::kill(process.pid, SIGCONT);
         }
     }
 
-    void hear_keeper() {
-        Message message;
-        iovec data{&message, sizeof message};
-        alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
-        msghdr header{nullptr, 0, &data, 1, control.data(), control.size(), 0};
-        const ssize_t size = ::recvmsg(channel_.get(), &header, MSG_CMSG_CLOEXEC);
-        // ECONNRESET: it exited with an order unread. What it sent before is still to come.
-        if (size < 0 && (errno == ECONNRESET || errno == EINTR)) {
-            return;
+    void hear() {
+        auto message = channel_.receive();
+        if (!message) {
+            return errno == 0 ? channel_.close()
+                              : give_up(setup_failure(Missing::nothing, "hear from the sandbox"));
         }
-        if (size != sizeof message) {
-            keeper_lost_ = true;
-            last_word_ = {Message::ended, SIGKILL};
-        } else if (message.kind == Message::born && relay_) {
-            relay_->call_witness();
-            send({Message::proceed});
-        } else if (message.kind == Message::listener) {
-            if (const cmsghdr* rights = CMSG_FIRSTHDR(&header)) {
-                int listener = -1;
-                std::memcpy(&listener, CMSG_DATA(rights), sizeof listener);
-                listener_.reset(listener);
+        switch (message->kind) {
+        case Message::failed: failures_.push_back(std::move(message->failure)); break;
+        case Message::keeper: keeper_ = message->value; break;
+        case Message::listener: take_listener(std::move(message->descriptor)); break;
+        case Message::started: begin(); break;
+        case Message::not_executed: exec_error_ = message->value; break;
+        case Message::ended: status_ = message->value; break;
+        case Message::stopped:
+            if (relay_) {
+                relay_->command_stopped(has_stopped_child(keeper_) ? message->value : 0);
+                relay_->follow_stop();
             }
-        } else if (message.kind == Message::started) {
-            begin();
-        } else if (message.kind != Message::stopped && message.kind != Message::continued) {
-            last_word_ = message;
-        } else if (relay_) {
-            const bool stopped =
-                message.kind == Message::stopped && has_stopped_child(keeper_.pid());
-            relay_->command_stopped(stopped ? message.value : 0);
+            break;
+        case Message::had_signal:
+            if (relay_->answered(message->value)) {
+                order({Message::recheck, message->value});
+            }
+            relay_->follow_stop();
+            break;
+        default: break;
+        }
+        if (listener_ && keeper_ > 0) {
+            supervisor_.emplace(std::move(listener_), keeper_, plan_,
+                                watch::Context{request_.observers, request_.test, request_.caller});
+            listening_ = true;
+        }
+    }
+
+    void take_listener(sys::Fd listener) {
+        listener_ = std::move(listener);
+        errno = EMFILE;
+        if (!listener_ || !watch::has_descriptors_to_spare()) {
+            give_up(setup_failure(Missing::nothing, "supervise the command (raise ulimit -n)"));
         }
     }
 
     void begin() {
-        running_ = true;
-        if (const auto& timeout = request_.policy.timeout.value) {
-            deadline_ = sys::Clock::now() + *timeout;
-        }
-        if (listener_) {
-            supervisor_.emplace(std::move(listener_), keeper_.pid(), rules(), request_.observers);
-            listening_ = true;
-        } else if (setup_->task().has_listener) {
-            // Out of descriptors: nobody could answer the command's calls.
-            keeper_.kill();
-        }
+        started_ = true;
         if (request_.on_start) {
-            request_.on_start(keeper_.pid());
+            request_.on_start(keeper_);
         }
     }
 
     void collect_findings() {
-        Result<watch::Findings> findings;
         if (supervisor_) {
-            findings = supervisor_->finish();
+            outcome_.take(supervisor_->finish());
             outcome_.observed = true;
-            supervisor_.reset();
         } else if (!token_.empty()) {
-            findings = watch::fetch_findings(token_);
+            outcome_.take(watch::fetch_findings(token_));
         }
-        if (!findings) {
-            findings = watch::Findings{{},
-                                       {{Severity::warning, "Blocked writes go unreported: " +
-                                                                findings.error().message + '.'}}};
-        } else {
-            outcome_.watched = plan_.watch;
-        }
-        outcome_.blocked = std::move(findings->blocked);
-        outcome_.notes = std::move(findings->notes);
+        outcome_.watched = plan_.watch && !outcome_.blind;
+        outcome_.asked_to_watch = request_.options.watch == true;
     }
 
-    Launched conclude(const Message& last) {
-        if (last.kind == Message::failed) {
-            const Step& step = setup_->task().steps[last.value];
-            return setup_failure(step.lack, step.action, step.subject, last.error);
+    /// A seccomp filter around belljar, such as systemd's, kills a process for a call that it
+    /// lacks.
+    SetupFailure explain_early_death(int signal) const {
+        if (signal != SIGSYS) {
+            return {Missing::nothing, "",
+                    fmt::format("the sandbox's processes ended before the command could start{}{}",
+                                signal == 0 ? "" : ": ", signal == 0 ? "" : ::strsignal(signal))};
         }
-        if (last.kind == Message::not_executed) {
-            const std::string name = request_.command.empty() ? "a process" : request_.command[0];
-            const bool missing = last.error == ENOENT;
-            outcome_.ending = Ending::not_executed;
-            outcome_.status = missing ? exit_status::not_found : exit_status::cannot_execute;
-            outcome_.exec_error =
-                missing && name.find('/') == std::string::npos
-                    ? name + ": command not found"
-                    : fail_errno("cannot execute " + name, last.error).value().message;
+        const bool at_filter = status_ == signal && plan_.watch && !supervisor_ && token_.empty();
+        return {at_filter ? Missing::listener : Missing::backend, "",
+                "a system call filter around belljar killed the set-up with SIGSYS"};
+    }
+
+    Launched conclude(int keepers_signal) {
+        const int status = status_.value_or(SIGKILL);
+        const int signal = !status_ ? keepers_signal : WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        if (failures_.empty() && !started_ && !cut_short_ && !asks_to_end(signal)) {
+            status_ = status_ ? std::optional(signal) : std::nullopt;
+            failures_.push_back(explain_early_death(signal));
+        }
+        if (!failures_.empty()) {
+            return tl::unexpected(std::move(failures_));
+        }
+        if (started_) {
+            collect_findings();
+        }
+        if (exec_error_ != 0) {
+            outcome_.fail_to_execute(request_.command[0], exec_error_);
             return std::move(outcome_);
         }
-        if (keeper_lost_) {
-            outcome_.notes.push_back(
-                {Severity::notice,
-                 "The sandbox's keeper process was killed, and the command with it."});
+        if (!status_) {
+            outcome_.notes.push_back({Severity::notice, "The sandbox's keeper process was killed, "
+                                                        "and the command with it."});
         }
-        const bool exited = WIFEXITED(last.value);
+        const bool exited = WIFEXITED(status);
         outcome_.ending = cut_short_.value_or(exited ? Ending::exited : Ending::signalled);
         outcome_.status =
-            exited ? WEXITSTATUS(last.value) : exit_status::signal_base + WTERMSIG(last.value);
+            exited ? WEXITSTATUS(status) : exit_status::signal_base + WTERMSIG(status);
         return std::move(outcome_);
     }
 
     const Request& request_;
-    const plan::Site& site_;
+    const host::Features& host_;
     const plan::Plan& plan_;
     const sys::Clock::time_point began_ = sys::Clock::now();
-    const std::uint64_t first_tick_ = sys::ticks_since_boot();
 
-    // In this order, so that the keeper is told to end, and is gone, before its memory is freed.
-    std::string token_;
-    std::string handover_;
-    std::optional<Setup> setup_;
-    std::unique_ptr<char[]> stacks_{new char[2 * stack_size]};
-    sys::Gate keeper_exited_;
-    Child keeper_;
-    sys::Fd channel_;
-
+    Channel channel_;
+    pid_t child_ = 0; ///< The janitor, or else the keeper.
+    pid_t keeper_ = 0;
+    std::string token_; ///< Names this run to an outer supervisor.
     std::optional<Relay> relay_;
-    sys::Fd listener_; ///< Until the command has started.
+    sys::Fd listener_; ///< Until the keeper is known.
     std::optional<watch::Supervisor> supervisor_;
     bool listening_ = false;
-    bool running_ = false;
-    bool keeper_lost_ = false;
+
+    bool started_ = false;
     std::optional<sys::Clock::time_point> deadline_;
     std::optional<Ending> cut_short_;
-    std::optional<Message> last_word_;
+    std::optional<int> status_; ///< The command's wait status.
+    int exec_error_ = 0;
+    std::vector<SetupFailure> failures_;
     Outcome outcome_;
 };
 
 } // namespace
 
-Launched launch(const Request& request, const plan::Site& site, const plan::Plan& plan,
-                int lifeline) {
-    return Launch(request, site, plan).run(lifeline);
+Launched launch(const Request& request, const host::Features& host, const plan::Plan& plan) {
+    return Launch(request, host, plan).run();
 }
 
 } // namespace belljar::sandbox

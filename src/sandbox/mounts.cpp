@@ -1,15 +1,12 @@
-#include "belljar/host/privileges.hpp"
+#include "belljar/sandbox/furnish.hpp"
 #include "belljar/sandbox/setup.hpp"
-#include "belljar/sys/path.hpp"
-#include "belljar/sys/random.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <fcntl.h>
 #include <sys/mount.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include <climits>
+#include <cstdio>
 
 namespace belljar::sandbox {
 namespace {
@@ -17,208 +14,166 @@ namespace {
 using plan::Access;
 using plan::Area;
 
-/// All private storage is one tmpfs. It is mounted here while the sandbox is built, and the keeper
-/// works inside it, so it stays in reach when the real view of this directory is put on top.
-constexpr const char* workshop = "/tmp";
+// The new mount API, which glibc declares only from 2.36.
+constexpr unsigned clone_tree = 1 | O_CLOEXEC; // OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC
+constexpr unsigned recursive = 0x8000;         // AT_RECURSIVE
+constexpr unsigned source_is_descriptor = 4;   // MOVE_MOUNT_F_EMPTY_PATH
+/// A struct mount_attr that sets MOUNT_ATTR_RDONLY.
+constexpr std::array<std::uint64_t, 4> read_only{1};
 
-/// The sandbox's mount table. First it takes hold of all that will be shown, then it makes the
-/// host's tree read-only, and then it puts each area in place, the outer ones first.
+/// What the sandbox writes privately goes to one tmpfs. It is mounted here first, and the keeper
+/// works inside it, so it stays in reach when the sandbox's own /tmp is put on top.
+constexpr const char* staging = "/tmp";
+/// Where the plan's storage on disk is, in that tmpfs.
+constexpr const char* storage = "disk/";
+
+long make_read_only(int directory, const char* path) {
+    return ::syscall(SYS_mount_setattr, directory, path, AT_EMPTY_PATH | recursive, &read_only,
+                     sizeof read_only);
+}
+
+long attach(const sys::Fd& tree, const std::string& path) {
+    return ::syscall(SYS_move_mount, tree.get(), "", AT_FDCWD, path.c_str(), source_is_descriptor);
+}
+
+bool starts_empty(const Area& area) {
+    return area.access == Access::empty || (area.access == Access::discard && !area.exists());
+}
+
 class Mounter {
 public:
-    Mounter(Script& script, const Design& design) : script_(script), design_(design) {
-        for (const auto& [path, area] : areas().all()) {
-            if (path != "/" && !area.by_name) {
-                mounts_.push_back({&area});
-            }
-        }
-        show_as_it_is(host::real_disk().resolve(workshop), std::nullopt);
-        if (!design.site.pid_namespace) {
-            show_as_it_is({"/proc", host::FileType::directory}, Access::write);
-        }
-    }
+    explicit Mounter(const Setup& setup) : setup_(setup), plan_(setup.plan) {}
 
     void build() {
-        script_.doing("make the mounts private");
-        script_.call(SYS_mount, 0, "/", 0, MS_REC | MS_PRIVATE, 0);
-        constexpr std::size_t many = 200;
-        if (rlimit limit{}; mounts_.size() > many && ::getrlimit(RLIMIT_NOFILE, &limit) == 0) {
-            limit.rlim_cur = limit.rlim_max;
-            script_.call(SYS_prlimit64, 0, RLIMIT_NOFILE, script_.hold(limit), 0);
+        setup_.check(::mount(nullptr, "/", nullptr, MS_REC | MS_PRIVATE, nullptr),
+                     "make the mounts private");
+        std::vector<std::pair<const Area*, sys::Fd>> mounts;
+        for (const auto& [path, area] : plan_.areas.all()) {
+            if (path != "/" && !area.by_name) {
+                mounts.emplace_back(&area, open_source(area));
+            }
         }
-        for (Mount& mount : mounts_) {
-            mount.source = take_hold(*mount.area);
+        const sys::Fd disk =
+            plan_.storage.empty() ? sys::Fd() : open_source({{plan_.storage}, Access::write});
+        if (plan_.areas.at("/").access != Access::write) {
+            setup_.check(make_read_only(AT_FDCWD, "/"), "make the file system read-only");
         }
-        const std::string layers = design_.site.layers.value_or("");
-        const int disk = layers.empty() ? -1 : take_hold({{layers}, Access::write});
-        if (areas().at("/").access != Access::write) {
-            script_.doing("make the file system read-only");
-            make_read_only(AT_FDCWD, "/");
+        enter_staging(disk);
+        for (const auto& [area, source] : mounts) {
+            put_in_place(*area, source);
         }
-        open_workshop(disk);
-        for (const Mount& mount : mounts_) {
-            put_in_place(*mount.area, mount.source);
+        if (plan_.pid_namespace) {
+            setup_.check(
+                ::mount("proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, nullptr),
+                "mount", "/proc", Missing::pid_namespace);
         }
-        finish();
+        for (const std::string& path : plan_.removals) {
+            std::remove(path.c_str());
+        }
     }
 
 private:
-    struct Mount {
-        const Area* area;
-        int source = -1;
-    };
-
-    const plan::Areas& areas() const { return design_.plan.areas; }
-
-    void show_as_it_is(host::Resolved file, std::optional<Access> access) {
-        if (!areas().all().contains(file.path)) {
-            const Access around = areas().at(file.path).access;
-            extra_.push_back({std::move(file), access.value_or(around)});
-            mounts_.insert(mounts_.begin(), {&extra_.back()});
-        }
-    }
-
-    void make_read_only(int directory, const char* path) {
-        static constexpr mount_attr read_only{.attr_set = MOUNT_ATTR_RDONLY};
-        script_.call(SYS_mount_setattr, directory, path, AT_EMPTY_PATH | AT_RECURSIVE, &read_only,
-                     sizeof read_only);
-    }
-
-    int take_hold(const Area& area) {
+    /// Takes hold of what an area will show, before any mount covers it.
+    sys::Fd open_source(const Area& area) const {
         const std::string& path = area.file.path;
-        if (area.access == Access::empty) {
-            return -1;
+        if (starts_empty(area)) {
+            return {};
         }
         if (area.access == Access::discard) {
-            script_.doing("open", path, Lack::overlay);
-            return script_.open(SYS_openat, AT_FDCWD, path,
-                                (area.directory ? O_PATH : O_RDONLY) | O_CLOEXEC);
+            const int flags = (area.directory ? O_PATH : O_RDONLY) | O_CLOEXEC;
+            return sys::Fd(
+                setup_.check(::open(path.c_str(), flags), "open", path, Missing::overlay));
         }
-        script_.doing("bind", path);
-        const int tree = script_.open(SYS_open_tree, AT_FDCWD, path,
-                                      OPEN_TREE_CLONE | OPEN_TREE_CLOEXEC | AT_RECURSIVE);
+        sys::Fd tree(
+            setup_.check(::syscall(SYS_open_tree, AT_FDCWD, path.c_str(), clone_tree | recursive),
+                         "bind", path));
         if (area.access != Access::write) {
-            make_read_only(tree, "");
+            setup_.check(make_read_only(tree.get(), ""), "bind", path);
         }
         return tree;
     }
 
-    void open_workshop(int disk) {
-        script_.doing("mount a tmpfs on", workshop);
-        script_.call(SYS_mount, "belljar", workshop, "tmpfs", 0, 0);
-        script_.call(SYS_chdir, workshop);
-        if (disk >= 0) {
-            // A set-up that is tried again finds the layers of the last try.
-            layers_ = "disk/" + sys::random_name() + '-';
-            script_.call(SYS_mkdirat, AT_FDCWD, "disk", S_IRWXU);
-            script_.call(SYS_move_mount, disk, "", AT_FDCWD, "disk", MOVE_MOUNT_F_EMPTY_PATH);
-            script_.close(disk);
+    void enter_staging(const sys::Fd& disk) const {
+        const char* action = "mount a tmpfs on";
+        setup_.check(::mount("belljar", staging, "tmpfs", 0, nullptr), action, staging);
+        setup_.check(::chdir(staging), action, staging);
+        if (disk) {
+            ::mkdir(storage, S_IRWXU);
+            setup_.check(attach(disk, storage), "bind", plan_.storage);
         }
     }
 
-    /// Makes the directories that lead to `path`, if it lies in an empty area.
-    bool make_way(const std::string& path) {
-        const std::string parent(sys::parent_path(path));
-        const Area& around = areas().at(parent);
-        if (around.access != Access::empty) {
-            return false;
-        }
-        if (parent != around.file.path && made_.insert(parent).second) {
-            make_way(parent);
-            script_.call(SYS_mkdirat, AT_FDCWD, parent, 0755).tolerate(EEXIST);
-        }
-        return true;
-    }
-
-    /// A new directory or file in the workshop that looks like the area's own.
-    std::string stand_in(const Area& area, std::string_view prefix = "") {
-        std::string name = fmt::format("{}{}", prefix, ++stand_ins_);
-        if (area.directory) {
-            script_.call(SYS_mkdirat, AT_FDCWD, name,
-                         area.file.mode & ~(plan::is_placeholder(area.file.mode) ? S_ISVTX : 0));
-        } else {
-            script_.call(SYS_mknodat, AT_FDCWD, name,
-                         S_IFREG | S_IWUSR | (area.file.mode & ACCESSPERMS), 0);
-        }
-        if (design_.request.caller->uid == 0 && (area.file.owner != 0 || area.file.group != 0)) {
-            script_.call(SYS_fchownat, AT_FDCWD, name, area.file.owner, area.file.group, 0)
-                .tolerate(Step::any_error);
+    /// Makes a directory or a file that looks like the area's own, and returns its name.
+    std::string stand_in(const Area& area, bool on_disk) {
+        std::string name = fmt::format("{}{}", on_disk ? storage : "", ++stand_ins_);
+        const mode_t mode = !area.exists()                             ? 0755
+                            : plan::may_be_placeholder(area.file.mode) ? area.file.mode & ~S_ISVTX
+                                                                       : area.file.mode;
+        setup_.check(
+            area.directory
+                ? ::mkdir(name.c_str(), mode)
+                : ::mknod(name.c_str(),
+                          S_IFREG | S_IWUSR | (mode & (area.exists() ? ACCESSPERMS : DEFFILEMODE)),
+                          0),
+            "make room in", on_disk ? plan_.storage : staging,
+            on_disk ? Missing::scratch : Missing::backend);
+        if (!setup_.host.only_ids && area.exists()) {
+            std::ignore = ::lchown(name.c_str(), area.file.owner, area.file.group);
         }
         return name;
     }
 
-    void overlay(const Area& area, int lower) {
-        const std::string upper = stand_in(area, layers_);
-        script_.call(SYS_mkdirat, AT_FDCWD, upper + "w", S_IRWXU);
+    int overlay(const Area& area, const sys::Fd& lower) {
+        const std::string upper = stand_in(area, plan_.layers_in_storage);
+        ::mkdir((upper + "w").c_str(), S_IRWXU);
         // Only real root may have an overlay rename the directories that lie under it.
-        const char* manner = host::has_capability(CAP_SYS_ADMIN) ? "redirect_dir=on" : "userxattr";
-        script_.call(SYS_mount, "belljar", area.file.path, "overlay", 0,
-                     fmt::format("lowerdir=/proc/self/fd/{},upperdir={},workdir={}w,{}{}", lower,
-                                 upper, upper, manner, layers_.empty() ? "" : ",volatile"));
+        const std::string options =
+            fmt::format("lowerdir=/proc/self/fd/{0},upperdir={1},workdir={1}w,{2}{3}", lower.get(),
+                        upper, plan_.user_namespace ? "userxattr" : "redirect_dir=on",
+                        plan_.layers_in_storage ? ",volatile" : "");
+        return ::mount("belljar", area.file.path.c_str(), "overlay", 0, options.c_str());
     }
 
-    void copy(const Area& area, int original) {
-        const std::string name = stand_in(area);
-        const int file = script_.open(SYS_openat, AT_FDCWD, name, O_WRONLY | O_CLOEXEC);
-        script_.call(SYS_sendfile, file, original, 0, INT_MAX);
-        // The file is whole only if nothing more comes.
-        script_.call(SYS_sendfile, file, original, 0, 1).expect(0);
-        script_.close(file);
-        script_.call(SYS_mount, name, area.file.path, 0, MS_BIND, 0);
-    }
-
-    void put_in_place(const Area& area, int source) {
+    /// `original` is open if the area is a file whose content is to be copied.
+    int bind_stand_in(const Area& area, const sys::Fd& original) {
         const std::string& path = area.file.path;
-        script_.doing("mount", path,
-                      area.access == Access::discard ? Lack::overlay : Lack::backend);
-        if (make_way(path)) {
-            script_
-                .call(area.directory ? SYS_mkdirat : SYS_mknodat, AT_FDCWD, path,
-                      area.directory ? 0755 : S_IFREG, 0)
-                .tolerate(EEXIST);
-        }
-        if (area.access == Access::empty) {
-            script_.call(SYS_mount, stand_in(area), path, 0, MS_BIND, 0);
-            return;
-        }
-        if (area.access != Access::discard) {
-            script_.call(SYS_move_mount, source, "", AT_FDCWD, path, MOVE_MOUNT_F_EMPTY_PATH);
-        } else if (area.directory) {
-            overlay(area, source);
-        } else {
-            copy(area, source);
-        }
-        script_.close(source);
-    }
-
-    void finish() {
-        script_.doing("restore the links in /tmp");
-        for (const host::Link& link : design_.plan.links) {
-            if (make_way(link.path)) {
-                script_.call(SYS_symlinkat, link.target, AT_FDCWD, link.path).tolerate(EEXIST);
+        const std::string name = stand_in(area, plan_.temporary_in_storage && path != "/dev/shm");
+        if (original) {
+            const sys::Fd file(::open(name.c_str(), O_WRONLY | O_CLOEXEC));
+            if (!file || copy_content(original.get(), file.get()) < 0) {
+                return -1;
             }
         }
-        if (design_.site.pid_namespace) {
-            script_.doing("mount", "/proc", Lack::pid_namespace);
-            script_.call(SYS_mount, "proc", "/proc", "proc", MS_NOSUID | MS_NODEV | MS_NOEXEC, 0);
+        return ::mount(name.c_str(), path.c_str(), nullptr, MS_BIND, nullptr);
+    }
+
+    void put_in_place(const Area& area, const sys::Fd& source) {
+        const std::string& path = area.file.path;
+        if (plan_.areas.around(area).access == Access::empty) {
+            make_parents(path);
+            std::ignore =
+                area.directory ? ::mkdir(path.c_str(), 0755) : ::mknod(path.c_str(), S_IFREG, 0);
         }
-        for (const std::string& path : design_.plan.hide) {
-            const char* name = script_.hold(path);
-            script_.call(SYS_unlinkat, AT_FDCWD, name, 0).tolerate(Step::any_error);
-            script_.call(SYS_unlinkat, AT_FDCWD, name, AT_REMOVEDIR).tolerate(Step::any_error);
+        if (area.access == Access::discard && area.exists()) {
+            setup_.check(area.directory ? overlay(area, source) : bind_stand_in(area, source),
+                         "mount", path, Missing::overlay);
+        } else {
+            setup_.check(source ? attach(source, path) : bind_stand_in(area, source), "mount",
+                         path);
         }
     }
 
-    Script& script_;
-    const Design& design_;
-    std::vector<Mount> mounts_;
-    std::deque<Area> extra_;
-    std::set<std::string> made_;
-    std::string layers_; ///< What the names of upper layers start with.
+    const Setup& setup_;
+    const plan::Plan& plan_;
     int stand_ins_ = 0;
 };
 
 } // namespace
 
-void add_mounts(Script& script, const Design& design) { Mounter(script, design).build(); }
+void make_mounts(Setup& setup) {
+    if (setup.plan.backend == plan::Backend::namespaces) {
+        Mounter(setup).build();
+    }
+}
 
 } // namespace belljar::sandbox

@@ -11,6 +11,36 @@ std::string_view name_of(Status status) {
     return names.at(static_cast<std::size_t>(status));
 }
 
+void Outcome::take(watch::Findings findings) {
+    blocked = std::move(findings.blocked);
+    blind = findings.blind;
+    known = std::move(findings.known);
+    append(notes, findings.notes);
+}
+
+void Outcome::take(const plan::Plan& plan, bool rehearsal) {
+    append(notes, plan.notes);
+    if (rehearsal || !passed()) {
+        append(notes, plan.failure_notes);
+    }
+    // A test that was cut short may not have got as far as its writes.
+    if (ending != Ending::exited) {
+        known.missed.clear();
+    }
+    backend = plan.backend;
+    environment = plan.environment;
+    directories = plan.directories;
+    hides_owners = plan.hides_owners;
+}
+
+void Outcome::fail_to_execute(const std::string& name, int error) {
+    ending = Ending::not_executed;
+    status = error == ENOENT ? exit_status::not_found : exit_status::cannot_execute;
+    exec_error = error == ENOENT && name.find('/') == std::string::npos
+                     ? name + ": command not found"
+                     : fail_errno("cannot execute " + name, error).value().message;
+}
+
 Status Outcome::result() const {
     if (std::ranges::any_of(blocked, &watch::Attempt::fails_run)) {
         return Status::ledger_write;
@@ -19,7 +49,7 @@ Status Outcome::result() const {
     case Ending::timed_out: return Status::timeout;
     case Ending::cancelled:
     case Ending::not_executed: return Status::error;
-    default: return status == 0 ? Status::passed : Status::failed;
+    default: return status != 0 ? Status::failed : blind ? Status::error : Status::passed;
     }
 }
 
@@ -27,7 +57,9 @@ int Outcome::exit_code() const {
     switch (result()) {
     case Status::ledger_write: return exit_status::ledger_write;
     case Status::timeout: return exit_status::timeout;
-    default: return ending == Ending::cancelled && status == 0 ? 1 : status;
+    case Status::error:
+        return status != 0 ? status : ending == Ending::cancelled ? 1 : exit_status::refused;
+    default: return status;
     }
 }
 

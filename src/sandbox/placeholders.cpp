@@ -1,162 +1,128 @@
 #include "belljar/sandbox/placeholders.hpp"
 
 #include "belljar/plan/plan.hpp"
-#include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
-#include "belljar/sys/text.hpp"
 
 #include <fcntl.h>
-#include <sys/socket.h>
+#include <sys/xattr.h>
 
-#include <array>
 #include <cstdio>
 
 namespace belljar::sandbox {
 namespace {
 
-/// What a janitor says of one placeholder, by a read lock on a byte of its directory. Nobody can
-/// write-lock a directory, so these never hold up a program that locks the placeholder itself.
-class Flag {
+constexpr const char* mark = "user.belljar.placeholder";
+
+/// A run says "I use this placeholder" or "I am removing it" by a read lock on one byte of the
+/// parent directory. Nobody can write-lock a directory, so no other program is held up.
+///
+/// A run takes its own lock before it looks for the other kind. So if one takes a placeholder up
+/// just as another removes it, at least one of the two sees the other and gives way.
+class Lock {
 public:
     enum Meaning { in_use, being_removed };
 
-    Flag(int directory, const std::string& path, Meaning meaning)
-        : directory_(directory),
-          byte_(static_cast<off_t>(std::hash<std::string_view>()(sys::base_name(path)) >> 3) * 2 +
-                meaning) {}
+    /// The kernel searches a file's locks one by one. A run with very many placeholders locks the
+    /// bytes of all names at once.
+    Lock(int directory, const std::string& path, Meaning meaning, bool all_names = false)
+        : directory_(directory), length_(all_names ? names : 1),
+          start_(meaning * names +
+                 (all_names ? 0
+                            : static_cast<off_t>(
+                                  std::hash<std::string_view>()(sys::base_name(path)) % names))) {}
 
-    void raise() const { control(F_OFD_SETLK, F_RDLCK); }
-    void lower() const { control(F_OFD_SETLK, F_UNLCK); }
-    bool raised_by_another() const { return control(F_OFD_GETLK, F_WRLCK) == F_RDLCK; }
+    void take() const { control(F_OFD_SETLK, F_RDLCK); }
+    void drop() const { control(F_OFD_SETLK, F_UNLCK); }
+    bool taken_by_another() const { return control(F_OFD_GETLK, F_WRLCK) == F_RDLCK; }
 
 private:
+    static constexpr off_t names = off_t{1} << 60;
+
     short control(int command, short type) const {
         struct flock lock {
-            .l_type = type, .l_whence = SEEK_SET, .l_start = byte_, .l_len = 1
+            .l_type = type, .l_whence = SEEK_SET, .l_start = start_, .l_len = length_
         };
         ::fcntl(directory_, command, &lock);
         return lock.l_type;
     }
 
     int directory_;
-    off_t byte_;
+    off_t length_;
+    off_t start_;
 };
 
-/// Each raises its own flag before it looks at the other kind, so a placeholder is never removed
-/// by one janitor after another has taken it up.
-class Janitor {
-public:
-    void hold_with_parents(const std::string& path, bool directory) {
-        if (path != "/" && !held_.contains(path)) {
-            hold_with_parents(std::string(sys::parent_path(path)), true);
-            hold(path, directory);
-        }
+/// Returns its inode number, or 0.
+ino_t make(const std::string& path, bool directory) {
+    struct stat status {};
+    if ((directory ? ::mkdir(path.c_str(), S_ISVTX | 0755)
+                   : ::mknod(path.c_str(), S_IFREG | S_ISVTX | 0644, 0)) != 0 ||
+        ::lstat(path.c_str(), &status) != 0) {
+        return 0;
     }
+    // Where the file system has no attributes, only this run can remove it.
+    ::lsetxattr(path.c_str(), mark, &status.st_ino, sizeof status.st_ino, 0);
+    return status.st_ino;
+}
 
-    void release() {
-        // What lies in a directory sorts after it.
-        for (auto entry = held_.rbegin(); entry != held_.rend(); ++entry) {
-            const auto& [path, parent] = *entry;
-            const Flag in_use(parent, path, Flag::in_use);
-            const Flag being_removed(parent, path, Flag::being_removed);
-            being_removed.raise();
-            in_use.lower();
-            if (!in_use.raised_by_another()) {
-                remove_or_unmark(path);
-            }
-            being_removed.lower();
-        }
+void remove_or_unmark(const std::string& path, ino_t made) {
+    struct stat status {};
+    if (made == 0) {
+        ::lgetxattr(path.c_str(), mark, &made, sizeof made);
     }
-
-private:
-    void hold(const std::string& path, bool directory) {
-        struct stat status {};
-        if (::lstat(path.c_str(), &status) == 0 && !plan::is_placeholder(status.st_mode)) {
-            return;
-        }
-        const std::string above(sys::parent_path(path));
-        sys::Fd& parent = parents_[above];
-        if (!parent) {
-            parent.reset(::open(above.c_str(), O_RDONLY | O_DIRECTORY));
-        }
-        if (!parent) {
-            return;
-        }
-        Flag(parent.get(), path, Flag::in_use).raise();
-        while (Flag(parent.get(), path, Flag::being_removed).raised_by_another()) {
-            ::usleep(100);
-        }
-        held_.emplace(path, parent.get());
-        if (directory) {
-            ::mkdir(path.c_str(), S_ISVTX | 0755);
-        } else {
-            ::mknod(path.c_str(), S_IFREG | S_ISVTX | 0644, 0);
-        }
+    if (::lstat(path.c_str(), &status) != 0 || status.st_ino != made ||
+        !plan::may_be_placeholder(status.st_mode)) {
+        return;
     }
-
-    static void remove_or_unmark(const std::string& path) {
-        struct stat status {};
-        if (::lstat(path.c_str(), &status) != 0 || !plan::is_placeholder(status.st_mode)) {
-            return;
-        }
-        const bool may_be_empty = S_ISDIR(status.st_mode) || status.st_size == 0;
-        if (!may_be_empty || std::remove(path.c_str()) != 0) {
-            ::chmod(path.c_str(), status.st_mode & ALLPERMS & ~S_ISVTX);
-        }
+    const bool may_be_empty = S_ISDIR(status.st_mode) || status.st_size == 0;
+    if (!may_be_empty || std::remove(path.c_str()) != 0) {
+        ::lremovexattr(path.c_str(), mark);
+        ::chmod(path.c_str(), status.st_mode & ALLPERMS & ~S_ISVTX);
     }
-
-    std::map<std::string, sys::Fd> parents_;
-    std::map<std::string, int> held_; ///< With the descriptor of its parent.
-};
-
-[[noreturn]] void be_janitor(const std::vector<plan::Area>& areas, int lifeline) {
-    ::setsid();
-    ::umask(S_IWGRP | S_IWOTH);
-    // It keeps stdout and stderr, so whoever reads those to their end finds the checkout clean.
-    for (const std::string& name : sys::list_directory("/proc/self/fd")) {
-        if (const int fd = static_cast<int>(sys::parse_number(name).value_or(0));
-            fd > 2 && fd != lifeline) {
-            ::close(fd);
-        }
-    }
-    Janitor janitor;
-    for (const plan::Area& area : areas) {
-        janitor.hold_with_parents(area.file.path, area.directory);
-    }
-    char byte = 0;
-    ::send(lifeline, &byte, 1, MSG_NOSIGNAL);
-    while (::read(lifeline, &byte, 1) < 0 && errno == EINTR) {
-    }
-    janitor.release();
-    ::_exit(0);
 }
 
 } // namespace
 
-Result<Placeholders> Placeholders::hold(const std::vector<plan::Area>& areas) {
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-        return fail_errno("cannot make a socket pair");
+Placeholders::Placeholders(std::size_t count) : in_bulk_(count > 256) {}
+
+bool Placeholders::hold(const std::string& path, bool directory) {
+    if (path == "/" || held_.contains(path)) {
+        return ::access(path.c_str(), F_OK) == 0;
     }
-    sys::Fd ours(ends[0]);
-    sys::Fd theirs(ends[1]);
-    auto janitor = Child::spawn([&] {
-        const pid_t pid = ::fork();
-        if (pid == 0) {
-            // First, so that there is a descriptor to spare for finding the others.
-            ours.reset();
-            be_janitor(areas, theirs.get());
+    const std::string above(sys::parent_path(path));
+    if (!parents_.contains(above) && !hold(above, true)) {
+        return false;
+    }
+    struct stat status {};
+    if (::lstat(path.c_str(), &status) == 0 && !plan::may_be_placeholder(status.st_mode)) {
+        return true;
+    }
+    sys::Fd& parent = parents_[above];
+    if (!parent) {
+        parent.reset(::open(above.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    }
+    Lock(parent.get(), path, Lock::in_use, in_bulk_).take();
+    while (Lock(parent.get(), path, Lock::being_removed).taken_by_another()) {
+        ::usleep(100);
+    }
+    const ino_t made = make(path, directory);
+    const bool there = made != 0 || errno == EEXIST;
+    held_[path] = {parent.get(), made};
+    return there;
+}
+
+void Placeholders::release() {
+    // What lies in a directory sorts after it.
+    for (auto entry = held_.rbegin(); entry != held_.rend(); ++entry) {
+        const auto& [path, held] = *entry;
+        const Lock being_removed(held.parent, path, Lock::being_removed);
+        being_removed.take();
+        Lock(held.parent, path, Lock::in_use, in_bulk_).drop();
+        if (!Lock(held.parent, path, Lock::in_use).taken_by_another()) {
+            remove_or_unmark(path, held.made);
         }
-        return pid;
-    });
-    if (!janitor) {
-        return fail_errno("cannot start a process", janitor.error());
+        being_removed.drop();
     }
-    theirs.reset();
-    char byte = 0;
-    while (::read(ours.get(), &byte, 1) < 0 && errno == EINTR) {
-    }
-    return Placeholders(std::move(*janitor), std::move(ours));
+    held_.clear();
 }
 
 } // namespace belljar::sandbox

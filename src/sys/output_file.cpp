@@ -34,18 +34,6 @@ bool fill(const Fd& file, std::string_view content) {
     return file && write_all(file.get(), content).has_value();
 }
 
-/// Gives the content a name only once it is whole, where the file system can.
-bool write_new(const std::string& path, std::string_view content) {
-    const std::string directory(parent_path(path));
-    const Fd unnamed(::open(directory.c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, 0666));
-    if (fill(unnamed, content) &&
-        ::linkat(AT_FDCWD, fmt::format("/proc/self/fd/{}", unnamed.get()).c_str(), AT_FDCWD,
-                 path.c_str(), AT_SYMLINK_FOLLOW) == 0) {
-        return true;
-    }
-    return fill(Fd(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666)), content);
-}
-
 } // namespace
 
 Result<OutputFile> OutputFile::prepare(const std::string& path) {
@@ -76,7 +64,8 @@ Result<> OutputFile::write(std::string_view content) const {
     const std::string draft =
         join_path(parent_path(path_), fmt::format(".belljar-{}.new", ::gettid()));
     ::unlink(draft.c_str());
-    if (write_new(draft, content) && std::rename(draft.c_str(), path_.c_str()) == 0) {
+    const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    if (fill(file, content) && std::rename(draft.c_str(), path_.c_str()) == 0) {
         return {};
     }
     const int error = errno;

@@ -3,7 +3,7 @@
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
 
-#include <sys/stat.h>
+#include <sys/syscall.h>
 
 #include <ctime>
 #include <map>
@@ -51,13 +51,20 @@ std::string process_status(pid_t pid, std::string_view field) {
     return std::string(trim(rest.substr(0, rest.find('\n'))));
 }
 
-bool orphans_are_reaped() {
-    constexpr ino_t first_pid_namespace = 0xEFFFFFFC;
-    struct stat status {};
-    return ::stat("/proc/self/ns/pid", &status) == 0 && status.st_ino == first_pid_namespace;
+pid_t process_of(pid_t thread) {
+    // Succeeds, or is refused, only for a main thread; and that is the usual case.
+    if (::syscall(SYS_tgkill, thread, thread, 0) == 0 || errno == EPERM) {
+        return thread;
+    }
+    return static_cast<pid_t>(sys::parse_number(sys::process_status(thread, "Tgid")).value_or(0));
 }
 
+bool proc_has_our_pids() { return read_link("/proc/self") == std::to_string(::getpid()); }
+
 std::vector<Process> descendants(pid_t root) {
+    if (!proc_has_our_pids()) {
+        return {};
+    }
     std::multimap<pid_t, Process> by_parent;
     for (const std::string& name : list_directory("/proc")) {
         if (const auto pid = parse_number(name)) {

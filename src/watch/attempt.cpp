@@ -14,4 +14,22 @@ std::string describe(const Attempt& attempt, const std::string& project) {
         attempt.count == 1 ? "" : fmt::format("; {} times", attempt.count)));
 }
 
+std::string allowing_line(std::string_view key, const std::vector<std::string>& entries) {
+    std::vector<std::string> quoted;
+    for (std::string_view entry : entries) {
+        std::string text;
+        while (!entry.empty()) {
+            const std::size_t length = sys::utf8_length(entry);
+            const std::string_view next = entry.substr(0, std::max<std::size_t>(length, 1));
+            // TOML cannot spell a stray byte, and a terminal must not get a control character.
+            text += next == "\"" || next == "\\"   ? fmt::format("\\{}", next)
+                    : sys::printable(next) == next ? std::string(next)
+                                                   : std::string(next.size(), '?');
+            entry.remove_prefix(next.size());
+        }
+        quoted.push_back('"' + text + '"');
+    }
+    return fmt::format("{} = [{}]", key, sys::join(quoted, ", "));
+}
+
 } // namespace belljar::watch

@@ -4,24 +4,14 @@
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
-#include <sys/syscall.h>
-
 #include <algorithm>
 #include <array>
 
 namespace belljar::watch {
 namespace {
 
-constexpr std::size_t most_news = 8192;
+constexpr std::size_t most_unread = 8192;
 constexpr std::size_t most_ancestors = 4096;
-
-pid_t process_of(pid_t thread) {
-    // Succeeds, or is refused, only for a main thread; and that is the usual case.
-    if (::syscall(SYS_tgkill, thread, thread, 0) == 0 || errno == EPERM) {
-        return thread;
-    }
-    return static_cast<pid_t>(sys::parse_number(sys::process_status(thread, "Tgid")).value_or(0));
-}
 
 bool is_interpreter(std::string_view program) {
     constexpr std::array<std::string_view, 10> names{"python", "pypy", "sh",   "bash", "dash",
@@ -34,7 +24,7 @@ bool is_interpreter(std::string_view program) {
 
 std::vector<sys::Process> lineage_of(pid_t thread, pid_t root) {
     std::vector<sys::Process> lineage;
-    for (pid_t pid = process_of(thread);
+    for (pid_t pid = sys::process_of(thread);
          pid > 0 && pid != root && lineage.size() < most_ancestors;) {
         auto process = sys::find_process(pid);
         if (!process) {
@@ -77,7 +67,7 @@ void TestNames::set(pid_t thread, std::string name) {
     if (labels_.size() > sweep_at_) {
         forget_the_dead();
     }
-    if (const auto process = sys::find_process(process_of(thread))) {
+    if (const auto process = sys::find_process(sys::process_of(thread))) {
         Label& label = labels_[process->pid];
         if (label.process_started != process->started) {
             label = {process->started};
@@ -117,20 +107,20 @@ std::optional<std::string> TestNames::find(const std::vector<sys::Process>& line
 
 void TestNames::tell(const std::vector<sys::Process>& lineage, const std::string& line) {
     for (Label* label : responsible(lineage)) {
-        if (label->news.size() < most_news && label->news.find(line) == std::string::npos) {
-            label->news += line;
+        if (label->unread.size() < most_unread && label->unread.find(line) == std::string::npos) {
+            label->unread += line;
         }
     }
 }
 
-bool TestNames::has_news(pid_t thread) const {
-    const auto label = labels_.find(process_of(thread));
-    return label != labels_.end() && !label->second.news.empty();
+bool TestNames::has_unread(pid_t thread) const {
+    const auto label = labels_.find(sys::process_of(thread));
+    return label != labels_.end() && !label->second.unread.empty();
 }
 
-std::string TestNames::take_news(pid_t thread) {
-    const auto label = labels_.find(process_of(thread));
-    return label == labels_.end() ? "" : std::exchange(label->second.news, "");
+std::string TestNames::take_unread(pid_t thread) {
+    const auto label = labels_.find(sys::process_of(thread));
+    return label == labels_.end() ? "" : std::exchange(label->second.unread, "");
 }
 
 } // namespace belljar::watch

@@ -1,6 +1,7 @@
 #include "belljar/watch/listener.hpp"
 
 #include "belljar/sys/files.hpp"
+#include "belljar/sys/text.hpp"
 
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
@@ -14,6 +15,17 @@ constexpr unsigned long set_flags = SECCOMP_IOW(4, __u64); // Linux 6.6
 constexpr unsigned long sync_wake_up = 1;
 
 } // namespace
+
+std::vector<sock_filter> filter(plan::Traps traps) {
+    std::vector<sock_filter> program;
+    for (const FilterPart& part : filter_parts()) {
+        if (part.group == 0 || (part.group & traps) != 0) {
+            program.insert(program.end(), part.instructions.begin(), part.instructions.end());
+        }
+    }
+    program.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
+    return program;
+}
 
 unsigned filter_flags() {
     constexpr unsigned basic = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
@@ -62,16 +74,33 @@ void Listener::answer(const seccomp_notif& call, int error) const {
     send({.id = call.id, .error = -error});
 }
 
-void Listener::answer_with_file(const seccomp_notif& call, std::string_view content) const {
-    const auto file = sys::memory_file("belljar");
-    if (!file || !sys::write_all(file->get(), content) || ::lseek(file->get(), 0, SEEK_SET) != 0) {
-        answer(call, EIO);
-        return;
+void Listener::answer_with_value(const seccomp_notif& call, std::int64_t value) const {
+    send({.id = call.id, .val = value});
+}
+
+void Listener::answer_with_file(const seccomp_notif& call, std::string_view content,
+                                int flags) const {
+    const auto memory = sys::memory_file("belljar");
+    if (!memory || !sys::write_all(memory->get(), content)) {
+        return answer(call, EIO);
     }
-    seccomp_notif_addfd request{
-        .id = call.id, .srcfd = static_cast<unsigned>(file->get()), .newfd_flags = O_CLOEXEC};
+    const sys::Fd file(::open(fmt::format("/proc/self/fd/{}", memory->get()).c_str(),
+                              (flags & (O_ACCMODE | O_APPEND)) | O_CLOEXEC));
+    seccomp_notif_addfd request{.id = call.id,
+                                .srcfd = static_cast<unsigned>(file.get()),
+                                .newfd_flags = static_cast<unsigned>(flags & O_CLOEXEC)};
     const int given = ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_ADDFD, &request);
-    send({.id = call.id, .val = given < 0 ? 0 : given, .error = given < 0 ? -errno : 0});
+    return given < 0 ? answer(call, errno) : answer_with_value(call, given);
+}
+
+bool Listener::replace_descriptor(const seccomp_notif& call, int target, int source,
+                                  int flags) const {
+    seccomp_notif_addfd request{.id = call.id,
+                                .flags = SECCOMP_ADDFD_FLAG_SETFD,
+                                .srcfd = static_cast<unsigned>(source),
+                                .newfd = static_cast<unsigned>(target),
+                                .newfd_flags = static_cast<unsigned>(flags & O_CLOEXEC)};
+    return ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_ADDFD, &request) >= 0;
 }
 
 } // namespace belljar::watch

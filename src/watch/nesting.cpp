@@ -4,119 +4,120 @@
 #include "belljar/sys/text.hpp"
 #include "belljar/watch/protocol.hpp"
 
+#include <nlohmann/json.hpp>
 #include <sys/xattr.h>
 
-namespace belljar::watch {
+// The messages are CBOR, whose strings, unlike JSON's, can hold any file name.
+using Json = nlohmann::json;
+
+template <class T> struct nlohmann::adl_serializer<std::optional<T>> {
+    static void to_json(Json& json, const std::optional<T>& value) {
+        json = value ? Json(*value) : Json();
+    }
+    static void from_json(const Json& json, std::optional<T>& value) {
+        value = json.is_null() ? std::nullopt : std::optional(json.get<T>());
+    }
+};
+
+namespace belljar {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Note, severity, text)
+
+namespace host {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resolved, path, type)
+} // namespace host
+
+namespace policy {
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, layer, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Address, host, port)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownWrite, test, path)
+} // namespace policy
+
+namespace plan {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Area, file, access, origin, by_name, guard)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PathPattern, path, glob, origin, type, personal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrivateDirectories, root)
+
+void to_json(Json& json, const Areas& areas) {
+    for (const auto& entry : areas.all()) {
+        json.push_back(entry.second);
+    }
+}
+
+void from_json(const Json& json, Areas& areas) {
+    areas.all().clear();
+    for (const Json& area : json) {
+        areas.add(area);
+    }
+    areas.add({{"/"}, Access::write});
+}
+
+void to_json(Json& json, const PathSet& set) { json = set.all(); }
+
+void from_json(const Json& json, PathSet& set) {
+    for (const Json& pattern : json) {
+        set.add(pattern.get<PathPattern>());
+    }
+}
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Restrictions, backend, areas, ledgers, writable, hidden,
+                                   reachable, network_origin, traps, ledger_writes_fail, known,
+                                   learning, drafting, finds_nested, policy_files, directories,
+                                   project, home, moved_home)
+
+} // namespace plan
+
+namespace watch {
+
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Handover, token, rules, test)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attempt, path, operation, ledger, program, script, rule, test,
+                                   count, fails_run, known, allow)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownChanges, added, met, missed)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Findings, blocked, notes, blind, known)
+
 namespace {
 
 /// The two sides may be different releases. One that does not know the format refuses it.
-constexpr std::string_view format = "belljar 1";
+constexpr std::string_view format = "belljar 2";
 
-/// A message is a row of fields, each ended by a NUL.
-template <class... Fields> void put(std::string& message, const Fields&... fields) {
-    ((message += fmt::format("{}{}", fields, '\0')), ...);
+std::string pack(const Json& json) {
+    std::string message(format);
+    Json::to_cbor(json, message);
+    return message;
 }
 
-class Reader {
-public:
-    explicit Reader(std::string_view message) : rest_(message) {}
-
-    bool done() const { return rest_.empty(); }
-
-    std::string text() {
-        const std::string_view field = rest_.substr(0, rest_.find('\0'));
-        rest_.remove_prefix(std::min(rest_.size(), field.size() + 1));
-        return std::string(field);
+template <class T> std::optional<T> unpack(std::string_view message) {
+    if (!message.starts_with(format)) {
+        return std::nullopt;
     }
-
-    template <class T> T number() { return static_cast<T>(sys::parse_number(text()).value_or(0)); }
-
-private:
-    std::string_view rest_;
-};
+    try {
+        return Json::from_cbor(message.substr(format.size())).get<T>();
+    } catch (const Json::exception&) {
+        return std::nullopt;
+    }
+}
 
 } // namespace
 
-bool is_supervised() { return ::setxattr(protocol::door, protocol::hello, "", 0, 0) == 0; }
+bool is_supervised() { return ::setxattr(protocol::path, protocol::hello, "", 0, 0) == 0; }
 
-std::string encode(const Handover& handover) {
-    const Rules& rules = handover.rules;
-    std::string message;
-    put(message, format, handover.token, int{rules.landlock}, int{rules.ledger_writes_fail},
-        rules.project);
-    for (const plan::Ledger& ledger : rules.ledgers.all()) {
-        put(message, "ledger", ledger.path, ledger.glob, ledger.origin,
-            static_cast<int>(ledger.type));
-    }
-    for (const auto& [path, area] : rules.areas.all()) {
-        put(message, "area", path, static_cast<int>(area.file.type), static_cast<int>(area.access),
-            area.origin.text, int{area.by_name});
-    }
-    return message;
-}
+std::string encode(const Handover& handover) { return pack(handover); }
+std::string encode(const Findings& findings) { return pack(findings); }
 
 std::optional<Handover> decode_handover(std::string_view message) {
-    Reader reader(message);
-    if (reader.text() != format) {
-        return std::nullopt;
-    }
-    Handover handover{reader.text()};
-    Rules& rules = handover.rules;
-    rules.landlock = reader.number<bool>();
-    rules.ledger_writes_fail = reader.number<bool>();
-    rules.project = reader.text();
-    while (!reader.done()) {
-        if (reader.text() == "ledger") {
-            rules.ledgers.add(
-                {reader.text(), reader.text(), reader.text(), reader.number<host::FileType>()});
-            continue;
-        }
-        plan::Area area{{reader.text(), reader.number<host::FileType>()},
-                        reader.number<plan::Access>(),
-                        {policy::Layer::file, reader.text()}};
-        area.by_name = reader.number<bool>();
-        rules.areas.add(std::move(area));
-    }
-    return handover;
+    return unpack<Handover>(message);
 }
 
-std::string encode(const Findings& findings) {
-    std::string message;
-    for (const Attempt& each : findings.blocked) {
-        put(message, "attempt", each.path, each.operation, int{each.ledger}, each.program,
-            each.script, each.rule, each.test.value_or(""), each.count, int{each.fails_run});
-    }
-    for (const Note& note : findings.notes) {
-        put(message, "gap", note.text);
-    }
-    return message;
-}
-
-Result<Findings> fetch_findings(const std::string& token) {
+Findings fetch_findings(const std::string& token) {
     const sys::Fd file(
-        ::open(fmt::format("{}/{}", protocol::door, token).c_str(), O_RDWR | O_CLOEXEC));
-    const auto message =
-        file ? sys::read_all(file.get()) : fail_errno("cannot ask the outer belljar");
-    if (!message) {
-        return failure(message);
-    }
-    Findings findings;
-    for (Reader reader(*message); !reader.done();) {
-        if (reader.text() == "gap") {
-            findings.notes.push_back({Severity::gap, reader.text()});
-            continue;
-        }
-        Attempt attempt{reader.text(),         reader.text(),
-                        reader.number<bool>(), reader.text(),
-                        reader.text(),         reader.text(),
-                        reader.text(),         reader.number<std::uint64_t>(),
-                        reader.number<bool>()};
-        if (attempt.test->empty()) {
-            attempt.test.reset();
-        }
-        findings.blocked.push_back(std::move(attempt));
-    }
-    return findings;
+        ::open(fmt::format("{}/{}", protocol::path, token).c_str(), O_RDWR | O_CLOEXEC));
+    return unpack<Findings>(file ? sys::read_all(file.get()).value_or("") : "")
+        .value_or(Findings{{},
+                           {{Severity::warning,
+                             "Blocked writes go unreported: the outer belljar does not answer."}},
+                           true});
 }
 
-} // namespace belljar::watch
+} // namespace watch
+} // namespace belljar

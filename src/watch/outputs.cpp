@@ -2,7 +2,7 @@
 
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
-#include "belljar/watch/hard_links.hpp"
+#include "belljar/watch/other_names.hpp"
 
 namespace belljar::watch {
 namespace {
@@ -11,17 +11,20 @@ namespace {
 std::optional<std::string> ledger_at(const std::string& path, const policy::Policy& policy,
                                      const host::Caller& caller) {
     const host::Disk& disk = host::real_disk();
-    const plan::Ledgers ledgers(plan::expand_rules(policy, caller, disk).rules);
-    const plan::Ledger* ledger = ledgers.reached_by(path, disk);
-    HardLinks hard_links;
+    const plan::PathSet ledgers(plan::expand_rules(policy, caller, disk).rules,
+                                policy::PathClass::protect);
+    const plan::PathPattern* ledger = ledgers.reached_by(path, disk);
+    OtherNames others;
+    if (ledger == nullptr) {
+        ledger = others.link_targets(ledgers).reached_by(path, disk);
+    }
     if (struct stat status{}; ledger == nullptr && ::stat(path.c_str(), &status) == 0) {
-        const auto* original = hard_links.find(status, ledgers);
-        ledger = original != nullptr ? original->ledger : nullptr;
+        ledger = others.original_of(status, ledgers);
     }
     if (ledger == nullptr) {
         return std::nullopt;
     }
-    return fmt::format("the ledger {} ({})", ledger->pattern(), ledger->origin);
+    return fmt::format("the ledger {} ({})", ledger->text(), ledger->origin);
 }
 
 } // namespace

@@ -1,204 +1,216 @@
 #include "belljar/watch/rulebook.hpp"
 
-#include "belljar/sys/files.hpp"
-#include "belljar/sys/path.hpp"
-
-#include <cstdio>
-
 namespace belljar::watch {
 namespace {
 
 using plan::Access;
+using plan::Guard;
 
-std::optional<Verdict> block(const plan::Ledger* ledger, const std::string& path) {
-    if (ledger == nullptr) {
-        return std::nullopt;
-    }
-    return Verdict{EROFS, path, ledger->origin, true};
-}
-
-bool is_directory(pid_t pid, std::string_view path) {
-    struct stat status {};
-    return ::lstat(View::from_outside(pid, path).append(path == "/" ? "." : "").c_str(), &status) ==
-               0 &&
-           S_ISDIR(status.st_mode);
-}
-
-bool has(std::uint64_t flags, std::uint64_t wanted) { return (flags & wanted) == wanted; }
-
-/// Whether the call changes the file itself, under whichever name, and not a directory's entry.
-bool changes_inode(Action action) {
-    return action != Action::make && action != Action::remove && action != Action::rename;
-}
-
-/// Where Landlock lets devices and kernel files be written, and a mount would too.
+/// Where Landlock lets kernel files be written, and a mount would too.
 bool is_kernel_file(const std::string& path) {
     return sys::is_within(path, "/proc") || sys::is_within(path, "/dev/mqueue");
 }
 
+/// What a toolchain merely tries, and does as well without: saving bytecode, refreshing git's
+/// index, and hard-linking git's objects into a clone.
+bool is_opportunistic(const Write& write, const std::string& path) {
+    const auto has = [&](const char* part) { return (path + '/').find(part) != std::string::npos; };
+    return has("/__pycache__/") ||
+           (has(".git/") &&
+            (path.ends_with("/index.lock") ||
+             (write.trap.action == Action::link && path != write.second.path && has("/objects/"))));
+}
+
+/// The errno that permissions give the call without belljar, or 0.
+int error_outside(const Write& write, const Place& place) {
+    const Action action = write.trap.action;
+    if (action == Action::metadata) {
+        const bool owns = ::geteuid() == 0 || place.status.st_uid == ::geteuid();
+        return owns || ::access(place.path.c_str(), W_OK) == 0 ? 0 : EPERM;
+    }
+    const bool in_file = place.exists && (action == Action::open || action == Action::truncate);
+    const std::string path(in_file ? place.path : sys::parent_path(place.path));
+    return ::access(path.c_str(), W_OK) != 0 && (errno == EACCES || errno == EROFS) ? errno : 0;
+}
+
+/// The entry of paths.write that allows the call. Outside a protected project a rule is a mount or
+/// a Landlock rule, so making and removing a file need its directory.
+std::string allowing_entry(const Write& write, const Place& place, const plan::Area& area,
+                           const plan::Restrictions& rules) {
+    if (area.origin.text == "git directory") {
+        return ".git";
+    }
+    const bool itself = area.guard == Guard::listed || (place.exists && write.changes_inode());
+    const bool directory = !itself || place.is(S_IFDIR) || write.operation() == "mkdir";
+    std::string entry =
+        spell(itself ? place.path : std::string(sys::parent_path(place.path)), rules);
+    return directory && entry != "/" ? entry + '/' : entry;
+}
+
 } // namespace
 
-std::string_view Write::operation() const {
-    if (trap.action != Action::open) {
-        return trap.action == Action::remove && first.is(S_IFDIR) ? "rmdir" : trap.call->operation;
+std::string spell(const std::string& path, const plan::Restrictions& rules) {
+    if (sys::is_within(path, rules.project) && rules.project != "/") {
+        const std::string_view rest =
+            path == rules.project ? "." : sys::short_path(path, rules.project);
+        return (rest.starts_with('~') ? "./" : "") + std::string(rest);
     }
-    return has(trap.flags, O_APPEND) ? "append" : first.exists ? "write" : "create";
+    return sys::is_within(path, rules.home) && rules.home != "/"
+               ? '~' + path.substr(rules.home.size())
+               : path;
 }
 
-bool Write::only_reads() const {
-    return trap.action == Action::open && first.exists &&
-           (trap.flags & (O_ACCMODE | O_TRUNC | O_EXCL)) == 0;
-}
-
-int Write::futile() const {
-    switch (trap.action) {
-    case Action::make:
-        return !first.exists ? 0 : trap.call->kind == Kind::bind ? EADDRINUSE : EEXIST;
-    case Action::open:
-        if (!first.exists) {
-            return has(trap.flags, O_CREAT) ? 0 : ENOENT;
-        }
-        if (has(trap.flags, O_CREAT | O_EXCL)) {
-            return EEXIST;
-        }
-        return first.is(S_IFDIR) && !has(trap.flags, O_TMPFILE) ? EISDIR : 0;
-    case Action::link: return !first.exists ? ENOENT : second.exists ? EEXIST : 0;
-    case Action::rename:
-        if (first.exists && second.exists && has(trap.flags, RENAME_NOREPLACE)) {
-            return EEXIST;
-        }
-        [[fallthrough]];
-    default: return first.exists ? 0 : ENOENT;
-    }
-}
-
-std::optional<Verdict> Rulebook::named_ledger(const Place& place) const {
-    if (place.path.empty()) {
-        return std::nullopt;
-    }
-    auto verdict = block(rules_.ledgers.covering(place.path), place.path);
-    for (auto alias = place.aliases.begin(); !verdict && alias != place.aliases.end(); ++alias) {
-        verdict = block(rules_.ledgers.covering(*alias), *alias);
-    }
-    return verdict;
-}
-
-/// Whether anything in a directory is a ledger now, or would become one by moving with it.
-std::optional<Verdict> Rulebook::moved_contents(pid_t pid, const std::string& from,
-                                                const std::string& to) const {
-    const plan::Ledgers& ledgers = rules_.ledgers;
-    if ((ledgers.beneath(from) == nullptr && ledgers.beneath(to) == nullptr) ||
-        !is_directory(pid, from)) {
-        return std::nullopt;
-    }
-    for (const std::string& name : sys::list_directory(View::from_outside(pid, from))) {
-        const std::string old_name = sys::join_path(from, name);
-        const std::string new_name = sys::join_path(to, name);
-        for (const std::string* path : {&old_name, &new_name}) {
-            if (auto verdict = block(ledgers.covering(*path), *path)) {
-                return verdict;
-            }
-        }
-        if (auto verdict = moved_contents(pid, old_name, new_name)) {
-            return verdict;
+bool Rulebook::is_made(std::string_view path) const {
+    for (; !made_.empty() && path != "/"; path = sys::parent_path(path)) {
+        if (made_.contains(path)) {
+            return true;
         }
     }
-    return std::nullopt;
+    return false;
 }
 
-std::optional<Verdict> Rulebook::moved_ledger(pid_t pid, const Place& from, const Place& to) const {
-    if (!from.is(S_IFDIR) || from.path.empty() || to.path.empty()) {
-        return std::nullopt;
+void Rulebook::remember_made(const Write& write) {
+    const Place& place = write.second.path.empty() ? write.first : write.second;
+    if (place.exists || place.path.empty() || write.futile() != 0) {
+        return;
     }
-    auto verdict = block(rules_.ledgers.rooted_beneath(from.path), from.path);
-    return verdict ? verdict : moved_contents(pid, from.path, to.path);
+    const Guard guard = rules_.areas.at(place.path).guard;
+    if ((guard == Guard::new_files || (guard == Guard::listed && rules_.drafting)) &&
+        !is_made(place.path)) {
+        made_.insert(place.path);
+    }
 }
 
-std::optional<Verdict> Rulebook::find_ledger(const Write& write) {
+/// A hidden file is absent, and a new one of its name is thrown away.
+std::optional<Verdict> Rulebook::judge_hidden(const Write& write) const {
     const Action action = write.trap.action;
-    const bool makes_link = write.trap.call->operation == "symlink" ||
-                            (action == Action::rename && write.first.is(S_IFLNK));
     for (const Place* place : {&write.first, &write.second}) {
-        if (auto verdict = named_ledger(*place)) {
-            return verdict;
+        const auto* entry = find_name(rules_.hidden, *place, rules_).first;
+        if (entry != nullptr && action == Action::open) {
+            return Verdict{.error = ENOENT, .throwaway = write.has_flags(O_CREAT)};
         }
-        // A link that leads to a ledger is one of its ancestors, and so is one that is about to.
-        if ((makes_link || (place->is(S_IFLNK) && !changes_inode(action))) &&
-            !place->path.empty()) {
-            if (auto verdict = block(rules_.ledgers.rooted_beneath(place->path), place->path)) {
-                return verdict;
-            }
+        if (entry != nullptr && place == &write.first && action != Action::make) {
+            return Verdict{ENOENT};
         }
-    }
-    if (action == Action::rename) {
-        auto verdict = moved_ledger(write.pid, write.first, write.second);
-        return verdict || !has(write.trap.flags, RENAME_EXCHANGE)
-                   ? verdict
-                   : moved_ledger(write.pid, write.second, write.first);
-    }
-    if (write.first.exists && changes_inode(action)) {
-        if (const auto* original = hard_links_.find(write.first.status, rules_.ledgers)) {
-            return block(original->ledger, original->path);
+        if (entry == nullptr && action == Action::rename && place->is(S_IFDIR)) {
+            entry = rules_.hidden.rooted_beneath(place->path);
+        }
+        if (entry != nullptr) {
+            return Verdict{EROFS, place->path, entry->origin};
         }
     }
     return std::nullopt;
 }
 
-Verdict Rulebook::judge_area(const Write& write, const Place& place) const {
+bool Rulebook::is_open(const Write& write, const Place& place, const plan::Area& area) const {
+    const bool device = place.is(S_IFCHR) || place.is(S_IFBLK);
+    const bool channel = place.is(S_IFIFO) || place.is(S_IFSOCK);
+    if (((device || (channel && area.guard == Guard::none)) && write.changes_inode()) ||
+        place.reopened || is_kernel_file(place.path)) {
+        return true;
+    }
+    if (area.access == Access::read_only || area.access == Access::protect) {
+        return false;
+    }
+    if (area.guard == Guard::none ||
+        (write.trap.action == Action::open && write.has_flags(O_TMPFILE))) {
+        return true;
+    }
+    const bool own = (!place.exists || is_made(place.path));
+    if (area.guard == Guard::new_files) {
+        return own;
+    }
+    // A listed path may need the directories that lead to it.
+    const bool leads_there = (write.operation() == "mkdir" || write.operation() == "rmdir") &&
+                             rules_.writable.rooted_beneath(place.path) != nullptr;
+    return rules_.writable.covering(place.path) != nullptr || leads_there ||
+           (rules_.drafting && own);
+}
+
+/// The verdict on a call that would change something in an area that is closed to it.
+Verdict Rulebook::refuse(const Write& write, const Place& place, const plan::Area& area) const {
     const Action action = write.trap.action;
+    if (area.guard == Guard::alarm || area.guard == Guard::listed) {
+        if (const int error = error_outside(write, place)) {
+            return {error};
+        }
+    }
+    if (auto beside = place.exists ? std::nullopt : ledgers_.find_beside(place.path)) {
+        return std::move(*beside);
+    }
+    if (area.guard == Guard::alarm || area.guard == Guard::listed) {
+        return {EROFS, place.path, area.origin.text,
+                true,  false,      allowing_entry(write, place, area, rules_)};
+    }
+    if (area.guard != Guard::none && action == Action::open) {
+        return {.error = EROFS, .throwaway = true};
+    }
+    // Landlock leaves metadata and truncation open. The kernel refuses the rest by itself.
+    const bool truncates = action == Action::truncate ||
+                           (action == Action::open && (write.trap.flags & O_ACCMODE) == O_RDONLY);
+    const bool enforce =
+        area.by_name || area.guard != Guard::none ||
+        (rules_.backend == plan::Backend::landlock && (action == Action::metadata || truncates));
+    return {enforce ? EROFS : 0, place.path, area.origin.text};
+}
+
+Verdict Rulebook::judge_place(const Write& write, const Place& place) const {
     if (place.path.empty()) {
         return {};
     }
     const plan::Area* area = &rules_.areas.at(place.path);
-    if (action == Action::rename && place.is(S_IFDIR) && area->access == Access::write) {
+    if (write.trap.action == Action::rename && place.is(S_IFDIR) && area->access == Access::write) {
         const auto* moved = rules_.areas.find_beneath(
             place.path, [](const plan::Area& each) { return each.by_name && each.exists(); });
         area = moved != nullptr ? moved : area;
     }
-    if (area->access != Access::read_only && area->access != Access::protect) {
+    if (is_open(write, place, *area)) {
         return {};
     }
-    const bool special =
-        place.exists && !place.is(S_IFREG) && !place.is(S_IFDIR) && !place.is(S_IFLNK);
-    if ((special && changes_inode(action)) || place.reopened || is_kernel_file(place.path)) {
+    // Where only the supervisor stands in the way, it must answer even a futile call itself: the
+    // call could succeed a moment later.
+    const bool alone = area->by_name || area->access < Access::read_only;
+    if (write.trap.action == Action::link && &place == &write.first) {
+        // The new name would be a way in. Programs take this error as a sign to copy instead.
+        return {!alone ? 0 : place.exists ? EXDEV : ENOENT};
+    }
+    // A process with mounts of its own may have put anything there. Mounts still guard the real
+    // one.
+    const bool shared = write.view == nullptr || write.view->is_shared(write.pid);
+    if (!shared && !alone && rules_.backend == plan::Backend::namespaces) {
         return {};
     }
     int futile = write.futile();
-    if (futile == 0 && !place.exists && write.shared_view &&
-        !is_directory(write.pid, sys::parent_path(place.path))) {
+    if (futile == 0 && !place.exists && shared && area->guard != Guard::throwaway &&
+        !write.is_directory(sys::parent_path(place.path))) {
         futile = ENOENT;
     }
-    if (futile != 0) {
-        // Where the kernel would not refuse it, the call could succeed a moment later.
-        return {area->by_name ? futile : 0};
-    }
-    const bool truncates = action == Action::truncate ||
-                           (action == Action::open && (write.trap.flags & O_ACCMODE) == O_RDONLY);
-    if (area->by_name || (rules_.landlock && (action == Action::metadata || truncates))) {
-        return {EROFS, place.path, area->origin.text};
-    }
-    // The kernel refuses the rest, unless a process has mounted something else there.
-    return write.shared_view ? Verdict{0, place.path, area->origin.text} : Verdict{};
+    return futile != 0 ? Verdict{alone ? futile : 0} : refuse(write, place, *area);
 }
 
 Verdict Rulebook::judge(const Write& write) {
     const Action action = write.trap.action;
-    if (write.only_reads()) {
-        return {};
-    }
-    if (auto verdict = find_ledger(write)) {
+    Verdict verdict;
+    if (auto ledger = write.only_reads() ? std::nullopt : ledgers_.find(write)) {
         // Even a futile call must not go on: the ledger's owner may be rotating it right now.
         if (const int error = write.futile()) {
             return {error};
         }
-        verdict->error = action == Action::send ? EACCES : EROFS;
-        return std::move(*verdict);
+        verdict = std::move(*ledger);
+        verdict.error = action == Action::send ? EACCES : EROFS;
+    } else if (auto hidden = judge_hidden(write)) {
+        verdict = std::move(*hidden);
+    } else if (!write.only_reads() && action != Action::send) {
+        verdict = judge_place(write, write.first);
+        if (verdict.path.empty() && verdict.error == 0) {
+            verdict = judge_place(write, write.second);
+        }
     }
-    if (action == Action::send) {
-        return {};
+    if (verdict.error == 0 && verdict.path.empty()) {
+        remember_made(write);
     }
-    Verdict verdict = action == Action::link ? Verdict{} : judge_area(write, write.first);
-    return verdict.path.empty() && verdict.error == 0 ? judge_area(write, write.second) : verdict;
+    return !verdict.path.empty() && is_opportunistic(write, verdict.path) ? Verdict{verdict.error}
+                                                                          : verdict;
 }
 
 } // namespace belljar::watch

@@ -5,14 +5,15 @@
 namespace belljar::watch {
 namespace {
 
-// Room for about two thousand kinds of ledger write, and a hundred others.
-constexpr std::size_t ledger_budget = 700'000;
-constexpr std::size_t other_budget = 30'000;
+// Room for about two thousand kinds of ledger write, ten thousand known ones and a hundred others.
+constexpr std::size_t ledger_budget = 800'000;
+constexpr std::size_t known_budget = 4'000'000;
+constexpr std::size_t other_budget = 34'000;
 
 std::string key_of(const Attempt& attempt) {
-    return fmt::format("{}{}{}{}{}{}{}{}{}{}{}", attempt.path, '\0', attempt.operation, '\0',
-                       attempt.program, '\0', attempt.script, '\0', attempt.rule, '\0',
-                       attempt.test.value_or(""));
+    return fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5}{0}{6}{0}{7}", '\0', attempt.path,
+                       attempt.operation, attempt.program, attempt.script, attempt.rule,
+                       attempt.test.value_or(""), attempt.known);
 }
 
 } // namespace
@@ -23,18 +24,21 @@ bool Tally::has_room(bool ledger) const {
 
 void Tally::add(Attempt attempt) {
     std::string key = key_of(attempt);
-    if (!index_.contains(key) && !has_room(attempt.ledger)) {
+    if (!index_.contains(key) &&
+        !(attempt.known ? known_bytes_ < known_budget : has_room(attempt.ledger))) {
         if (!attempt.ledger) {
             return;
         }
         overflowed_ = true;
-        attempt = {"(more)",     "write", true,          "(several)",      "",
-                   attempt.rule, {},      attempt.count, attempt.fails_run};
+        attempt = {"(more)",     "write", true,          "(several)",       "",
+                   attempt.rule, {},      attempt.count, attempt.fails_run, attempt.known};
         key = key_of(attempt);
     }
     const auto [entry, added] = index_.try_emplace(std::move(key), attempts_.size());
     if (added) {
-        (attempt.ledger ? ledger_bytes_ : other_bytes_) += sizeof attempt + entry->first.size();
+        (attempt.known    ? known_bytes_
+         : attempt.ledger ? ledger_bytes_
+                          : other_bytes_) += sizeof attempt + entry->first.size();
         attempts_.push_back(std::move(attempt));
     } else {
         attempts_[entry->second].count += attempt.count;

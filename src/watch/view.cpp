@@ -7,6 +7,9 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
+#include <climits>
+#include <cstring>
+
 namespace belljar::watch {
 namespace {
 
@@ -65,7 +68,7 @@ public:
                 place_.reopened = false;
             } else if (++links_ > most_links) {
                 return tl::unexpected<int>(ELOOP);
-            } else if (!follow_link(component)) {
+            } else if (!follow_link(component, status)) {
                 return missing(component);
             }
         }
@@ -93,15 +96,31 @@ private:
         if (auto name = sys::read_link(fmt::format("self/fd/{}", at_.get()), proc_)) {
             return usable_name(std::move(*name), status);
         }
-        return errno == ENAMETOOLONG ? nearest_named_ancestor() : "";
+        return errno == ENAMETOOLONG ? deep_ancestor() : "";
     }
 
-    /// A directory too deep for the kernel to name is judged as the ancestor that it can.
-    std::string nearest_named_ancestor() const {
-        for (sys::Fd up = open_path(at_.get(), ".."); up; up = open_path(up.get(), "..")) {
-            if (const auto name = sys::read_link(fmt::format("self/fd/{}", up.get()), proc_)) {
+    /// A directory too deep for the kernel to name is judged as an ancestor that it can name, and
+    /// that is deep itself. The stride upwards doubles until it overshoots.
+    std::string deep_ancestor() const {
+        sys::Fd from = open_path(at_.get(), ".");
+        bool overshot = false;
+        for (std::size_t stride = 1; from;) {
+            std::string dots = "..";
+            while (dots.size() < 3 * stride - 1) {
+                dots += "/..";
+            }
+            sys::Fd up = open_path(from.get(), dots);
+            const auto name = sys::read_link(fmt::format("self/fd/{}", up.get()), proc_);
+            if (name && (stride == 1 || name->size() > PATH_MAX / 2)) {
                 return *name + "/...";
             }
+            overshot = overshot || name;
+            if (!name) {
+                from = std::move(up);
+            }
+            stride = name       ? stride / 2
+                     : overshot ? stride
+                                : std::min<std::size_t>(2 * stride, PATH_MAX / 4);
         }
         return {};
     }
@@ -126,7 +145,7 @@ private:
         return true;
     }
 
-    bool follow_link(const std::string& component) {
+    bool follow_link(const std::string& component, const struct stat& link) {
         struct statfs system {};
         struct stat directory {};
         if (::fstatfs(at_.get(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC &&
@@ -135,7 +154,8 @@ private:
             if (self || directory.st_ino != proc_root_inode) {
                 sys::Fd target =
                     self ? open_path(proc_, std::to_string(pid_)) : open_path(at_.get(), component);
-                place_.reopened = true;
+                // The mode of a link in /proc/PID/fd tells how the file is open.
+                place_.reopened = (link.st_mode & (S_IWUSR | S_IWOTH)) == S_IWUSR;
                 return jump(std::move(target));
             }
         }
@@ -169,10 +189,21 @@ private:
 
 } // namespace
 
-View::View() : proc_(open_path(AT_FDCWD, "/proc")) {}
+View::View(pid_t keeper, const Inspector& inspector)
+    : keeper_(keeper), inspector_(inspector), proc_(open_path(AT_FDCWD, "/proc")),
+      root_(open_path(proc_.get(), fmt::format("{}/root", keeper))) {}
 
-std::string View::from_outside(pid_t pid, std::string_view path) {
-    return fmt::format("/proc/{}/root{}", pid, path);
+bool View::is_shared(pid_t pid) const {
+    const auto same = [&](const char* link) {
+        return sys::read_link(fmt::format("{}/{}", pid, link), proc_.get()) ==
+               sys::read_link(fmt::format("{}/{}", keeper_, link), proc_.get());
+    };
+    return root_ && (!diverged_ || (same("ns/mnt") && same("root")));
+}
+
+std::string View::root_of(pid_t pid) const {
+    return is_shared(pid) ? fmt::format("/proc/self/fd/{}", root_.get())
+                          : fmt::format("/proc/{}/root", pid);
 }
 
 Read<Place> View::locate_descriptor(const std::string& handle) const {
@@ -186,12 +217,9 @@ Read<Place> View::locate_descriptor(const std::string& handle) const {
 }
 
 /// Nearly every path is free of links and "..", and then its text is its true name.
-std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) {
-    if (!shared_ || name.rooted || name.path.find("..") != std::string::npos) {
+std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) const {
+    if (name.rooted || name.path.find("..") != std::string::npos || !is_shared(pid)) {
         return std::nullopt;
-    }
-    if (!root_) {
-        root_ = open_path(proc_.get(), fmt::format("{}/root", pid));
     }
     Place place;
     if (name.path.starts_with('/')) {
@@ -214,15 +242,14 @@ std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) {
     return through_link ? std::nullopt : std::optional(std::move(place));
 }
 
-Read<Place> View::locate(pid_t pid, const Name& name) {
+Read<Place> View::try_to_locate(pid_t pid, const Name& name) const {
     if (name.path.empty()) {
         return locate_descriptor(handle_of(pid, name.directory));
     }
     if (auto place = locate_without_links(pid, name)) {
         return std::move(*place);
     }
-    const std::string root_handle =
-        name.rooted ? handle_of(pid, name.directory) : fmt::format("{}/root", pid);
+    const std::string root_handle = name.rooted ? handle_of(pid, name.directory) : root_of(pid);
     sys::Fd root = open_path(proc_.get(), root_handle);
     if (!root) {
         return proc_error();
@@ -233,6 +260,35 @@ Read<Place> View::locate(pid_t pid, const Name& name) {
         return proc_error();
     }
     return Walk(proc_.get(), pid, std::move(root), std::move(start)).follow(name);
+}
+
+Read<Place> View::locate(pid_t pid, const Name& name) const {
+    auto place = as_owner_if_refused(pid, [&] { return try_to_locate(pid, name); });
+    if (!place && place.error() == EPERM && name.directory == AT_FDCWD) {
+        if (const std::string* directory = inspector_.remembered_directory(pid)) {
+            return try_to_locate(pid,
+                                 {AT_FDCWD, sys::join_path(*directory, name.path), name.follows});
+        }
+    }
+    return place;
+}
+
+Read<Place> View::locate_handle(pid_t pid, int mount, std::uint64_t handle) const {
+    const auto size = inspector_.read(pid, handle, sizeof(file_handle));
+    const auto beside = size.and_then([&](const auto&) { return locate(pid, {mount}); });
+    if (!beside) {
+        return tl::unexpected<int>(beside.error());
+    }
+    unsigned length = 0;
+    std::memcpy(&length, size->data(), sizeof length);
+    auto bytes = inspector_.read(pid, handle,
+                                 sizeof(file_handle) + std::min<unsigned>(length, MAX_HANDLE_SZ));
+    const sys::Fd host(::open(beside->path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+    const sys::Fd file(bytes ? ::open_by_handle_at(host.get(),
+                                                   reinterpret_cast<file_handle*>(bytes->data()),
+                                                   O_PATH | O_CLOEXEC)
+                             : -1);
+    return file ? locate_descriptor(fmt::format("self/fd/{}", file.get())) : Place{};
 }
 
 } // namespace belljar::watch

@@ -20,6 +20,15 @@ enum class Access {
 /// As the policy file calls it.
 std::string_view name_of(Access access);
 
+/// What the supervisor does in an area, beyond what the kernel enforces there.
+enum class Guard {
+    none,
+    alarm,     ///< It is read-only, and a write is a ledger write.
+    listed,    ///< A protected project: a write is a ledger write, unless a rule lists the path.
+    throwaway, ///< It should be private: an open gets a throwaway file, and the rest is refused.
+    new_files, ///< The same, but the run may make new files and change those.
+};
+
 /// A file or a directory tree, and what the command may do there.
 struct Area {
     host::Resolved file;
@@ -30,6 +39,7 @@ struct Area {
     bool by_name = false;
     /// If so, it is worth starting the supervisor for. If not, going without is a gap.
     bool needed = true;
+    Guard guard = Guard::none;
 
     bool exists() const { return file.type != host::FileType::missing; }
     bool users_own() const { return origin.layer >= policy::Layer::file; }
@@ -74,6 +84,7 @@ public:
 
 private:
     std::map<std::string, Area, std::less<>> areas_;
+    std::size_t longest_ = 1; ///< Of their paths.
 };
 
 } // namespace belljar::plan

@@ -14,6 +14,9 @@ struct Variable {
 
 using Variables = std::map<std::string, Variable, std::less<>>;
 
+/// Starts the name of private directories that are neither removed nor swept.
+inline constexpr const char* kept_prefix = "kept-";
+
 /// The directories that each sandbox gets for itself.
 struct PrivateDirectories {
     std::string root;
@@ -26,7 +29,8 @@ struct PrivateDirectories {
     std::string home() const { return root + "/home"; }
 };
 
-struct EnvironmentSite {
+/// What the rest of the plan means for the environment.
+struct Surroundings {
     PrivateDirectories directories;
     bool terminal = false;      ///< Output goes to a terminal.
     bool private_cache = false; ///< HOME cannot take writes, so XDG_CACHE_HOME points elsewhere.
@@ -35,7 +39,12 @@ struct EnvironmentSite {
 
 /// The command's environment, built from empty. Fails if a required variable is unset.
 Result<Variables> make_environment(const policy::Policy& policy, const host::Caller& caller,
-                                   const Options& options, const EnvironmentSite& site);
+                                   const Options& options, const Surroundings& surroundings);
+
+/// The descriptors of the pipe that make names in MAKEFLAGS, if the policy passes that.
+std::vector<int> jobserver_fds(const Variables& environment);
+/// The FIFO that make 4.4 and later name there instead; or empty.
+std::string jobserver_fifo(const Variables& environment);
 
 /// The names of the caller's variables that are not in `variables`.
 std::vector<std::string> withheld(const host::Caller& caller, const Variables& variables);

@@ -32,6 +32,9 @@ struct Options {
     std::optional<bool> watch;      ///< Unset: only if a rule needs the supervisor.
     bool best_effort = false;
     bool keep = false;
+    /// In a protected project the command may make new files, and change and remove those.
+    bool drafting = false;
+    bool update_known = false;
 
     /// Writes to the project, and to `write` paths other than the presets' caches, are discarded.
     bool throwaway = false;

@@ -1,45 +1,13 @@
 #pragma once
 
-#include "belljar/plan/areas.hpp"
+#include "belljar/host/features.hpp"
 #include "belljar/plan/environment.hpp"
-#include "belljar/plan/ledgers.hpp"
+#include "belljar/plan/restrictions.hpp"
 #include "belljar/sys/notes.hpp"
 
 #include <sys/stat.h>
 
-#include <set>
-
 namespace belljar::plan {
-
-/// Who can watch this process tree. It has room for one seccomp listener.
-enum class Listener {
-    own,
-    outer,       ///< An enclosing belljar's supervisor.
-    unavailable, ///< Another program has it, or the kernel has none.
-};
-
-/// What one attempt at a sandbox takes the host to give. Each failed attempt lowers it.
-struct Site {
-    Backend backend = Backend::namespaces;
-    Listener listener = Listener::own;
-    bool pid_namespace = true;
-    std::set<std::string> no_overlay; ///< Directories over which the kernel refused one.
-    /// Set if overlays cannot keep their writes in memory: a directory for them, or "" for none.
-    std::optional<std::string> layers;
-    /// The one user and group that an ordinary user's namespace can map.
-    std::optional<std::pair<uid_t, gid_t>> only_ids;
-    int landlock_abi = 0;
-
-    PrivateDirectories directories;
-    bool directories_on_disk = false;
-    bool terminal = false;
-    bool observers = false; ///< A verb wants to hear from the supervisor.
-
-    /// An overlay copies a file to change it, and cannot copy ids that are not mapped.
-    bool can_copy(const host::Resolved& file) const {
-        return !only_ids || *only_ids == std::pair(file.owner, file.group);
-    }
-};
 
 /// All that a plan is made from.
 struct Inputs {
@@ -47,37 +15,60 @@ struct Inputs {
     const host::Caller& caller;
     const Options& options;
     const std::vector<std::string>& command;
-    const Site& site;
+    const host::Features& host;
     const host::Disk& disk;
+
+    std::string run_name;  ///< Random. It names the private directories.
+    bool terminal = false; ///< Output goes to a terminal.
+    bool poses = false;    ///< The command is to run under another user id.
+    /// Set if a verb wants to hear from the supervisor: the calls that it needs besides writes.
+    std::optional<Traps> observers;
 };
 
-/// A placeholder bears the sticky bit, by which every run knows it. Shared directories such as /tmp
-/// have that bit too, but anyone may write to them.
-inline bool is_placeholder(mode_t mode) {
+/// A placeholder is an empty file or directory that gives a missing path something to mount on.
+/// It has the sticky bit, so a file with that bit may be one that another run is about to remove.
+/// Shared directories such as /tmp have the bit too, but anyone may write to them.
+inline bool may_be_placeholder(mode_t mode) {
     return (mode & (S_ISVTX | S_IWGRP | S_IWOTH)) == S_ISVTX;
 }
 
+/// A file that an empty HOME starts with.
+struct Copy {
+    std::string path;
+    host::Resolved original;
+};
+
 /// A sandbox, decided in full and not yet built.
-struct Plan {
+struct Plan : Restrictions {
     Variables environment;
-    Areas areas;
-    Ledgers ledgers;
-    /// Links in empty areas that lead to what is shown there.
-    std::vector<host::Link> links;
-    /// Areas that have or need a placeholder to be mounted on. Missing ones are not in `areas`.
-    std::vector<Area> placeholders;
-    std::vector<std::string> hide;
     std::vector<int> keep_fds;
+
+    bool directories_on_disk = false; ///< Else they are in the sandbox's own /tmp.
+    /// A directory of the host for what would otherwise be in a tmpfs; usually empty.
+    std::string storage;
+    bool temporary_in_storage = false; ///< The sandbox's own /tmp and /var/tmp, and an empty HOME.
+    bool layers_in_storage = false;    ///< What is written to overlays.
+
+    std::vector<Area> placeholders;
+    std::vector<host::Link> links; ///< To make in empty directories; they lead to what is shown.
+    std::vector<Copy> copies;
+    std::vector<std::string> removals; ///< To take out of a throwaway view.
+
+    bool user_namespace = false;
+    bool hides_owners = false; ///< It maps one user, so the files of all others show as nobody's.
+    bool pid_namespace = false;
     bool private_network = false;
+    bool scope_signals = false; ///< Landlock keeps them within the sandbox.
     bool watch = false;
 
     Notes notes;
+    Notes failure_notes; ///< What seldom matters. It is told by `explain`, and after a failure.
 
     void note(Severity severity, std::string text) { notes.push_back({severity, std::move(text)}); }
 };
 
 /// Changes nothing, and sees the host only through `inputs`.
-/// Fails if the site cannot give protection that was asked for, unless that is best effort.
+/// Fails if the host cannot give protection that was asked for, unless that is best effort.
 Result<Plan> make_plan(const Inputs& inputs);
 
 } // namespace belljar::plan

@@ -14,16 +14,17 @@ struct Rule {
     std::string glob;    ///< The rest, relative to that; usually empty.
     std::string written; ///< `file`'s path with its links not followed.
     bool slash = false;  ///< It was written with a trailing slash.
+    bool personal = false;
+    std::string link_in_tmp;
 };
 
-struct Rules {
+struct ExpandedRules {
     std::vector<Rule> rules;
-    /// A sentence for each of the user's rules that names an unset variable.
-    std::vector<std::string> skipped;
+    Notes skipped; ///< One for each of the user's rules that names an unset variable.
 };
 
-Rules expand_rules(const policy::Policy& policy, const host::Caller& caller,
-                   const host::Disk& disk);
+ExpandedRules expand_rules(const policy::Policy& policy, const host::Caller& caller,
+                           const host::Disk& disk);
 
 /// The files that fit `glob` beneath `directory` now.
 std::vector<host::Resolved> expand_glob(const std::string& directory, std::string_view glob,

@@ -95,6 +95,7 @@ struct Report {
     std::optional<std::string> error;
     std::vector<std::string> gaps;
     std::vector<watch::Attempt> blocked;
+    watch::KnownChanges known; ///< Not written; settle_known() acts on it.
 
     std::optional<Audit> audit;
     std::optional<std::vector<Test>> tests;

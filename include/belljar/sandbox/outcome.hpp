@@ -1,8 +1,8 @@
 #pragma once
 
-#include "belljar/plan/environment.hpp"
+#include "belljar/plan/plan.hpp"
 #include "belljar/sys/notes.hpp"
-#include "belljar/watch/attempt.hpp"
+#include "belljar/watch/tally.hpp"
 
 namespace belljar::sandbox {
 
@@ -34,16 +34,25 @@ struct Outcome {
     int status = 0; ///< The command's own; 128 + n for a signal.
     double seconds = 0;
     plan::Backend backend = plan::Backend::none;
-    bool watched = false;  ///< Blocked writes were seen and are in `blocked`.
-    bool observed = false; ///< The request's observers were called.
+    bool watched = false;        ///< Blocked writes were seen and are in `blocked`.
+    bool observed = false;       ///< The request's observers were called.
+    bool asked_to_watch = false; ///< --watch was given.
+    bool blind = false; ///< The supervisor could not examine some call, so a write may be missed.
 
     std::string exec_error;
 
     std::vector<watch::Attempt> blocked;
     Notes notes;
+    watch::KnownChanges known;
 
     plan::Variables environment;
     plan::PrivateDirectories directories;
+    bool hides_owners = false; ///< Other users' files showed as nobody's.
+
+    void take(watch::Findings findings);
+    /// Call it last. A rehearsal gets all of the plan's notes.
+    void take(const plan::Plan& plan, bool rehearsal);
+    void fail_to_execute(const std::string& name, int error);
 
     /// What the run comes to, all things considered.
     Status result() const;

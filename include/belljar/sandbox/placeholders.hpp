@@ -1,29 +1,37 @@
 #pragma once
 
-#include "belljar/plan/areas.hpp"
-#include "belljar/sandbox/child.hpp"
 #include "belljar/sys/fd.hpp"
+
+#include <map>
+#include <string>
 
 namespace belljar::sandbox {
 
 /// Empty files and directories that give missing paths something to mount on.
 ///
-/// A janitor process makes them, after it has left belljar's process group, so there is no moment
-/// at which killing the run leaves one behind. It removes them once every copy of the lifeline is
-/// closed. Runs share placeholders: the last to use one removes it.
+/// Runs that overlap share them, and the last to use one removes it. Each is marked by an extended
+/// attribute that holds its inode number, and nothing else is removed but what this object made.
 class Placeholders {
 public:
-    /// Returns once they exist. One that cannot be made stays missing.
-    static Result<Placeholders> hold(const std::vector<plan::Area>& areas);
+    /// `count` is about how many there will be.
+    explicit Placeholders(std::size_t count);
 
-    int lifeline() const { return lifeline_.get(); }
+    /// Makes the path and its parents where they are missing. Returns false, with errno set, if
+    /// it cannot.
+    bool hold(const std::string& path, bool directory);
+
+    /// One that has been filled meanwhile stays, as an ordinary file or directory.
+    void release();
 
 private:
-    Placeholders(Child janitor, sys::Fd lifeline)
-        : janitor_(std::move(janitor)), lifeline_(std::move(lifeline)) {}
+    struct Held {
+        int parent = -1;
+        ino_t made = 0; ///< Its inode, if this object made it.
+    };
 
-    Child janitor_;
-    sys::Fd lifeline_; ///< Closed first, and then the janitor is waited for.
+    bool in_bulk_;
+    std::map<std::string, sys::Fd> parents_;
+    std::map<std::string, Held> held_;
 };
 
 } // namespace belljar::sandbox

@@ -1,36 +1,37 @@
 #pragma once
 
-#include "belljar/sandbox/child.hpp"
-#include "belljar/sandbox/keeper.hpp"
-#include "belljar/sys/fd.hpp"
-
-#include <memory>
-#include <optional>
+#include "belljar/sandbox/channel.hpp"
 
 namespace belljar::sandbox {
+
+bool is_job_control_stop(int signal);
+
+/// Takes a blocked signal that is pending for this process. Returns whether there was one.
+bool take_pending(int signal);
 
 /// Makes belljar answer to signals and job control as the command would.
 ///
 /// The command is in belljar's process group, so a signal to the group must not be passed on: it
-/// would arrive twice. Nothing in a signal says how it was addressed. So a witness, a process that
-/// sleeps in the group with every signal blocked, is looked at: it has the signal too, or not.
+/// would arrive twice. Nothing in a signal says how it was addressed. But the keeper is in the
+/// group too, with every signal blocked, so it has the signal pending or not, and passes it on
+/// only if not.
+///
+/// Two signals of one kind can merge in the keeper and not in belljar. So whenever the keeper had
+/// one, belljar drops any further copy of its own and asks again, until neither has one left.
 class Relay {
 public:
     /// Blocks signals for the rest of the process, so that none cuts clean-up or the report short.
     Relay();
-    Relay(const Relay&) = delete;
-    Relay& operator=(const Relay&) = delete;
-    ~Relay() { witness_.kill(); }
 
-    int fd() const { return signals_.get(); }
+    explicit operator bool() const { return static_cast<bool>(signals_); }
 
-    /// First called when the command's process is in the group, and before it runs the command.
-    /// Every earlier signal is then passed on, and no later one twice.
-    void call_witness();
-    void dismiss_witness() const { witness_.kill(); }
+    /// Readable when there is a signal to take. -1 while the keeper's answer is awaited.
+    int fd() const { return asking_ ? -1 : signals_.get(); }
 
-    /// Reads the signals that are waiting, and says what the keeper should do about them.
-    std::vector<Message> take();
+    /// The next signal, or 0. The caller must send the keeper `pass_on` for it.
+    int take();
+    /// The keeper had this signal, or with 0, did not. Returns whether to send it `recheck`.
+    bool answered(int signal);
 
     /// The command has stopped by this signal, or with 0, goes on.
     void command_stopped(int signal);
@@ -40,11 +41,7 @@ public:
 
 private:
     sys::Fd signals_;
-    std::unique_ptr<char[]> stack_; ///< Two halves: a witness overlaps with the next.
-    std::size_t stack_in_use_ = 0;
-    std::uint64_t to_group_ = 0; ///< The signals that witnesses had when they were replaced.
-    pid_t parent_;
-    Child witness_;
+    bool asking_ = false;
     int asked_to_stop_ = 0;
     bool stopped_ = false;
 };

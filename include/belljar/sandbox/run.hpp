@@ -45,7 +45,7 @@ struct Request {
 Result<Outcome> run(const Request& request);
 
 struct Rehearsal {
-    plan::Site site; ///< What the host turned out to give.
+    host::Features host; ///< What the host turned out to give.
     plan::Plan plan;
     Outcome outcome;
 };

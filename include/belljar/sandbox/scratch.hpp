@@ -3,6 +3,8 @@
 #include "belljar/sys/fd.hpp"
 #include "belljar/sys/result.hpp"
 
+#include <optional>
+
 namespace belljar::sandbox {
 
 /// A private directory of the host with a short path. It is removed with its owner; if the owner is
@@ -10,12 +12,17 @@ namespace belljar::sandbox {
 class Scratch {
 public:
     enum class Kind {
-        quick,   ///< In memory if there is room.
-        on_disk, ///< In /var/tmp if that can be written.
-        kept,    ///< Neither removed nor swept.
+        temporary,
+        kept, ///< Neither removed nor swept.
     };
 
-    static Result<Scratch> create(Kind kind = Kind::quick);
+    /// In the first temporary directory that has room.
+    static Result<Scratch> create(Kind kind = Kind::temporary);
+    /// At a path that a plan has chosen. Nothing, with errno set, if it cannot be made.
+    static std::optional<Scratch> create_at(const std::string& path);
+
+    /// Short, because a socket's whole path must fit in 107 bytes.
+    static std::string new_name();
 
     /// Removes the directories of this user's runs that were killed.
     static void sweep();
@@ -26,16 +33,16 @@ public:
 
     const std::string& path() const { return path_; }
 
+    void keep() { keep_ = true; }
     /// Has it removed after all, though it was made to be kept.
     void discard() { keep_ = false; }
 
 private:
-    Scratch(std::string path, sys::Fd lock, bool keep)
-        : path_(std::move(path)), lock_(std::move(lock)), keep_(keep) {}
+    Scratch(std::string path, sys::Fd lock) : path_(std::move(path)), lock_(std::move(lock)) {}
 
     std::string path_;
     sys::Fd lock_;
-    bool keep_;
+    bool keep_ = false;
 };
 
 } // namespace belljar::sandbox

@@ -1,19 +1,39 @@
 #pragma once
 
 #include "belljar/plan/plan.hpp"
-#include "belljar/sandbox/keeper.hpp"
+#include "belljar/sandbox/channel.hpp"
 #include "belljar/sandbox/run.hpp"
 
+#include <set>
+
+// What runs in the processes that belljar forks: the janitor, the keeper and the command's own.
+// They are ordinary processes, with every signal blocked. None of them returns to its caller.
 namespace belljar::sandbox {
 
-/// What one attempt at a sandbox is built from.
-struct Design {
+struct Setup {
     const Request& request;
-    const plan::Site& site;
+    const host::Features& host;
     const plan::Plan& plan;
-    int channel = -1;          ///< The keeper's end.
-    int lifeline = -1;         ///< For the keeper to hold open, if there are placeholders.
-    std::string_view handover; ///< For an outer supervisor, if one is to watch.
+    Channel channel;
+    std::string handover; ///< The rules for an outer supervisor, if one is to watch.
+
+    // What one step leaves for a later one.
+    std::optional<Latch> mapped; ///< The keeper's ids are mapped, and the placeholders are there.
+    std::optional<Latch> built;  ///< The sandbox is whole, so the command may start.
+    std::vector<sys::Fd> originals; ///< Of `plan.copies`.
+    pid_t command = -1;             ///< As fork returns it: 0 in the command's own process.
+
+    /// Sends belljar a message. If that fails, nobody would hear of the outcome, so it exits.
+    void tell(const Message& message) const;
+
+    /// Unless `result` is at least 0, tells belljar why, from errno, and exits.
+    int check(long result, std::string_view action, std::string_view subject = "",
+              Missing missing = Missing::backend) const;
+
+    /// The descriptors that the command gets besides 0, 1 and 2.
+    std::set<int> passed_fds() const;
+    /// Closes all descriptors but the command's, the channel and `also`.
+    void close_others(int also = -1) const;
 };
 
 /// Whether belljar passes signals and job control on to the command.
@@ -21,43 +41,23 @@ inline bool is_relayed(const Request& request) {
     return request.foreground && !request.command.empty();
 }
 
-/// Everything that the keeper will need. It must stay in place until the keeper has gone.
-class Setup {
-public:
-    explicit Setup(const Design& design);
-    Setup(const Setup&) = delete;
-    Setup& operator=(const Setup&) = delete;
+/// Starts the keeper, which builds the sandbox and stays until nothing is left in it.
+/// Returns its pid, or -1 with errno set. The caller must have no other thread.
+pid_t start_keeper(Setup& setup);
 
-    KeeperTask& task() { return task_; }
-    int clone_flags() const { return clone_flags_; }
+/// The step that only the keeper's parent can take: it maps the ids, and lets the keeper go on.
+std::optional<SetupFailure> release_keeper(const Setup& setup, pid_t keeper);
 
-    /// The keeper waits for belljar to write its id maps, and then to say `proceed`.
-    bool needs_maps() const { return needs_maps_; }
+/// Starts the keeper in belljar's place, and clears up after it even if belljar is killed.
+[[noreturn]] void be_janitor(Setup& setup);
 
-private:
-    void enter_namespaces(const Design& design);
-    void start_command(const Design& design, int ruleset);
-    void release_command(const Design& design);
-    void end_phase(KeeperTask::Phase phase) { task_.ends.at(phase) = script_.size(); }
-    void name_command(const Design& design);
+/// The keeper's work once the sandbox is built: reaping, passing signals on, and the last message.
+[[noreturn]] void keep(const Setup& setup);
 
-    Script script_;
-    KeeperTask task_;
-    int clone_flags_ = 0;
-    bool needs_maps_ = false;
-    std::vector<const char*> programs_;
-    std::vector<const char*> arguments_;
-    std::vector<const char*> environment_;
-};
-
-/// Gives root's keeper every id that root has here, so that chown and setuid still work.
-bool write_id_maps(pid_t keeper);
-
-// The two backends' parts of the script.
-
-void add_mounts(Script& script, const Design& design);
-
-/// Returns the descriptor of a ruleset that allows the plan's writes.
-int add_landlock_ruleset(Script& script, const Design& design);
+// The steps that have a file of their own.
+void make_mounts(Setup& setup);
+void enforce_landlock(Setup& setup);
+void open_originals(Setup& setup);
+void make_private_directories(Setup& setup);
 
 } // namespace belljar::sandbox

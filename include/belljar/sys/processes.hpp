@@ -26,8 +26,11 @@ std::optional<Process> find_process(pid_t pid);
 /// The value of one line of /proc/PID/status, such as "Tgid".
 std::string process_status(pid_t pid, std::string_view field);
 
-/// True of a host's own init. A container's process 1 may be any program.
-bool orphans_are_reaped();
+/// The process that a thread belongs to.
+pid_t process_of(pid_t thread);
+
+/// False if /proc is missing, or belongs to another pid namespace and so has other numbers.
+bool proc_has_our_pids();
 
 /// Every process beneath `root`, parents first.
 std::vector<Process> descendants(pid_t root);

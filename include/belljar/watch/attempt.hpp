@@ -4,6 +4,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <vector>
 
 namespace belljar::watch {
 
@@ -19,10 +20,18 @@ struct Attempt {
     std::uint64_t count = 1;
     bool fails_run = false; ///< It is a ledger write that nothing excuses.
     bool known = false;     ///< belljar.known lists it.
+    /// The entry of paths.write, or for an address of run.connect, that would allow it. Empty if
+    /// a rule forbids it by name.
+    std::string allow;
+
+    bool is_connection() const { return operation == "connect" || operation == "send"; }
 };
 
 /// One printable line: "append state/alerts.jsonl  (python3 monitor.py; protected by ...)".
 std::string describe(const Attempt& attempt, const std::string& project);
+
+/// The line of a policy that allows these entries of `key`: write = ["reports/"].
+std::string allowing_line(std::string_view key, const std::vector<std::string>& entries);
 
 /// Who made a call. Looking that up costs tens of microseconds, so observers get it on demand.
 struct Author {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "belljar/plan/traps.hpp"
+
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -9,9 +11,10 @@
 namespace belljar::watch {
 
 enum class Kind : std::uint8_t {
-    open,     ///< `flags` holds the O_ flags; the filter lets plain reads through.
+    open,     ///< `flags` holds the O_ flags; plain reads are trapped only on request.
     open_how, ///< `flags` points to a struct open_how.
     create,   ///< creat(2)
+    open_handle,
     truncate,
     make, ///< Fails if the name exists.
     remove,
@@ -21,18 +24,25 @@ enum class Kind : std::uint8_t {
     set_attribute, ///< Metadata, and the way to talk to the supervisor.
     bind,          ///< `path` points to a socket address, and the next argument is its length.
     send,          ///< The same; the filter lets a null address through.
-    send_message,  ///< `path` points to a struct msghdr. Trapped only for a socket ledger.
+    send_message,  ///< `path` points to a struct msghdr.
+    listen,
     socket_call,   ///< 32-bit x86's one entry for all socket calls.
     change_view,   ///< May give a process other mounts or another root.
-    hide,          ///< prctl(PR_SET_DUMPABLE, 0), which would lock the supervisor out.
+    undumpable,    ///< prctl(PR_SET_DUMPABLE, 0), which would lock the supervisor out.
+    look,          ///< Reads nothing but a file's name or status.
+    list,
+    signal,
+    change_user,
+    change_directory,
 };
 
 /// The position of an argument that the call does not have.
 inline constexpr int no = -1;
 
-/// sendmsg(2) has three arguments. With this for a fourth it is not trapped, which lets a process
-/// send away the listener that would have to answer.
-inline constexpr std::uint32_t unwatched_message = 0x6a61726c;
+/// sendmsg, fchmod, fchown and utimensat have fewer than six arguments. With this for a sixth they
+/// are not trapped. That lets a process send away the listener that would have to answer, and lets
+/// code that knows a descriptor to be open for writing, and so judged already, skip the supervisor.
+inline constexpr std::uint32_t unwatched = 0x6a61726c;
 
 struct Call {
     std::string_view name;
@@ -46,6 +56,13 @@ struct Call {
     int second_path = no;
     /// For calls that are newer than libseccomp. They have one number on every architecture.
     int number = no;
+    plan::Traps only_for = 0; ///< If not 0, it is trapped only in runs that need one of these.
+
+    constexpr Call in(plan::Traps groups) const {
+        Call call = *this;
+        call.only_for = groups;
+        return call;
+    }
 };
 
 inline constexpr auto calls = std::to_array<Call>({
@@ -53,6 +70,7 @@ inline constexpr auto calls = std::to_array<Call>({
     {"openat", Kind::open, "write", 0, 1, true, 2},
     {"openat2", Kind::open_how, "write", 0, 1, true, 2},
     {"creat", Kind::create, "write", no, 0, true},
+    {"open_by_handle_at", Kind::open_handle, "write", 0, no, false, 2},
     {"truncate", Kind::truncate, "truncate", no, 0, true},
     {"truncate64", Kind::truncate, "truncate", no, 0, true},
     {"mkdir", Kind::make, "mkdir", no, 0},
@@ -98,8 +116,9 @@ inline constexpr auto calls = std::to_array<Call>({
     {"bind", Kind::bind, "bind", no, 1},
     {"connect", Kind::send, "connect", no, 1, true},
     {"sendto", Kind::send, "send", no, 4, true},
-    {"sendmsg", Kind::send_message, "send", no, 1, true},
-    {"sendmmsg", Kind::send_message, "send", no, 1, true},
+    Call{"sendmsg", Kind::send_message, "send", no, 1, true}.in(plan::sockets),
+    Call{"sendmmsg", Kind::send_message, "send", no, 1, true}.in(plan::sockets),
+    Call{"listen", Kind::listen}.in(plan::sockets),
     {"socketcall", Kind::socket_call, "connect"},
     {"mount", Kind::change_view},
     {"move_mount", Kind::change_view},
@@ -107,7 +126,37 @@ inline constexpr auto calls = std::to_array<Call>({
     {"pivot_root", Kind::change_view},
     {"chroot", Kind::change_view},
     {"setns", Kind::change_view},
-    {"prctl", Kind::hide},
+    {"prctl", Kind::undumpable},
+    Call{"stat", Kind::look, "", no, 0, true}.in(plan::lookups),
+    Call{"stat64", Kind::look, "", no, 0, true}.in(plan::lookups),
+    Call{"lstat", Kind::look, "", no, 0}.in(plan::lookups),
+    Call{"lstat64", Kind::look, "", no, 0}.in(plan::lookups),
+    Call{"newfstatat", Kind::look, "", 0, 1, true, 3}.in(plan::lookups),
+    Call{"fstatat64", Kind::look, "", 0, 1, true, 3}.in(plan::lookups),
+    Call{"statx", Kind::look, "", 0, 1, true, 2}.in(plan::lookups),
+    Call{"access", Kind::look, "", no, 0, true}.in(plan::lookups),
+    Call{"faccessat", Kind::look, "", 0, 1, true}.in(plan::lookups),
+    Call{"faccessat2", Kind::look, "", 0, 1, true, 3}.in(plan::lookups),
+    Call{"readlink", Kind::look, "", no, 0}.in(plan::lookups),
+    Call{"readlinkat", Kind::look, "", 0, 1}.in(plan::lookups),
+    Call{"execve", Kind::look, "", no, 0, true}.in(plan::lookups),
+    Call{"getdents64", Kind::list, "", 0}.in(plan::lookups),
+    Call{"chdir", Kind::change_directory, "", no, 0, true}.in(plan::lookups | plan::identity),
+    Call{"kill", Kind::signal}.in(plan::signals),
+    Call{"tkill", Kind::signal}.in(plan::signals),
+    Call{"tgkill", Kind::signal}.in(plan::signals),
+    Call{"rt_sigqueueinfo", Kind::signal}.in(plan::signals),
+    Call{"rt_tgsigqueueinfo", Kind::signal}.in(plan::signals),
+    Call{"pidfd_send_signal", Kind::signal, "", 0}.in(plan::signals),
+    Call{"fchdir", Kind::change_directory, "", 0}.in(plan::identity),
+    Call{"setuid", Kind::change_user}.in(plan::identity),
+    Call{"setgid", Kind::change_user}.in(plan::identity),
+    Call{"setreuid", Kind::change_user}.in(plan::identity),
+    Call{"setregid", Kind::change_user}.in(plan::identity),
+    Call{"setresuid", Kind::change_user}.in(plan::identity),
+    Call{"setresgid", Kind::change_user}.in(plan::identity),
+    Call{"setfsuid", Kind::change_user}.in(plan::identity),
+    Call{"setfsgid", Kind::change_user}.in(plan::identity),
 });
 
 } // namespace belljar::watch

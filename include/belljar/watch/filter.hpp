@@ -1,5 +1,7 @@
 #pragma once
 
+#include "belljar/plan/traps.hpp"
+
 #include <linux/filter.h>
 
 #include <cstdint>
@@ -8,8 +10,13 @@
 // The build compiles these from calls.hpp with libseccomp, which spares each start-up that work.
 namespace belljar::watch {
 
-/// The seccomp program. `messages`: also trap sendmsg, which can name a socket without connecting.
-std::span<const sock_filter> filter(bool messages);
+/// Instructions that trap one group of calls, and pass every other call on to what follows them.
+struct FilterPart {
+    plan::Traps group; ///< 0: the calls that are always trapped.
+    std::span<const sock_filter> instructions;
+};
+
+std::span<const FilterPart> filter_parts();
 
 struct CallNumber {
     std::uint32_t architecture;

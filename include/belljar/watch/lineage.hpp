@@ -26,15 +26,15 @@ public:
     /// Keeps a line about a blocked write for each process whose test is to blame for it.
     void tell(const std::vector<sys::Process>& lineage, const std::string& line);
 
-    bool has_news(pid_t thread) const;
-    std::string take_news(pid_t thread);
+    bool has_unread(pid_t thread) const;
+    std::string take_unread(pid_t thread);
 
 private:
     struct Label {
         std::uint64_t process_started = 0;
         std::uint64_t since = 0; ///< In the same clock ticks.
         std::string name;
-        std::string news;
+        std::string unread; ///< Lines about blocked writes that it has not fetched.
     };
 
     /// The nearest first.

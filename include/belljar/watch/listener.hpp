@@ -1,14 +1,19 @@
 #pragma once
 
 #include "belljar/sys/fd.hpp"
+#include "belljar/watch/filter.hpp"
 
 #include <linux/seccomp.h>
 
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace belljar::watch {
+
+/// The seccomp program.
+std::vector<sock_filter> filter(plan::Traps traps);
 
 /// The flags to install the filter with on this kernel.
 unsigned filter_flags();
@@ -20,7 +25,7 @@ public:
 
     int fd() const { return fd_.get(); }
 
-    /// Nothing if the caller has meanwhile been interrupted or killed.
+    /// Nothing, with errno set, on failure. ENOENT: the caller has been interrupted or killed.
     std::optional<seccomp_notif> receive();
     /// Whether the caller still waits, so that what was read of it belongs to this call.
     bool is_waiting(const seccomp_notif& call) const;
@@ -29,8 +34,12 @@ public:
     void allow(const seccomp_notif& call) const;
     /// The call does nothing, and fails with this errno; or succeeds if that is 0.
     void answer(const seccomp_notif& call, int error) const;
-    /// The call returns a descriptor from which `content` can be read.
-    void answer_with_file(const seccomp_notif& call, std::string_view content) const;
+    /// The call does nothing, and returns this.
+    void answer_with_value(const seccomp_notif& call, std::int64_t value) const;
+    /// The call returns a descriptor for a new file with no name, opened with these O_ flags.
+    void answer_with_file(const seccomp_notif& call, std::string_view content, int flags) const;
+    /// Puts `source` in the place of the caller's descriptor `target`, before the call is answered.
+    bool replace_descriptor(const seccomp_notif& call, int target, int source, int flags) const;
 
 private:
     void send(seccomp_notif_resp response) const;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "belljar/watch/rulebook.hpp"
+#include "belljar/plan/restrictions.hpp"
 #include "belljar/watch/tally.hpp"
 
 // What passes between a nested belljar and the supervisor of the run around it.
@@ -11,7 +11,8 @@ bool is_supervised();
 
 struct Handover {
     std::string token; ///< Names the nested run.
-    Rules rules;
+    plan::Restrictions rules;
+    std::optional<std::string> test;
 };
 
 std::string encode(const Handover& handover);
@@ -20,6 +21,6 @@ std::optional<Handover> decode_handover(std::string_view message);
 std::string encode(const Findings& findings);
 
 /// Takes back from the supervisor what the rules handed over under `token` have blocked.
-Result<Findings> fetch_findings(const std::string& token);
+Findings fetch_findings(const std::string& token);
 
 } // namespace belljar::watch

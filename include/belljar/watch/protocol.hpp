@@ -5,21 +5,21 @@
 // It makes trapped calls on a path that cannot exist, so without a supervisor each of them fails
 // with ENOTDIR and does nothing.
 //
-//   setxattr(door, "hello", "")    Succeeds.
-//   setxattr(door, "test", NAME)   From now on, this process and all beneath it run the test NAME;
+//   setxattr(path, "hello", "")    Succeeds.
+//   setxattr(path, "test", NAME)   From now on, this process and all beneath it run the test NAME;
 //                                  an empty NAME ends that. Where several ancestors of a writer
 //                                  name a test, the report takes the outermost.
-//   setxattr(door, "check", "")    Fails with EROFS if there are blocked writes to fetch.
-//   open(door, O_RDWR)             A file with a line of text for each kind of ledger write that
+//   setxattr(path, "check", "")    Fails with EROFS if there are blocked writes to fetch.
+//   open(path, O_RDWR)             A file with a line of text for each kind of ledger write that
 //                                  was blocked beneath this process, under a test's name, since it
 //                                  last fetched them. With on_ledger_write = "warn" there are none.
-//   setxattr(door, "adopt", RULES) A nested belljar's keeper hands over its rules.
-//   open(door/TOKEN, O_RDWR)       That belljar takes back what they blocked.
+//   setxattr(path, "adopt", RULES) A nested belljar's keeper hands over its rules.
+//   open(path/TOKEN, O_RDWR)       That belljar takes back what they blocked.
 //
-// A runtime with no setxattr, such as Node, says mkdir(door/VERB/TEXT) instead.
+// A runtime with no setxattr, such as Node, says mkdir(path/VERB/TEXT) instead.
 namespace belljar::watch::protocol {
 
-inline constexpr const char* door = "/dev/null/belljar";
+inline constexpr const char* path = "/dev/null/belljar";
 inline constexpr const char* hello = "hello";
 inline constexpr const char* test = "test";
 inline constexpr const char* check = "check";

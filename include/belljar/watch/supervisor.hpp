@@ -3,50 +3,88 @@
 #include "belljar/watch/lineage.hpp"
 #include "belljar/watch/listener.hpp"
 #include "belljar/watch/nesting.hpp"
+#include "belljar/watch/scope.hpp"
 
 #include <list>
 
 namespace belljar::watch {
 
+/// A supervisor that ran short of descriptors could not look at what a call names.
+bool has_descriptors_to_spare();
+
+/// What the supervisor knows of its run besides the rules. What it refers to outlives it.
+struct Context {
+    const Observers& observers;
+    std::optional<std::string> test; ///< For writes that no process names a test for.
+    const host::Caller* caller = nullptr;
+};
+
 /// Answers the trapped calls of one process tree, and keeps count of those that it blocks.
 class Supervisor {
 public:
-    /// Every process of the tree is beneath `root`. `observers` outlive this object.
-    Supervisor(sys::Fd listener, pid_t root, Rules rules, const Observers& observers);
+    /// Every process of the tree is beneath `keeper`. `rules` outlive this object.
+    Supervisor(sys::Fd listener, pid_t keeper, const plan::Restrictions& rules,
+               const Context& context);
 
     int fd() const { return listener_.fd(); }
 
-    /// Answers one call. Blocks unless fd() is readable.
-    void serve();
+    /// Answers one call. Blocks unless fd() is readable. Returns false, with errno set, if the
+    /// listener does not work.
+    bool serve();
 
     Findings finish();
 
 private:
-    /// One run's rules: the supervisor's own, or those of a belljar nested in it.
-    struct Scope {
-        Rulebook rulebook;
-        Tally tally;
-        sys::Process keeper; ///< The rules hold beneath this process.
+    using Lineage = std::vector<sys::Process>;
+
+    /// A belljar that runs inside this one.
+    struct Nested {
+        Handover handover;
+        sys::Process keeper; ///< Its rules hold beneath this process.
         sys::Process owner;  ///< And are kept for as long as this one lives.
-        std::string token;
+        std::optional<Scope> scope;
     };
 
-    void serve(const seccomp_notif& call, const Trap& trap);
+    /// A UDP socket that was connected to an outsider, and the attempt that a datagram on it is.
+    struct Corked {
+        sys::Fd socket;
+        Scope* scope = nullptr;
+        Attempt attempt;
+        Lineage lineage;
+    };
+
+    // supervisor.cpp
+    Read<void> examine(const seccomp_notif& call);
+    void prepare_for_user(const seccomp_notif& call);
+    std::vector<Scope*> scopes_of(pid_t pid);
+    Read<void> look(const seccomp_notif& call, const Trap& trap);
+    Read<bool> judge(const seccomp_notif& call, const Trap& trap);
+    bool enforce(const seccomp_notif& call, const Write& write, const Descriptor& socket);
+    void record(Scope& scope, Attempt& attempt, const Lineage& lineage, bool personal);
+    void substitute(const seccomp_notif& call, const Write& write, bool hidden) const;
+    void cork(const seccomp_notif& call, const Trap& trap, const Descriptor& like,
+              std::vector<Corked> attempts);
+    void check_corked();
+    void observe(const Write& write, const Descriptor& socket);
+    FindAuthor author_of(pid_t pid);
+
+    // protocol.cpp
     void talk(const seccomp_notif& call, const Trap& trap);
     int take_message(pid_t pid, std::string_view verb, std::string payload);
     int adopt(pid_t keeper, std::string_view message);
     bool is_nested_keeper(pid_t pid) const;
-    int judge(const seccomp_notif& call, const Write& write);
-    void observe(const Write& write);
-    void refuse_unreadable(const seccomp_notif& call, int error);
 
     Listener listener_;
-    pid_t root_;
-    const Observers& observers_;
+    pid_t keeper_;
+    Context context_;
+    Inspector inspector_;
     View view_;
+    Sockets sockets_;
     TestNames tests_;
-    std::list<Scope> scopes_; ///< Its own comes first.
-    std::string unreadable_;  ///< A program whose calls could not be examined.
+    Scope own_;
+    std::list<Nested> nested_;
+    std::list<Corked> corked_;
+    std::string blind_to_; ///< Says which program's calls could not be examined, and why.
 };
 
 } // namespace belljar::watch

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "belljar/sys/notes.hpp"
+#include "belljar/policy/policy.hpp"
 #include "belljar/watch/attempt.hpp"
 
 #include <map>
@@ -8,9 +8,18 @@
 
 namespace belljar::watch {
 
+/// What a run shows about the entries of belljar.known.
+struct KnownChanges {
+    std::vector<policy::KnownWrite> added; ///< Only under --update-known.
+    std::vector<policy::KnownWrite> met;
+    std::vector<policy::KnownWrite> missed; ///< Their test ran, and they did not occur.
+};
+
 struct Findings {
     std::vector<Attempt> blocked;
     Notes notes;
+    bool blind = false; ///< Some call could not be examined.
+    KnownChanges known;
 };
 
 /// Counts blocked writes in bounded memory.
@@ -29,6 +38,7 @@ private:
     std::vector<Attempt> attempts_;
     std::map<std::string, std::size_t> index_;
     std::size_t ledger_bytes_ = 0;
+    std::size_t known_bytes_ = 0;
     std::size_t other_bytes_ = 0;
     bool overflowed_ = false;
 };

@@ -1,13 +1,10 @@
 #pragma once
 
-#include "belljar/sys/result.hpp"
 #include "belljar/watch/calls.hpp"
+#include "belljar/watch/inspector.hpp"
 
 #include <fcntl.h>
 #include <linux/seccomp.h>
-#include <sys/types.h>
-
-#include <optional>
 
 namespace belljar::watch {
 
@@ -20,7 +17,9 @@ struct Name {
 };
 
 enum class Action {
-    none, ///< The call writes no file.
+    none, ///< The call names no file and no address.
+    look, ///< At a file's name or status.
+    read,
     open,
     truncate,
     make,
@@ -37,17 +36,13 @@ struct Trap {
     Action action = Action::none;
     std::uint64_t flags = 0; ///< O_ flags for `open`, RENAME_ flags for `rename`.
     Name first;
-    Name second;            ///< The new name, for `rename` and `link`.
-    std::uint16_t port = 0; ///< To which an IP socket is being bound.
+    Name second;         ///< The new name, for `rename` and `link`.
+    std::string address; ///< The struct sockaddr that a socket call was given, if any.
+    int socket = -1;
+    unsigned messages = 1; ///< How many a sendmmsg has; this stands for one of them.
 };
 
-/// The error is an errno: EFAULT or ENAMETOOLONG as the call itself would give, ESRCH if the
-/// process has gone, or EPERM if its memory is closed to the supervisor.
-template <class T> using Read = tl::expected<T, int>;
-
-Read<Trap> decode(const seccomp_notif& notification);
-
-Read<std::string> read_bytes(pid_t pid, std::uint64_t address, std::size_t size);
-Read<std::string> read_string(pid_t pid, std::uint64_t address);
+Read<Trap> decode(const seccomp_notif& notification, const Inspector& inspector,
+                  unsigned message = 0);
 
 } // namespace belljar::watch

@@ -16,7 +16,7 @@ struct Place {
     struct stat status {};
     /// The same place as it was called before each link on the way was followed.
     std::vector<std::string> aliases;
-    /// It was reached through /proc/PID/fd, as /dev/stdout is: the process has it open already.
+    /// It was reached through /proc/PID/fd, as /dev/stdout is, and is open for writing already.
     bool reopened = false;
 
     bool is(mode_t type) const { return exists && (status.st_mode & S_IFMT) == type; }
@@ -25,24 +25,31 @@ struct Place {
 /// The file system as the sandbox's processes see it.
 class View {
 public:
-    View();
+    /// `keeper` has the root and the mounts that the command starts with.
+    View(pid_t keeper, const Inspector& inspector);
 
-    Read<Place> locate(pid_t pid, const Name& name);
+    Read<Place> locate(pid_t pid, const Name& name) const;
+    /// The file that open_by_handle_at would open, under its name on the host.
+    Read<Place> locate_handle(pid_t pid, int mount, std::uint64_t handle) const;
 
-    /// From now on, processes may differ in their root and mounts.
-    void diverge() { shared_ = false; }
-    bool shared() const { return shared_; }
+    /// From now on, a process may have a root or mounts of its own.
+    void diverge() { diverged_ = true; }
+    /// Whether this one has not.
+    bool is_shared(pid_t pid) const;
 
-    /// A path by which the supervisor reaches the place that `pid` calls `path`.
-    static std::string from_outside(pid_t pid, std::string_view path);
+    /// What to put before a path of this process's, so that the supervisor reaches the same place.
+    std::string root_of(pid_t pid) const;
 
 private:
+    Read<Place> try_to_locate(pid_t pid, const Name& name) const;
     Read<Place> locate_descriptor(const std::string& handle) const;
-    std::optional<Place> locate_without_links(pid_t pid, const Name& name);
+    std::optional<Place> locate_without_links(pid_t pid, const Name& name) const;
 
+    pid_t keeper_;
+    const Inspector& inspector_;
     sys::Fd proc_;
     sys::Fd root_;
-    bool shared_ = true;
+    bool diverged_ = false;
 };
 
 } // namespace belljar::watch

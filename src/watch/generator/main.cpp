@@ -25,6 +25,7 @@ using belljar::watch::Call;
 using belljar::watch::calls;
 using belljar::watch::Kind;
 using belljar::watch::no;
+namespace plan = belljar::plan;
 
 void require(bool holds, std::string_view what) {
     if (!holds) {
@@ -45,36 +46,50 @@ std::vector<std::uint32_t> architectures() {
     return all;
 }
 
-void trap(scmp_filter_ctx context, const Call& call) {
-    const int number = seccomp_syscall_resolve_name(std::string(call.name).c_str());
-    const auto add = [&](std::vector<scmp_arg_cmp> conditions) {
-        require(seccomp_rule_add_array(context, SCMP_ACT_NOTIFY, number, conditions.size(),
-                                       conditions.data()) == 0,
-                call.name);
+using Conditions = std::vector<scmp_arg_cmp>;
+
+/// The call is trapped if all the conditions of one entry hold.
+std::vector<Conditions> when_to_trap(const Call& call, plan::Traps group) {
+    const auto has_flag = [&](unsigned flag, unsigned value) {
+        return Conditions{{static_cast<unsigned>(call.flags), SCMP_CMP_MASKED_EQ, flag, value}};
     };
-    if (call.kind == Kind::open) {
-        for (const unsigned flag : {O_WRONLY, O_RDWR, O_CREAT, O_TRUNC}) {
-            add({{static_cast<unsigned>(call.flags), SCMP_CMP_MASKED_EQ, flag, flag}});
-        }
-    } else if (call.name == "sendto") {
-        add({{static_cast<unsigned>(call.path), SCMP_CMP_NE, 0, 0}});
-    } else if (call.name == "sendmsg") {
-        add({{3, SCMP_CMP_NE, belljar::watch::unwatched_message, 0}});
-    } else if (call.name == "ioctl") {
-        for (const unsigned long request :
-             {FS_IOC_SETFLAGS, FS_IOC32_SETFLAGS, FS_IOC_FSSETXATTR}) {
-            add({{1, SCMP_CMP_MASKED_EQ, UINT32_MAX, request}});
-        }
-    } else if (call.kind == Kind::hide) {
-        add({{0, SCMP_CMP_EQ, PR_SET_DUMPABLE, 0}});
-    } else {
-        add({});
+    const auto is_request = [](unsigned long request) {
+        return Conditions{{1, SCMP_CMP_MASKED_EQ, UINT32_MAX, request}};
+    };
+    const bool opens = call.kind == Kind::open || call.kind == Kind::open_handle;
+    if (group == plan::reads && call.kind == Kind::open) {
+        return {{}};
     }
+    if (call.number != no || (group == 0 ? call.only_for != 0 : (call.only_for & group) == 0)) {
+        return {};
+    }
+    if (opens) {
+        return {has_flag(O_WRONLY, O_WRONLY), has_flag(O_RDWR, O_RDWR), has_flag(O_CREAT, O_CREAT),
+                has_flag(O_TRUNC, O_TRUNC)};
+    }
+    if (call.kind == Kind::look && call.flags != no) {
+        return {has_flag(AT_EMPTY_PATH, 0)};
+    }
+    if (call.name == "sendto") {
+        return {{{static_cast<unsigned>(call.path), SCMP_CMP_NE, 0, 0}}};
+    }
+    for (const char* name : {"sendmsg", "fchmod", "fchown", "utimensat"}) {
+        if (call.name == name) {
+            return {{{5, SCMP_CMP_NE, belljar::watch::unwatched, 0}}};
+        }
+    }
+    if (call.name == "ioctl") {
+        return {is_request(FS_IOC_SETFLAGS), is_request(FS_IOC32_SETFLAGS),
+                is_request(FS_IOC_FSSETXATTR)};
+    }
+    return {call.kind == Kind::undumpable ? Conditions{{0, SCMP_CMP_EQ, PR_SET_DUMPABLE, 0}}
+                                          : Conditions{}};
 }
 
-/// The kernel spends a quarter of the filter's load time on a cache of the 32-bit calls that it
-/// allows. Looking at an argument makes it give that up; those calls then run the filter.
-std::vector<sock_filter> spare_the_cache() {
+/// Loading a filter makes the kernel precompute which calls it always allows. That pass stops at
+/// any instruction that reads an argument, so we read one on the 32-bit path: it saves a quarter
+/// of the load time.
+std::vector<sock_filter> skip_32_bit_cache() {
     return {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, arch)),
             BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, seccomp_arch_native(), 1, 0),
             BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, args))};
@@ -97,7 +112,8 @@ void trap_new_calls(std::vector<sock_filter>& program) {
     program.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF));
 }
 
-std::vector<sock_filter> compile(bool messages) {
+/// The part of the program for one group of calls, or with 0, for those that are always trapped.
+std::vector<sock_filter> compile(plan::Traps group) {
     // The filter is for the kernel that will run it, whatever the one that builds it can do.
     constexpr unsigned level_with_notify = 5;
     require(seccomp_api_set(level_with_notify) == 0, "seccomp_api_set");
@@ -111,19 +127,26 @@ std::vector<sock_filter> compile(bool messages) {
                 "seccomp_arch_add");
     }
     for (const Call& call : calls) {
-        if (call.number == no && (messages || call.kind != Kind::send_message)) {
-            trap(context, call);
+        const int number = seccomp_syscall_resolve_name(std::string(call.name).c_str());
+        for (const Conditions& conditions : when_to_trap(call, group)) {
+            require(seccomp_rule_add_array(context, SCMP_ACT_NOTIFY, number, conditions.size(),
+                                           conditions.data()) == 0,
+                    call.name);
         }
     }
     // A ring makes calls that no filter sees. Programs fall back when there is none.
-    require(seccomp_rule_add(context, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(io_uring_setup), 0) == 0,
+    require(group != 0 ||
+                seccomp_rule_add(context, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(io_uring_setup), 0) == 0,
             "io_uring_setup");
 
     const int file = memfd_create("filter", 0);
     require(seccomp_export_bpf(context, file) == 0 && lseek(file, 0, SEEK_SET) == 0, "export");
     seccomp_release(context);
-    std::vector<sock_filter> program = spare_the_cache();
-    trap_new_calls(program);
+    std::vector<sock_filter> program;
+    if (group == 0) {
+        program = skip_32_bit_cache();
+        trap_new_calls(program);
+    }
     for (sock_filter next{}; read(file, &next, sizeof next) == sizeof next;) {
         program.push_back(next);
     }
@@ -131,9 +154,16 @@ std::vector<sock_filter> compile(bool messages) {
     return program;
 }
 
-void write_program(const char* name, const std::vector<sock_filter>& program) {
-    std::printf("static constexpr sock_filter %s[] = {\n", name);
-    for (const sock_filter& each : program) {
+/// Where a part would allow the call, it jumps to whatever comes after it.
+void write_part(plan::Traps group) {
+    const std::vector<sock_filter> program = compile(group);
+    std::printf("static constexpr sock_filter part_%u[] = {\n", group);
+    auto left = static_cast<unsigned>(program.size());
+    for (sock_filter each : program) {
+        --left;
+        if (each.code == (BPF_RET | BPF_K) && each.k == SECCOMP_RET_ALLOW) {
+            each = BPF_STMT(BPF_JMP | BPF_JA, left);
+        }
         std::printf("    {%u, %u, %u, %u},\n", each.code, each.jt, each.jf, each.k);
     }
     std::puts("};");
@@ -162,13 +192,14 @@ void write_numbers() {
 int main(int argc, char** argv) {
     require(argc == 2 && std::freopen(argv[1], "w", stdout) != nullptr, "opening the output");
     std::puts("#include \"belljar/watch/filter.hpp\"\nnamespace belljar::watch {");
-    write_program("usual", compile(false));
-    write_program("with_messages", compile(true));
+    std::string parts;
+    for (plan::Traps group = 0; group <= plan::identity; group = std::max(1U, 2 * group)) {
+        write_part(group);
+        parts += "{" + std::to_string(group) + ", part_" + std::to_string(group) + "}, ";
+    }
     write_numbers();
-    std::puts("std::span<const sock_filter> filter(bool messages) {\n"
-              "    if (messages) { return with_messages; }\n"
-              "    return usual;\n"
-              "}\n"
+    std::printf("static constexpr FilterPart parts[] = {%s};\n", parts.c_str());
+    std::puts("std::span<const FilterPart> filter_parts() { return parts; }\n"
               "std::span<const CallNumber> call_numbers() { return numbers; }\n"
               "}");
     return std::fclose(stdout) == 0 ? 0 : 1;

@@ -58,14 +58,15 @@ public:
     policy::Policy policy;
     host::Caller caller{.home = "/home/me", .user = "me", .uid = 1000};
     Options options;
-    Site site{.directories = {"/tmp/belljar-1000/x"}};
+    host::Features features{.temporary = {{"/tmp"}}};
+    bool terminal = false;
     MadeUpDisk disk;
     std::vector<std::string> places; ///< Paths with no links in them; some do not exist.
 
     explicit Case(unsigned seed) : random_(seed) {
         policy.project = caller.directory = one_of({"/srv/app", "/home/me/app", "/tmp/app"});
         make_disk();
-        make_site();
+        make_host();
         for (std::size_t count = below(8); count > 0; --count) {
             add_path_rule(static_cast<PathClass>(below(4)));
         }
@@ -73,7 +74,9 @@ public:
         make_environment_rules();
     }
 
-    Result<Plan> plan() const { return make_plan({policy, caller, options, {"true"}, site, disk}); }
+    Result<Plan> plan() const {
+        return make_plan({policy, caller, options, {"true"}, features, disk, "x", terminal});
+    }
 
     /// Whether a protect rule names `path` or a directory above it, worked out the plain way.
     bool is_ledger(const std::string& path) const {
@@ -116,13 +119,13 @@ private:
         }
     }
 
-    void make_site() {
-        site.backend = one_in(2) ? Backend::namespaces : Backend::landlock;
-        site.landlock_abi = static_cast<int>(1 + below(5));
-        site.listener = one_in(4) ? Listener::unavailable : Listener::own;
-        site.terminal = one_in(2);
+    void make_host() {
+        features.no_namespaces = one_in(2) ? "" : "refused";
+        features.landlock_abi = static_cast<int>(1 + below(7));
+        features.no_listener = one_in(4) ? "taken" : "";
+        terminal = one_in(2);
         if (one_in(4)) {
-            site.no_overlay = {caller.home};
+            features.no_overlay = {caller.home};
         }
         if (one_in(4)) {
             options.watch = false;
@@ -212,8 +215,7 @@ TEST(PlanProperties, NoUndeclaredVariableGetsIn) {
         "TZ",   "XDG_CACHE_HOME"};
     for_each_plan([&](const Case& made, const Plan& plan) {
         for (const auto& [name, variable] : plan.environment) {
-            const bool passed =
-                names(made.policy.pass, name) || (name == "TERM" && made.site.terminal);
+            const bool passed = names(made.policy.pass, name) || (name == "TERM" && made.terminal);
             EXPECT_TRUE(passed || is_set(made, name) || built_in.contains(name)) << name;
             EXPECT_FALSE(names(made.policy.unset, name)) << name;
             if (variable.value.find("secret") != std::string::npos) {

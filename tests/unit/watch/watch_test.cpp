@@ -1,6 +1,7 @@
 #include "belljar/sys/text.hpp"
 #include "belljar/watch/filter.hpp"
 #include "belljar/watch/nesting.hpp"
+#include "belljar/watch/scope.hpp"
 
 #include <gtest/gtest.h>
 
@@ -15,8 +16,8 @@ Place file(std::string path, mode_t type = S_IFREG) {
     return place;
 }
 
-Rules example_rules() {
-    Rules rules;
+plan::Restrictions example_rules() {
+    plan::Restrictions rules;
     rules.ledgers.add({"/p/data/app.db", "", "policy:1", host::FileType::regular});
     rules.ledgers.add({"/p/logs", "*.jsonl", "policy:2", host::FileType::directory});
     rules.areas.add({{"/p", host::FileType::directory}, plan::Access::write});
@@ -27,9 +28,9 @@ Rules example_rules() {
 }
 
 Verdict judge(Action action, std::uint64_t flags, const Place& first, const Place& second = {},
-              Rules rules = example_rules()) {
+              const plan::Restrictions& rules = example_rules()) {
     const Trap trap{calls.data(), action, flags};
-    return Rulebook(std::move(rules)).judge({::getpid(), trap, first, second});
+    return Rulebook(rules, nullptr).judge({::getpid(), trap, first, second});
 }
 
 TEST(Rulebook, BlocksALedgerItsSideFilesAndItsGlobs) {
@@ -80,7 +81,7 @@ TEST(Nesting, RulesHoldAfterTheHandover) {
               "policy:2");
     EXPECT_EQ(judge(Action::remove, 0, file("/p/vendor/a"), {}, handover->rules).error, EROFS);
     EXPECT_EQ(judge(Action::remove, 0, file("/p/a"), {}, handover->rules).error, 0);
-    EXPECT_FALSE(decode_handover("belljar 2").has_value());
+    EXPECT_FALSE(decode_handover("belljar 1").has_value());
 }
 
 TEST(Tally, LosesNoCountWhenItOverflows) {

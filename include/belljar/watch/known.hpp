@@ -1,0 +1,36 @@
+#pragma once
+
+#include "belljar/plan/patterns.hpp"
+#include "belljar/watch/tally.hpp"
+
+#include <set>
+
+namespace belljar::watch {
+
+/// The entries of belljar.known, and which of them a run has met.
+class KnownWrites {
+public:
+    /// While `learning`, every write is known.
+    KnownWrites(const std::vector<policy::KnownWrite>& entries, bool learning);
+
+    /// Notes that this test runs, so its entries that do not occur are out of date.
+    void running(const std::string& test);
+
+    /// `path` is spelled as in the file.
+    bool excuses(const std::string& test, const std::string& path);
+
+    void report(Findings& findings) const;
+
+private:
+    struct Test {
+        bool ran = false;
+        std::map<std::string_view, bool> met; ///< By path or glob.
+        std::vector<std::string_view> globs;
+    };
+
+    std::map<std::string_view, Test> tests_;
+    bool learning_;
+    std::set<std::pair<std::string, std::string>> learnt_;
+};
+
+} // namespace belljar::watch

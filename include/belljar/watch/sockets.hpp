@@ -1,0 +1,44 @@
+#pragma once
+
+#include "belljar/watch/address.hpp"
+#include "belljar/watch/write.hpp"
+
+namespace belljar::watch {
+
+/// Who is at the other end of an address.
+enum class Listening { run, nobody, outsider };
+
+/// Knows the run's own sockets, from the calls that give a socket an address.
+class Sockets {
+public:
+    /// Notes a bind, a listen, or a datagram, which binds its socket too.
+    void remember(pid_t pid, int fd, const Descriptor& socket);
+    /// Notes a path at which the run makes or puts a socket.
+    void remember(const std::string& path) { paths_.insert(path); }
+    bool has(const std::string& path) const { return paths_.contains(path); }
+
+    Listening find(const Write& write, const Peer& peer, const Descriptor& socket);
+
+private:
+    struct Holder {
+        pid_t pid = 0;
+        int fd = -1;
+    };
+
+    Listening find_by_address(pid_t pid, const Peer& peer, const std::string& table);
+    Listening owner_of(const std::vector<ino_t>& inodes) const;
+
+    std::map<ino_t, Holder> inodes_;
+    std::set<std::string> paths_;
+    /// The socket last found at an address. The kernel's tables take a millisecond to read.
+    std::map<std::string, ino_t> found_;
+};
+
+/// A UDP socket that is connected to `address` and delivers nothing: corked, it keeps whatever is
+/// sent on it. Invalid, with errno set, if the connection fails.
+sys::Fd corked_socket(const std::string& address, const Descriptor& like);
+
+/// Whether something has been sent on such a socket.
+bool holds_datagram(const sys::Fd& corked);
+
+} // namespace belljar::watch

@@ -1,0 +1,87 @@
+#include "belljar/sandbox/furnish.hpp"
+
+#include "belljar/sandbox/setup.hpp"
+#include "belljar/sys/files.hpp"
+
+#include <sys/sendfile.h>
+
+#include <algorithm>
+#include <climits>
+
+namespace belljar::sandbox {
+
+void make_parents(const std::string& path) {
+    const std::string parent(sys::parent_path(path));
+    if (::mkdir(parent.c_str(), 0755) != 0 && errno == ENOENT && parent != "/") {
+        make_parents(parent);
+        ::mkdir(parent.c_str(), 0755);
+    }
+}
+
+int copy_content(int from, int to) {
+    ssize_t size = 0;
+    while ((size = ::sendfile(to, from, nullptr, INT_MAX)) > 0) {
+    }
+    return static_cast<int>(size);
+}
+
+/// The mounts will cover them. One that cannot be read is left out, as it would be of no use.
+void open_originals(Setup& setup) {
+    for (const plan::Copy& copy : setup.plan.copies) {
+        setup.originals.emplace_back(::open(copy.original.path.c_str(), O_RDONLY | O_CLOEXEC));
+        setup.check(setup.originals.back() || errno == EACCES ? 0 : -1, "read", copy.original.path,
+                    Missing::nothing);
+    }
+}
+
+void make_private_directories(Setup& setup) {
+    const plan::Plan& plan = setup.plan;
+    const plan::PrivateDirectories& directories = plan.directories;
+    const auto check = [&](long result, const std::string& path) {
+        return setup.check(result < 0 && errno == EEXIST ? 0 : result, "make", path,
+                           plan.directories_on_disk ? Missing::scratch : Missing::nothing);
+    };
+    const auto make = [&](const std::string& path, mode_t mode) {
+        check(::mkdir(path.c_str(), mode), path);
+    };
+    make(directories.root, 0700);
+    // Root's command may start a child under another user, who needs the libraries and TMPDIR.
+    if (setup.request.caller->uid == 0) {
+        ::chmod(directories.root.c_str(), 0711);
+    }
+    make(directories.tmp(), 0700);
+    make(directories.state(), 0700);
+    make(directories.runtime(), 0700);
+    for (const std::string& path : {directories.cache(), directories.home()}) {
+        if (std::ranges::any_of(plan.environment, [&](const auto& entry) {
+                return entry.second.value.find(path) != std::string::npos;
+            })) {
+            make(path, 0700);
+        }
+    }
+
+    const auto create = [&](const std::string& path, mode_t mode) {
+        make_parents(path);
+        sys::Fd file(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode));
+        check(file.get(), path);
+        return file;
+    };
+    for (const plan::LibraryFile& library : setup.request.options.library) {
+        const std::string path = sys::join_path(directories.lib(), library.name);
+        const sys::Fd file = create(path, 0755);
+        check(!file || sys::write_all(file.get(), library.content) ? 0 : -1, path);
+    }
+    for (std::size_t i = 0; i < plan.copies.size(); ++i) {
+        const auto& [path, original] = plan.copies[i];
+        const sys::Fd from = std::move(setup.originals[i]);
+        if (const sys::Fd to = from ? create(path, original.mode & ACCESSPERMS) : sys::Fd()) {
+            check(copy_content(from.get(), to.get()), path);
+        }
+    }
+    for (const host::Link& link : plan.links) {
+        make_parents(link.path);
+        check(::symlink(link.target.c_str(), link.path.c_str()), link.path);
+    }
+}
+
+} // namespace belljar::sandbox
