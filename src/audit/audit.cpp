@@ -98,8 +98,12 @@ Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings) 
                               {untracked.begin(), untracked.end()});
     runners::attach_pytest_plugin(request);
     Writes writes(request.policy, *request.caller);
-    request.observers.write = [&](const std::string& path, std::string_view operation,
-                                  const auto& test) {
+    request.observers.write = [&, earlier = request.observers.write](const std::string& path,
+                                                                     std::string_view operation,
+                                                                     const auto& test) {
+        if (earlier) {
+            earlier(path, operation, test);
+        }
         writes.add(path, operation, test);
         if (makes(operation, path)) {
             dependencies.add_made(path);

@@ -9,8 +9,6 @@ namespace {
 
 constexpr std::size_t most_paths = 50;
 
-std::string in_test(const std::optional<std::string>& test) { return test ? " in " + *test : ""; }
-
 void add_variables(const Reads& reads, policy::Draft& draft) {
     for (const std::string& name : reads.leaks) {
         const auto read = std::ranges::find(reads.audit.reads, name, &report::Read::name);
@@ -43,6 +41,8 @@ void add_paths(const AuditResult& findings, const sandbox::Request& request, pol
 }
 
 } // namespace
+
+std::string in_test(const std::optional<std::string>& test) { return test ? " in " + *test : ""; }
 
 policy::Draft draft_policy(const AuditResult& findings, const sandbox::Request& request) {
     const sandbox::Outcome& outcome = findings.reads.outcome;

@@ -1,3 +1,4 @@
+#include "belljar/audit/strict_draft.hpp"
 #include "belljar/cli/auditing.hpp"
 #include "belljar/policy/draft.hpp"
 #include "belljar/report/messages.hpp"
@@ -6,6 +7,41 @@
 
 namespace belljar::cli {
 namespace {
+
+struct Drafted {
+    std::optional<policy::Draft> draft; ///< None if the command did not run to its end.
+    std::string next;                   ///< What the user should do now.
+};
+
+Result<Drafted> draft_strict(Invocation& invocation) {
+    const auto result = audit::draft_strict_policy(invocation.request);
+    if (!result) {
+        return failure(result);
+    }
+    if (!result->audit) {
+        return Drafted{result->draft, "Run the tests with `belljar -- CMD`."};
+    }
+    const sandbox::Outcome& outcome = result->audit->reads.outcome;
+    invocation.report.conclude(outcome);
+    invocation.report.add(result->notes);
+    report::say_outcome(outcome, invocation.request.policy, true);
+    for (const Note& note : result->notes) {
+        report::say(note.text);
+    }
+    if (outcome.ending != sandbox::Ending::exited) {
+        return Drafted{};
+    }
+    if (result->blocked > 0) {
+        return Drafted{
+            result->draft,
+            "What stays blocked is in it as comments. Mend those tests, allow what is harmless,\n"
+            "or list the offences for later with `belljar run --update-known -- CMD`."};
+    }
+    return Drafted{result->draft, outcome.passed()
+                                      ? "The command passes under it."
+                                      : "The command failed. If it passes without belljar, "
+                                        "`belljar why -- CMD` finds what it lacks."};
+}
 
 class Init : public Verb {
 public:
@@ -20,27 +56,22 @@ public:
         if (const auto allowed = invocation.open_output(*path); !allowed) {
             return failure(allowed);
         }
-        policy::Draft draft{.presets = request.policy.presets};
-        std::string_view next = "List your ledgers under paths.protect. `belljar audit -- CMD` "
-                                "shows what the tests write.";
-        if (!request.command.empty()) {
-            const auto findings = run_audit(invocation, settings_);
-            if (!findings) {
-                return failure(findings);
-            }
-            if (findings->reads.outcome.ending != sandbox::Ending::exited) {
-                report::say("no policy was written, because the command did not run to its end");
-                return {};
-            }
-            draft = audit::draft_policy(*findings, request);
-            next = "What the audit found is in it, for you to decide on.";
+        const auto drafted =
+            request.policy.strict.value ? draft_strict(invocation) : draft(invocation);
+        if (!drafted) {
+            return failure(drafted);
         }
-        if (auto made = policy::create_policy_file(*path, policy::render_draft(draft)); !made) {
+        if (!drafted->draft) {
+            report::say("no policy was written, because the command did not run to its end");
+            return {};
+        }
+        if (auto made = policy::create_policy_file(*path, policy::render_draft(*drafted->draft));
+            !made) {
             return made;
         }
         if (!invocation.quiet) {
-            report::say(fmt::format("wrote {}\n{}",
-                                    sys::short_path(*path, request.caller->directory), next));
+            report::say(fmt::format(
+                "wrote {}\n{}", sys::short_path(*path, request.caller->directory), drafted->next));
         }
         invocation.report.outcome = sandbox::Status::passed;
         invocation.report.exit_code = 0;
@@ -48,6 +79,24 @@ public:
     }
 
 private:
+    Result<Drafted> draft(Invocation& invocation) const {
+        const sandbox::Request& request = invocation.request;
+        if (request.command.empty()) {
+            return Drafted{policy::Draft{.presets = request.policy.presets},
+                           "List your ledgers under paths.protect. `belljar audit -- CMD` shows "
+                           "what the tests write."};
+        }
+        const auto findings = run_audit(invocation, settings_);
+        if (!findings) {
+            return failure(findings);
+        }
+        if (findings->reads.outcome.ending != sandbox::Ending::exited) {
+            return Drafted{};
+        }
+        return Drafted{audit::draft_policy(*findings, request),
+                       "What the audit found is in it, for you to decide on."};
+    }
+
     audit::AuditOptions settings_;
 };
 

@@ -2,32 +2,24 @@
 
 #include "belljar/audit/names.hpp"
 #include "belljar/diagnose/blame.hpp"
-#include "belljar/diagnose/differences.hpp"
+#include "belljar/diagnose/file_suspects.hpp"
+#include "belljar/diagnose/variable_suspects.hpp"
 
 namespace belljar::diagnose {
 namespace {
 
 using Lines = std::vector<std::string>;
 
-/// What a variable does, given whether the command needs it as the caller has it.
-std::string effect_of(const Difference& variable, bool needed) {
-    if (!variable.set_by) {
-        return needed ? "the command needs it, and the policy withholds it"
-                      : "it leaks in from your environment and breaks the command";
-    }
-    const std::string belljars = fmt::format("belljar's value ({})", *variable.set_by);
-    const std::string yours =
-        variable.caller_has_it ? "with yours" : "with it unset, as you have it";
-    return needed ? fmt::format("the command fails with {} and passes {}", belljars, yours)
-                  : fmt::format("the command passes with {} and fails {}", belljars, yours);
-}
+constexpr std::size_t most_reads = 100'000;
+constexpr std::size_t most_single_files = 8;
 
-std::string cure_for(const Difference& variable, bool needed) {
-    if (!needed) {
-        return "run the tests under belljar, or have them set or clear it themselves";
-    }
-    return variable.set_by ? "give it the value that the tests need under env.set"
-                           : "list it under env.pass, or give it a value under env.set";
+/// Collects the files that a trial opens.
+void note_reads(sandbox::Request& request, std::set<std::string>& read) {
+    request.observers.read = [&read](const std::string& path, const watch::FindAuthor&) {
+        if (read.size() < most_reads) {
+            read.insert(path);
+        }
+    };
 }
 
 class Why {
@@ -40,8 +32,14 @@ public:
             return started;
         }
         Blame result;
-        if (const auto first = run_both_ends()) {
-            result = blame(search_, *first, [this](const Subset& on) { return fails(on); });
+        if (auto first = run_both_ends()) {
+            if (first->clean_failed == first->caller_failed &&
+                find_deciding_files(first->clean_failed)) {
+                switches_ = &*files_;
+                first->caller_failed = !first->clean_failed;
+            }
+            result =
+                blame(search_, *first, [this](const Subset& on) { return fails(*switches_, on); });
         }
         if (error_ && !trials_.stop_reason()) {
             return tl::unexpected(*error_);
@@ -50,11 +48,9 @@ public:
     }
 
 private:
-    std::optional<sandbox::Outcome> run(const Subset& restored,
+    std::optional<sandbox::Outcome> run(const sandbox::Request& request, std::string_view label,
                                         const conditions::Launch& launch = sandbox::run) {
-        sandbox::Request request = trials_.request();
-        restore(request.policy, variables_, restored);
-        auto trial = trials_.run(request, label(restored), conditions::Output::discard, launch);
+        auto trial = trials_.run(request, label, conditions::Output::discard, launch);
         if (!trial) {
             error_ = trial.error();
             return {};
@@ -62,79 +58,112 @@ private:
         return std::move(trial->outcome);
     }
 
-    std::optional<bool> fails(const Subset& restored) {
-        const auto outcome = run(restored);
+    std::optional<bool> fails(const Switches& switches, const Subset& on) {
+        sandbox::Request request = trials_.request();
+        switches.apply(request.policy, on);
+        const auto outcome = run(request, switches.label(on));
         return outcome ? std::optional(!outcome->passed()) : std::nullopt;
     }
 
-    /// The first run shows what the clean environment is, and the second which names are read.
+    /// The first run shows what the clean environment is and which files are read, and the second
+    /// which variables are.
     std::optional<FirstRuns> run_both_ends() {
-        const auto clean = run({});
+        sandbox::Request request = trials_.request();
+        note_reads(request, read_);
+        const auto clean = run(request, variables_.label({}));
         if (!clean) {
             return {};
         }
-        const sandbox::Request& base = trials_.request();
-        variables_ = differences(*base.caller, clean->environment, base.policy);
-        search_.suspects = indices(variables_.size());
-        const auto caller = run(search_.suspects, [this](const sandbox::Request& request) {
-            auto read = audit::run_for_names(request);
-            if (!read) {
-                return sandbox::run(request); // The names are only a short cut.
-            }
-            search_.likely = put_first(variables_, read->names);
-            return Result<sandbox::Outcome>(std::move(read->outcome));
-        });
+        request = trials_.request();
+        variables_ = VariableSuspects(*request.caller, clean->environment, request.policy);
+        search_.suspects = variables_.all();
+        variables_.apply(request.policy, search_.suspects);
+        const auto caller =
+            run(request, variables_.label(search_.suspects), [this](const sandbox::Request& trial) {
+                auto read = audit::run_for_names(trial);
+                if (!read) {
+                    return sandbox::run(trial); // The names are only a short cut.
+                }
+                search_.likely = variables_.put_first(read->names);
+                return Result<sandbox::Outcome>(std::move(read->outcome));
+            });
         if (!caller) {
             return {};
         }
         return FirstRuns{!clean->passed(), !caller->passed()};
     }
 
-    std::string names(const Subset& chosen) const {
-        Lines all;
-        for (const std::size_t index : chosen) {
-            all.push_back(variables_[index].name);
+    /// Looks for files that turn the verdict round, and makes them the search's suspects.
+    bool find_deciding_files(bool failed) {
+        const sandbox::Request& base = trials_.request();
+        if (!withheld_files(base, {}).all().empty()) {
+            sandbox::Request request = base;
+            withhold_no_file(request.policy);
+            std::set<std::string> read;
+            note_reads(request, read);
+            const auto outcome = run(request, "all your files");
+            if (outcome && outcome->passed() == failed) {
+                files_.emplace(withheld_files(base, read));
+                if (choose_files(failed)) {
+                    return true;
+                }
+                report_.add_gap(
+                    "with all your files the verdict is another, but no file explains it");
+            }
         }
-        return sys::join(all, " and ");
+        if (!failed || error_) {
+            return false;
+        }
+        files_.emplace(visible_files(base, read_));
+        return choose_files(failed);
     }
 
-    std::string label(const Subset& restored) const {
-        if (restored.empty()) {
-            return "the clean environment";
+    /// Tries the files that were read, and then all. The command may need one of those and be
+    /// broken by another, so the first few are also tried one at a time.
+    bool choose_files(bool failed) {
+        std::vector<Subset> candidates{files_->read(), files_->all()};
+        for (const std::size_t index :
+             indices(std::min(files_->read().size(), most_single_files))) {
+            candidates.push_back({index});
         }
-        if (restored.size() == variables_.size()) {
-            return "your environment";
+        std::set<Subset> tried{{}};
+        for (const Subset& chosen : candidates) {
+            if (!error_ && tried.insert(chosen).second && fails(*files_, chosen) == !failed) {
+                search_ = {chosen};
+                return true;
+            }
         }
-        return restored.size() <= 2
-                   ? names(restored) + " as yours"
-                   : fmt::format("{} of {} variables as yours", restored.size(), variables_.size());
+        files_tried_ = files_tried_ || tried.size() > 1;
+        return false;
     }
 
-    std::string replay(const Subset& restored) const {
-        return trials_.replay(flags_to_restore(variables_, restored));
-    }
+    std::string replay(const Subset& on) const { return trials_.replay(switches_->flags(on)); }
+
+    std::string_view noun() const { return name_of(switches_->kind()); }
 
     void present(const Cause& cause, const RunCount& clean, Lines& lines) {
-        const bool needed = clean.failures > 0;
+        const Switches& switches = *switches_;
+        const bool helps = clean.failures > 0;
         const bool alone = cause.switches.size() == 1;
-        lines.push_back(names(cause.switches) + (alone ? " decides it" : " together decide it"));
+        lines.push_back(switches.names(cause.switches) +
+                        (alone ? " decides it" : " together decide it"));
         for (const std::size_t index : cause.switches) {
-            const Difference& variable = variables_[index];
-            std::string detail = effect_of(variable, needed);
+            std::string detail = switches.effect(index, helps);
             if (!alone) {
-                detail += ", together with " + names(without(cause.switches, {index}));
+                detail += ", together with " + switches.names(without(cause.switches, {index}));
             }
-            lines.push_back(fmt::format("  {}: {}", variable.name, detail));
+            lines.push_back(fmt::format("  {}: {}", switches.name(index), detail));
             if (report_.diagnosis) {
                 report_.diagnosis->culprits.push_back(
-                    {report::CulpritKind::variable, variable.name, detail, replay(cause.switches)});
+                    {switches.kind(), switches.name(index), detail, replay(cause.switches)});
             }
         }
-        lines.push_back(fmt::format("  As you have {}{}. Clean: {}.",
-                                    alone ? "it: " : "them: ", cause.count.text(), clean.text()));
-        lines.push_back("  Cure: " + cure_for(variables_[cause.switches.front()], needed) + ".");
-        lines.push_back(fmt::format("  Replay, which {}{}",
-                                    needed ? "passes: " : "fails: ", replay(cause.switches)));
+        lines.push_back(
+            fmt::format("  {}: {}. {}: {}.", switches.with(cause.switches), cause.count.text(),
+                        switches_ == &variables_ ? "Clean" : "As the policy has it", clean.text()));
+        lines.push_back("  Cure: " + switches.cure(cause.switches, helps));
+        lines.push_back(fmt::format("  Replay, which {}: {}", helps ? "passes" : "fails",
+                                    replay(cause.switches)));
     }
 
     Lines explain_stop(const Blame& result) {
@@ -144,22 +173,21 @@ private:
         Lines lines{fmt::format("Inconclusive after {}; {}.",
                                 sys::counted(trials_.count().runs, "run"), gap)};
         for (const Cause& cause : result.causes) {
-            lines.push_back("  Suspected, not confirmed: " + names(cause.switches));
+            lines.push_back("  Suspected, not confirmed: " + switches_->names(cause.switches));
             lines.push_back("  Try it: " + replay(cause.switches));
         }
         return lines;
     }
 
-    /// Why no variable is blamed although every run was made.
+    /// Why nothing is blamed although every run was made.
     std::string explain_no_cause(const Blame& result) const {
         switch (result.kind) {
         case Blame::Kind::flaky:
             return fmt::format("the command is flaky: with one and the same environment it {}",
                                result.flaky.text());
         case Blame::Kind::too_many:
-            return fmt::format(
-                "the environment decides it, but through more than {} variables at once",
-                search_.most);
+            return fmt::format("{0}s decide it, but through more than {1} of them at once", noun(),
+                               search_.most);
         default:
             return fmt::format("the command fails both ways: in your environment it {}, and in the "
                                "clean one it {}",
@@ -171,7 +199,8 @@ private:
         Lines lines;
         if (result.kind == Blame::Kind::found) {
             if (result.more_causes) {
-                const std::string gap = "other variables flip it too, and were not searched for";
+                const std::string gap =
+                    fmt::format("other {}s flip it too, and were not searched for", noun());
                 report_.add_gap(gap);
                 lines.push_back("Note: " + gap + ".");
             }
@@ -191,7 +220,8 @@ private:
         }
         const std::string reason = explain_no_cause(result);
         report_.add_gap(reason);
-        lines = {"No variable is blamed; " + reason + "."};
+        lines = {fmt::format("No variable{} is blamed; {}.",
+                             files_tried_ || switches_ != &variables_ ? " or file" : "", reason)};
         if (result.kind == Blame::Kind::fails_both_ways && report_.blocked.empty() &&
             trials_.request().policy.network.value == policy::Network::private_) {
             lines.emplace_back(
@@ -203,7 +233,11 @@ private:
 
     Trials trials_;
     report::Report& report_;
-    Differences variables_;
+    VariableSuspects variables_;
+    std::optional<FileSuspects> files_;
+    const Switches* switches_ = &variables_; ///< Those that are searched.
+    bool files_tried_ = false;
+    std::set<std::string> read_; ///< The files that the first run opened.
     Search search_;
     std::optional<Error> error_;
 };

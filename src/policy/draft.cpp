@@ -37,9 +37,33 @@ std::string heading(const Draft& draft) {
     for (const std::string& preset : draft.presets) {
         presets.push_back(toml_quote(preset));
     }
-    return fmt::format("{}version = 1\n\n# Toolchains are detected from the project's files unless "
+    text += draft.strict ? "version = 1\n\n# Any write or connection that is not listed below is "
+                           "blocked, and fails its test.\nstrict = true\n"
+                         : "version = 1\n";
+    return fmt::format("{}\n# Toolchains are detected from the project's files unless "
                        "they are listed.\n# presets = [{}]\n",
                        text, sys::join(presets, ", "));
+}
+
+std::string declared_paths(const Draft& draft) {
+    return "[paths]\n# Ledgers, the real records that no test may touch: a write is blocked and "
+           "fails the run.\n" +
+           list("protect", draft.protect, R"("state/", "ledger.db", "logs/*.jsonl")") +
+           "# Tests see these as they are and may write them, but the writes are discarded.\n" +
+           list("private", draft.private_, R"("var/run/")") +
+           "# Outside this directory, writes are real only here.\n" +
+           list("write", draft.write, R"("~/.cache/mytool/")") +
+           "\n[run]\n# network = \"private\"\n";
+}
+
+std::string allowed_paths(const Draft& draft) {
+    return "[paths]\n# Tests may really write only these, and their toolchain's outputs.\n" +
+           list("write", draft.write, R"("reports/", "tests/tmp_*")") + "# These look absent.\n" +
+           list("hide", draft.hide, R"(".env")") +
+           "# HOME is empty but for toolchains and these.\n" +
+           list("show", {}, R"("~/.config/mytool/")") +
+           "\n[run]\n# Tests reach their own listeners, and only these besides.\n" +
+           list("connect", draft.connect, R"("localhost:5432")");
 }
 
 tl::unexpected<Error> already_there(const std::string& path) {
@@ -80,20 +104,16 @@ std::string escape_glob(std::string_view path) {
 }
 
 std::string render_draft(const Draft& draft) {
-    return fmt::format(
-        "{}\n[env]\n# The environment starts empty. These are passed on from the caller, if "
-        "set.\n{}# These get a fixed value. {{tmp}} and {{state}} are new, empty directories.\n# "
-        "set = {{ ALERT_LEDGER = \"{{state}}/alerts.jsonl\" }}\n\n[paths]\n# Ledgers, the real "
-        "records that no test may touch: a write is blocked and fails the run.\n{}# Tests see "
-        "these as they are and may write them, but the writes are discarded.\n{}# Outside this "
-        "directory, writes are real only here.\n{}\n[run]\n# network = \"private\"\n# timeout = "
-        "\"10m\"\n\n[audit]\n# These stay withheld, but `belljar audit --check` accepts that tests "
-        "read them.\n{}",
-        heading(draft), list("pass", draft.pass, R"("DATABASE_URL", "FIXTURE_*")"),
-        list("protect", draft.protect, R"("state/", "ledger.db", "logs/*.jsonl")"),
-        list("private", draft.private_, R"("var/run/")"),
-        list("write", draft.write, R"("~/.cache/mytool/")"),
-        list("ignore", draft.audit_ignore, R"("NO_COLOR")"));
+    return heading(draft) +
+           "\n[env]\n# The environment starts empty. These are passed on from the caller, if "
+           "set.\n" +
+           list("pass", draft.pass, R"("DATABASE_URL", "FIXTURE_*")") +
+           "# These get a fixed value. {tmp} and {state} are new, empty directories.\n"
+           "# set = { ALERT_LEDGER = \"{state}/alerts.jsonl\" }\n\n" +
+           (draft.strict ? allowed_paths(draft) : declared_paths(draft)) +
+           "# timeout = \"10m\"\n\n[audit]\n"
+           "# These stay withheld, but `belljar audit --check` accepts that tests read them.\n" +
+           list("ignore", draft.audit_ignore, R"("NO_COLOR")");
 }
 
 Result<std::string> new_policy_path(const Policy& policy) {

@@ -59,3 +59,8 @@ def skipped(world, condition, *arguments):
 
 def sh(script):
     return "--", "sh", "-c", script
+
+
+def track(world, *paths):
+    assert world.bare("git", "init", "-q").returncode == 0
+    assert world.bare("git", "add", *paths).returncode == 0

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 
-from diagnosis import COIN, diagnose, find, load_coin, replay, sh, shake, skipped
+from diagnosis import COIN, diagnose, find, load_coin, replay, sh, shake, skipped, track
 from world import need, wait_for
 
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
@@ -21,11 +21,6 @@ PYTEST = ["--set", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "--", "pytest", "-q"]
 
 def gtest(suite):
     return "--", "shake_gtest", f"--gtest_filter={suite}.*"
-
-
-def track(world, *paths):
-    assert world.bare("git", "init", "-q").returncode == 0
-    assert world.bare("git", "add", *paths).returncode == 0
 
 
 def test_order_names_the_polluter_and_its_victim(world):

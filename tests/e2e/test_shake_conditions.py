@@ -3,6 +3,7 @@
 import datetime
 import os
 import re
+import socket
 
 import pytest
 
@@ -187,9 +188,65 @@ def test_order_finds_what_the_defaults_mask(world):
     assert "test_victim fails after test_masked.py::test_polluter, without" in culprit["detail"]
 
 
+@both_backends
+@pytest.mark.parametrize("script, mask", [("-perm -020", "002"), ("! -perm -004", "027"),
+                                          ("! -perm -040", "077")])
+def test_umask(world, script, mask):
+    culprit = find(world, "umask", *sh(f'cd "$TMPDIR"; : > f; test -z "$(find f {script})"'))
+    assert culprit["detail"].startswith(f"umask {mask};")
+
+
+def test_user_finds_a_test_that_expects_eacces(world):
+    culprit = find(world, "user", *sh('cd "$TMPDIR"; : > f; chmod 0 f; ! cat f'))
+    assert culprit["detail"].startswith("run as root;")
+
+
+@pytest.mark.users("root")
+def test_user_finds_a_test_that_needs_root(world):
+    culprit = find(world, "user", *sh('cd "$TMPDIR"; : > f; chmod 0 f; cat f'))
+    assert culprit["detail"].startswith("run as an ordinary user;")
+
+
+def test_user_gives_no_power_and_does_not_blame_unmapped_ids(world):
+    secret = world.write(world.outside / "secret", "", 0o600)
+    if os.geteuid() == 0:
+        os.chown(secret, 0, 0)
+        assert world.sh(f"cat {secret}", "--condition", "user").returncode == 1
+    script = 'test "$(id -u)" != 0 || chown 1234 "$TMPDIR"'
+    assert "only a real root" in skipped(world, "user", *sh(script))
+
+
+@pytest.mark.hosts("docker")
+def test_user_is_skipped_without_user_namespaces(world):
+    assert "user namespace" in skipped(world, "user", "--", "true")
+
+
+@both_backends
+@pytest.mark.parametrize("check, needed", [("git config user.name", "~/.gitconfig"),
+                                           ("test -e ~/.config/app/on", "~/.config/app/on")])
+def test_home_names_the_file_that_is_needed(world, check, needed):
+    for path in ".config/app/on", ".config/app/other", ".profile", "notes/a":
+        world.write(world.home / path, "")
+    world.write(world.home / ".gitconfig", "[user]\nname = Made Up\n")
+    assert find(world, "home", *sh(check))["detail"].startswith(f"needs {needed}, which")
+
+
+def test_shake_warns_before_it_repeats_a_connection(world):
+    with socket.create_server(("127.0.0.1", 0), backlog=64) as server:
+        address = "%s:%d" % server.getsockname()
+        post = ["--", "bash", "-c", f": < /dev/tcp/{address.replace(':', '/')} || true"]
+        result, _ = shake(world, "umask", *post, expect="none")
+        lines = result.stderr.splitlines()
+        assert "run 1," in lines[0] and address in lines[1] and "--network listed" in lines[2]
+        _, report = shake(world, "umask", "--network", "listed", *post, expect="inconclusive")
+        assert [attempt["path"] for attempt in report["blocked"]] == [address]
+
+
 def test_shake_says_when_it_tried_nothing(world):
     result, _ = shake(world, "order", "--", "true", expect="none")
     assert "nothing was tried" in result.stdout and "Nothing found" not in result.stdout
+    result, _ = shake(world, "order", "--strict", "--", "true", expect="inconclusive")
+    assert "nothing was tried" in result.stdout
 
 
 def test_a_coin_gets_no_culprit_from_these_conditions(world):

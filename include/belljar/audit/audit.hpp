@@ -36,6 +36,9 @@ std::vector<std::string> summarise(const AuditResult& findings, const sandbox::R
 /// A policy that points at the findings. It passes no variable and grants no write.
 policy::Draft draft_policy(const AuditResult& findings, const sandbox::Request& request);
 
+/// " in TEST" for a draft's comment, or nothing.
+std::string in_test(const std::optional<std::string>& test);
+
 /// `path` as a policy would spell it: relative to the project, or to HOME with a ~.
 std::string policy_path(const std::string& path, const sandbox::Request& request);
 

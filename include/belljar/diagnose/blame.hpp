@@ -3,8 +3,8 @@
 #include "belljar/diagnose/minimise.hpp"
 #include "belljar/diagnose/run_count.hpp"
 
-// The reasoning of `why`. It knows variables only as switches, all off in the clean environment
-// and all on in the caller's.
+// The reasoning of `why`. It knows variables and files only as switches, which are all off in a
+// clean run, and all on in the caller's.
 namespace belljar::diagnose {
 
 /// The first two runs.

@@ -4,7 +4,8 @@
 
 namespace belljar::diagnose {
 
-/// Finds the variables that decide whether the command passes, prints them, and fills the report.
+/// Finds the variables or files that decide whether the command passes, prints them, and fills the
+/// report.
 Result<> why(TrialSetup setup, report::Report& report);
 
 } // namespace belljar::diagnose

@@ -26,6 +26,10 @@ struct Draft {
     std::vector<DraftEntry> private_;
     std::vector<DraftEntry> write;
     std::vector<DraftEntry> audit_ignore;
+
+    bool strict = false; ///< If so, these two are written in place of `protect`.
+    std::vector<DraftEntry> hide;
+    std::vector<DraftEntry> connect;
 };
 
 /// The commented text of a policy file.

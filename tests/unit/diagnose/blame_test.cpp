@@ -1,5 +1,5 @@
 #include "belljar/diagnose/blame.hpp"
-#include "belljar/diagnose/differences.hpp"
+#include "belljar/diagnose/variable_suspects.hpp"
 
 #include <gtest/gtest.h>
 
@@ -176,7 +176,7 @@ TEST(Blame, NoiseNeverMovesTheBlameToAnInnocentVariable) {
     }
 }
 
-TEST(Differences, AreWhatTheCallerAndTheCleanEnvironmentDisagreeOn) {
+TEST(VariableSuspects, AreWhatTheCallerAndTheCleanEnvironmentDisagreeOn) {
     const host::Caller caller{.environment = {{"A*", "1"},
                                               {"-x", "1"},
                                               {"FIXED", "1"},
@@ -187,12 +187,12 @@ TEST(Differences, AreWhatTheCallerAndTheCleanEnvironmentDisagreeOn) {
         {"FIXED", {"2"}}, {"LANG", {"C"}}, {"PATH", {"/bin"}}, {"TZ", {"UTC"}}};
     policy::Policy policy{.set = {{"FIXED", "2", {policy::Layer::flag}}}};
 
-    Differences all = differences(caller, clean, policy);
-    EXPECT_EQ(put_first(all, {"A*", "PATH", "WITHHELD"}), 1);
-    EXPECT_EQ(flags_to_restore(all, indices(all.size())),
+    VariableSuspects suspects(caller, clean, policy);
+    EXPECT_EQ(suspects.put_first({"A*", "PATH", "WITHHELD"}), 1);
+    EXPECT_EQ(suspects.flags(suspects.all()),
               (std::vector<std::string>{"--pass", "WITHHELD", "--pass=-x", "--pass", "LANG",
                                         "--unset", "TZ", "--pass", "A*"}));
-    restore(policy, all, {0, 3});
+    suspects.apply(policy, {0, 3});
     EXPECT_EQ(policy.pass.at(0).name, "WITHHELD");
     EXPECT_EQ(policy.unset.at(0).name, "TZ");
 }

@@ -1,0 +1,221 @@
+#include "belljar/diagnose/file_suspects.hpp"
+
+#include "belljar/audit/audit.hpp"
+#include "belljar/audit/dependencies.hpp"
+#include "belljar/conditions/home_files.hpp"
+#include "belljar/plan/rules.hpp"
+#include "belljar/policy/draft.hpp"
+#include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <algorithm>
+
+namespace belljar::diagnose {
+namespace {
+
+using Paths = FileSuspects::Paths;
+
+/// Fourteen runs bisect this many.
+constexpr std::size_t most_in_home = 15000;
+
+/// Hiding a failing test that is not committed yet would make the command pass, and explain
+/// nothing.
+bool is_test_code(const std::string& path, const sandbox::Request& request) {
+    constexpr std::array sources{".py", ".js", ".jsx", ".mjs", ".cjs", ".ts",   ".tsx", ".go",
+                                 ".rs", ".rb", ".c",   ".cc",  ".cpp", ".java", ".sh",  ".bats"};
+    const std::string_view inside = sys::short_path(path, request.policy.project);
+    const auto holds = [&](const char* word) {
+        return inside.find(word) != std::string_view::npos;
+    };
+    const bool source =
+        std::ranges::any_of(sources, [&](const char* end) { return inside.ends_with(end); });
+    return (source && (holds("test") || holds("Test") || holds("spec")) && !holds("conftest")) ||
+           std::ranges::any_of(request.command, [&](const std::string& word) {
+               return source &&
+                      sys::normal_path(sys::join_path(request.caller->directory, word)) == path;
+           });
+}
+
+/// HOME's listing, with the files that were read even where it has only their directory.
+conditions::HomeFiles::Listing list_home(const sandbox::Request& request,
+                                         const std::set<std::string>& read) {
+    const conditions::HomeFiles home(request.policy, *request.caller);
+    auto listing = home.list(most_in_home);
+    Paths more;
+    for (const std::string& path : read) {
+        if (home.is_personal(path) && !std::ranges::binary_search(listing.entries, path) &&
+            ::access(path.c_str(), F_OK) == 0) {
+            more.push_back(path);
+        }
+    }
+    listing.entries.insert(listing.entries.end(), more.begin(), more.end());
+    return listing;
+}
+
+std::set<std::string> hidden_by_rules(const sandbox::Request& request) {
+    const host::Disk& disk = host::real_disk();
+    std::set<std::string> paths;
+    for (const plan::Rule& rule : plan::expand_rules(request.policy, *request.caller, disk).rules) {
+        if (rule.kind == policy::PathClass::hide && rule.origin.layer != policy::Layer::flag) {
+            for (const host::Resolved& file : plan::expand_glob(rule.file.path, rule.glob, disk)) {
+                paths.insert(file.path);
+            }
+        }
+    }
+    return paths;
+}
+
+} // namespace
+
+FileSuspects::FileSuspects(const sandbox::Request& request, Change change, Paths paths,
+                           const std::set<std::string>& whole_directories,
+                           const std::set<std::string>& read)
+    : request_(request), change_(change), paths_(std::move(paths)) {
+    const auto was_read = [&](const std::string& path) { return read.contains(path); };
+    const auto unread = std::stable_partition(paths_.begin(), paths_.end(), was_read);
+    read_count_ = unread - paths_.begin();
+    // Settings have names that start with a dot.
+    std::stable_partition(paths_.begin(), unread, [](const std::string& path) {
+        return path.find("/.") != std::string::npos;
+    });
+    for (const std::string& directory : whole_directories) {
+        directory_sizes_[directory] = 0;
+    }
+    for (const std::string& path : paths_) {
+        for (auto above = directory_sizes_.find(sys::parent_path(path));
+             above != directory_sizes_.end();
+             above = directory_sizes_.find(sys::parent_path(above->first))) {
+            ++above->second;
+        }
+    }
+}
+
+Paths FileSuspects::paths(const Subset& chosen) const {
+    std::map<std::string_view, std::size_t> counts;
+    for (const std::size_t index : chosen) {
+        for (auto above = sys::parent_path(paths_[index]); directory_sizes_.contains(above);
+             above = sys::parent_path(above)) {
+            ++counts[above];
+        }
+    }
+    Paths shortest;
+    std::set<std::string_view> taken;
+    for (const std::size_t index : chosen) {
+        std::string_view path = paths_[index];
+        for (auto above = sys::parent_path(path); counts.contains(above);
+             above = sys::parent_path(above)) {
+            // No cause is this large, so a cause is always named by its files.
+            if (counts[above] > Search().most &&
+                counts[above] == directory_sizes_.find(above)->second) {
+                path = above;
+            }
+        }
+        if (taken.insert(path).second) {
+            shortest.emplace_back(path);
+        }
+    }
+    return shortest;
+}
+
+void FileSuspects::apply(policy::Policy& policy, const Subset& chosen) const {
+    const bool hide = change_ == Change::hide;
+    for (const std::string& path : paths(chosen)) {
+        policy.paths.push_back({hide ? policy::PathClass::hide : policy::PathClass::show,
+                                policy::escape_glob(path),
+                                "/",
+                                {policy::Layer::flag, hide ? "--hide" : "--show"}});
+    }
+}
+
+std::vector<std::string> FileSuspects::flags(const Subset& chosen) const {
+    std::vector<std::string> words;
+    for (const std::string& path : paths(chosen)) {
+        words.insert(words.end(),
+                     {change_ == Change::hide ? "--hide" : "--show", policy::escape_glob(path)});
+    }
+    return words;
+}
+
+std::string FileSuspects::label(const Subset& chosen) const {
+    if (chosen.empty()) {
+        return "the files that the policy gives";
+    }
+    return fmt::format("{} {}",
+                       chosen.size() <= 2 ? names(chosen) : sys::counted(chosen.size(), "file"),
+                       change_ == Change::hide ? "hidden" : "shown");
+}
+
+std::string FileSuspects::with(const Subset& /*cause*/) const {
+    return change_ == Change::hide ? "Hidden" : "Shown";
+}
+
+std::string FileSuspects::effect(std::size_t /*index*/, bool helps) const {
+    return change_ == Change::show && helps ? "the command needs it, and the policy withholds it"
+                                            : "this file of yours breaks the command";
+}
+
+std::string FileSuspects::cure(const Subset& cause, bool helps) const {
+    const auto hidden = hidden_by_rules(request_);
+    std::vector<std::string> rules;
+    bool all_hidden = true;
+    for (const std::string& path : paths(cause)) {
+        rules.push_back(
+            policy::toml_quote(policy::escape_glob(audit::policy_path(path, request_))));
+        all_hidden = all_hidden && hidden.contains(path);
+    }
+    const std::string list = sys::join(rules, ", ");
+    if (change_ == Change::hide) {
+        return fmt::format("in belljar.toml, under [paths]: hide = [{}]", list);
+    }
+    if (!helps) {
+        return fmt::format("run the tests under belljar; without strict, that takes hide = [{}]",
+                           list);
+    }
+    return all_hidden ? fmt::format("in belljar.toml, take {} out of paths.hide.", list)
+                      : fmt::format("in belljar.toml, under [paths]: show = [{}]", list);
+}
+
+FileSuspects visible_files(const sandbox::Request& request, const std::set<std::string>& read) {
+    conditions::HomeFiles::Listing files;
+    if (request.policy.home.value != policy::Home::empty) {
+        files = list_home(request, read);
+    }
+    std::set<std::string_view> with_tests;
+    const Paths untracked = audit::personal_project_files(request);
+    for (const std::string& path : untracked) {
+        if (is_test_code(path, request) || with_tests.contains(path)) {
+            with_tests.insert(sys::parent_path(path));
+        } else if (!files.entries.empty() && sys::is_within(files.entries.back(), path)) {
+            files.whole_directories.insert(path);
+        } else {
+            files.entries.push_back(path);
+        }
+    }
+    const auto hidden = hidden_by_rules(request);
+    std::erase_if(files.entries, [&](const std::string& path) { return hidden.contains(path); });
+    return {request, FileSuspects::Change::hide, std::move(files.entries), files.whole_directories,
+            read};
+}
+
+FileSuspects withheld_files(const sandbox::Request& request, const std::set<std::string>& read) {
+    conditions::HomeFiles::Listing files;
+    if (request.policy.home.value == policy::Home::empty) {
+        files = list_home(request, read);
+    }
+    const auto hidden = hidden_by_rules(request);
+    std::erase_if(files.entries, [&](const std::string& path) { return hidden.contains(path); });
+    files.entries.insert(files.entries.end(), hidden.begin(), hidden.end());
+    return {request, FileSuspects::Change::show, std::move(files.entries), files.whole_directories,
+            read};
+}
+
+void withhold_no_file(policy::Policy& policy) {
+    if (policy.home.value == policy::Home::empty) {
+        policy.home = {policy::Home::private_, {policy::Layer::flag, "belljar why"}};
+    }
+    std::erase_if(policy.paths, [](const policy::PathRule& rule) {
+        return rule.kind == policy::PathClass::hide && rule.origin.layer != policy::Layer::flag;
+    });
+}
+
+} // namespace belljar::diagnose
