@@ -8,5 +8,4 @@ target_link_libraries(belljar_audit PRIVATE belljar_carrier)
 file(GLOB sources CONFIGURE_DEPENDS preload/*.c)
 belljar_preloaded(audit ${sources})
 
-belljar_embed(audit-go-test "${CMAKE_CURRENT_SOURCE_DIR}/runtimes/go-test.sh")
-belljar_embed(audit-jest.js "${CMAKE_CURRENT_SOURCE_DIR}/runtimes/jest.js")
+belljar_embed(audit-go-test "${CMAKE_CURRENT_SOURCE_DIR}/go-test.sh")

@@ -1,7 +1,7 @@
 #include "belljar/audit/audit.hpp"
 
 #include "belljar/audit/dependencies.hpp"
-#include "belljar/runners/runner.hpp"
+#include "belljar/runners/hooks.hpp"
 #include "belljar/sandbox/investigation.hpp"
 #include "belljar/sys/text.hpp"
 
@@ -96,7 +96,8 @@ Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings) 
     const auto untracked = personal_project_files(request);
     Dependencies dependencies({request.policy, *request.caller},
                               {untracked.begin(), untracked.end()});
-    runners::attach_pytest_plugin(request);
+    runners::attach_hooks(request);
+    const runners::HookCheck hooks(request);
     Writes writes(request.policy, *request.caller);
     request.observers.write = [&, earlier = request.observers.write](const std::string& path,
                                                                      std::string_view operation,
@@ -115,6 +116,7 @@ Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings) 
     if (!reads) {
         return failure(reads);
     }
+    hooks.conclude(reads->outcome);
     for (const watch::Attempt& attempt : reads->outcome.blocked) {
         if (!attempt.ledger) {
             writes.add_blocked(attempt);

@@ -16,25 +16,16 @@ namespace {
 
 constexpr std::string_view directory_suffix = ".directory";
 
-bool names(const sandbox::Request& request, std::string_view program) {
-    return request.runner == program ||
-           std::ranges::any_of(request.command, [&](const std::string& word) {
-               return sys::base_name(word) == program;
+bool uses_go(const sandbox::Request& request) {
+    return request.runner == "go" || std::ranges::count(request.policy.presets, "go") > 0 ||
+           std::ranges::any_of(request.command, [](const std::string& word) {
+               return sys::base_name(word) == "go";
            });
 }
 
-bool uses_go(const sandbox::Request& request) {
-    return names(request, "go") || std::ranges::count(request.policy.presets, "go") > 0;
-}
-
-bool uses_jest(const sandbox::Request& request) {
-    for (std::string_view directory = request.caller->directory; directory.size() > 1;
-         directory = sys::parent_path(directory)) {
-        if (::access(sys::join_path(directory, "node_modules/jest").c_str(), F_OK) == 0) {
-            return true;
-        }
-    }
-    return names(request, "jest") || names(request, "jest.js");
+/// If so, they load runners/node/audit.cjs into jest.
+bool has_node_hooks(const sandbox::Request& request) {
+    return std::ranges::count(request.options.additions, "NODE_OPTIONS", &plan::Addition::name) > 0;
 }
 
 /// What `go env -w GOFLAGS=...` has stored. A variable of that name takes its place.
@@ -109,7 +100,7 @@ Result<RuntimeLogs> RuntimeLogs::attach(sandbox::Request& request, const plan::V
                                         bool go_program) {
     const bool go_binary = go_program && request.command.front().ends_with(".test");
     RuntimeLogs logs;
-    if (!go_binary && !uses_go(request) && !uses_jest(request)) {
+    if (!go_binary && !uses_go(request) && !has_node_hooks(request)) {
         return logs;
     }
     auto scratch = sandbox::Scratch::create();
@@ -119,9 +110,8 @@ Result<RuntimeLogs> RuntimeLogs::attach(sandbox::Request& request, const plan::V
     const std::string& directory = logs.directory_.emplace(std::move(*scratch)).path();
     plan::Options& options = request.options;
     options.exchange.push_back(directory);
-    if (uses_jest(request)) {
-        std::ofstream(directory + "/.jest.js") << sys::embedded("audit-jest.js");
-        options.additions.push_back({"NODE_OPTIONS", "--require=" + directory + "/.jest.js", ' '});
+    if (has_node_hooks(request)) {
+        options.additions.push_back({"BELLJAR_AUDIT_LOGS", directory});
     }
     const std::string starter = directory + "/.go-test";
     std::ofstream(starter) << sys::embedded("audit-go-test");

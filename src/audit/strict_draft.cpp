@@ -186,7 +186,7 @@ Result<AuditResult> audit_in_place(sandbox::Request request) {
 }
 
 Result<conditions::Captured> run_unseen(sandbox::Request request) {
-    runners::attach_pytest_plugin(request);
+    runners::attach_hooks(request);
     return conditions::capture(std::move(request), conditions::Output::discard);
 }
 

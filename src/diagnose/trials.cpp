@@ -56,7 +56,7 @@ Result<> Trials::arm_cancellation() {
 }
 
 Result<> Trials::start() {
-    runners::attach_pytest_plugin(setup_.request);
+    runners::attach_hooks(setup_.request);
     const auto gaps = sandbox::prepare(setup_.request, setup_.investigation);
     if (!gaps) {
         return failure(gaps);

@@ -2,13 +2,13 @@
 
 import json
 import os
-import shutil
 import textwrap
 
 import pytest
 
 from auditing import audit, build, canaries, names, reads, tool, unobserved
-from world import SOURCE, need
+from tools import staged_tool
+from world import SOURCE
 
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
 
@@ -147,8 +147,7 @@ def test_go_tests_reads_are_seen(world):
 
 
 def test_jest_tests_reads_are_seen_with_their_test(world):
-    jest = os.environ.get("JEST") or shutil.which("jest")
-    need(jest, "jest")
+    jest = staged_tool(world, "js") / "node_modules/.bin/jest"
     world.write("package.json", "{}")
     world.write("app.test.js", """\
         describe("app", () => {
@@ -157,13 +156,24 @@ def test_jest_tests_reads_are_seen_with_their_test(world):
           test("sets and copies", () => {
             process.env.M_OWN = "mine";
             expect(process.env.M_OWN).toBe("mine");
-            expect(structuredClone(process.env).M_PASSED).toBe("canary-passed");
+            expect({...process.env}.M_PASSED).toBe("canary-passed");
             jest.replaceProperty(process, "env", {...process.env});
           });
         });
         """)
     _, report = audit(world, "--pass", "M_PASSED", "--", jest,
                       env=canaries("A", "B", "OWN", "PASSED"))
-    assert reads(report, "location", "test") == {("M_A", "app.test.js:2", "app reads"),
-                                                 ("M_B", "app.test.js:3", "app asks")}
+    assert reads(report, "location", "test") == {("M_A", "app.test.js:2", "app › reads"),
+                                                 ("M_B", "app.test.js:3", "app › asks")}
     assert names(report) == {"A", "B"}
+
+
+@pytest.mark.parametrize("file, text, command, test", [
+    ("test_a.py", "import os, unittest\nclass A(unittest.TestCase):\n"
+     "    def test_reads(self): os.getenv('M_A')\n", "python3 -m unittest", "test_reads"),
+    ("a.test.js", "require('node:test')('reads', () => { process.env.M_A; });", "node --test",
+     "reads")], ids=["unittest", "node"])
+def test_reads_get_their_test_from_the_runners_hooks(world, file, text, command, test):
+    world.write(file, text)
+    _, report = audit(world, "--", *command.split(), env=canaries("A"))
+    assert [test in name for _, name in reads(report, "test")] == [True]

@@ -11,9 +11,9 @@ namespace belljar::audit {
 /// have "copy", and before either, "test NAME" and "place FILE:LINE".
 class RuntimeLogs {
 public:
-    /// Has the request's processes write the logs, if its project uses Go or jest.
-    /// `variables` is the environment that the command would get; `go_program`, whether it is in
-    /// Go.
+    /// Has the request's processes write the logs, if it may run Go or jest. Call it after
+    /// runners::attach_hooks. `variables` is the environment that the command would get;
+    /// `go_program`, whether it is in Go.
     static Result<RuntimeLogs> attach(sandbox::Request& request, const plan::Variables& variables,
                                       bool go_program);
 

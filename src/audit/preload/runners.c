@@ -1,4 +1,5 @@
-// Learns the running test's name from what pytest and GoogleTest make public anyway.
+// Learns the running test's name from what pytest and GoogleTest make public anyway, and from what
+// belljar's hooks in other runners tell the supervisor.
 #include "adapters.h"
 #include "interpose.h"
 #include "process.h"
@@ -6,12 +7,18 @@
 
 #include <errno.h>
 #include <stdio.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 IF_PRESENT const char* gnu_get_libc_version(void);
 
+/// As belljar/watch/protocol.hpp has it.
+#define SUPERVISOR "/dev/null/belljar"
+
 static bool is_gtest;
+static bool is_pytest;
 
 void runners_saw_read(const char* name) {
     // The names come out of a FILE's buffer, which takes glibc's layout.
@@ -27,6 +34,7 @@ void runners_saw_change(const char* name, const char* value) {
         return;
     }
     if (value) {
+        is_pytest = true;
         size_t size = length(value);
         while (size && !after(value + size, " (")) {
             size--;
@@ -38,11 +46,32 @@ void runners_saw_change(const char* name, const char* value) {
     }
 }
 
+// glibc's headers promise that a path is not null, yet the kernel only answers EFAULT to one.
+static bool is_given(const void* volatile pointer) { return pointer; }
+
+INTERPOSED int setxattr(const char* path, const char* name, const void* value, size_t size,
+                        int flags) {
+    if (is_given(path) && equal(path, SUPERVISOR) && equal(name, "test") && !is_pytest &&
+        audit_log()) {
+        note_test(value, size);
+    }
+    return NEXT(setxattr)(path, name, value, size, flags);
+}
+
+INTERPOSED int mkdir(const char* path, mode_t mode) {
+    const char* test = is_given(path) ? after(path, SUPERVISOR "/test/") : NULL;
+    if (test && audit_log()) {
+        node_settle();
+        note_test(test, length(test));
+    }
+    return NEXT(mkdir)(path, mode);
+}
+
 static void name_gtest(const char* name, size_t size) {
     note_test(name, size);
-    // As belljar/watch/protocol.hpp has it, so that writes get the name too.
+    // So that writes get the name too.
     int error = errno;
-    syscall(SYS_setxattr, "/dev/null/belljar", "test", name, size, 0);
+    syscall(SYS_setxattr, SUPERVISOR, "test", name, size, 0);
     errno = error;
 }
 

@@ -61,6 +61,7 @@ exports.adapt = (circus) => {
       await ours(event, state);
     };
     harness.enterFile(file, environment.global);
+    require('./audit.cjs').watch(environment.global, harness);
     try {
       return await runFile(globalConfig, config, environment, runtime, path, ...rest);
     } finally {
