@@ -155,10 +155,13 @@ public:
     }
 
     void add_blocked(const watch::Attempt& attempt) {
-        if (attempt.operation == "connect" || attempt.operation == "send") {
-            comment(result_.draft.connect, attempt.path, "reached for", attempt.test);
+        if (attempt.allow.empty()) {
+            return; // A rule names it as a ledger.
+        }
+        if (attempt.is_connection()) {
+            comment(result_.draft.connect, attempt.allow, "reached for", attempt.test);
         } else {
-            comment(result_.draft.write, rule_for(attempt.path), attempt.operation + " blocked",
+            comment(result_.draft.write, attempt.allow, attempt.operation + " blocked",
                     attempt.test);
         }
     }

@@ -43,7 +43,9 @@ VariableSuspects::VariableSuspects(const host::Caller& caller, const plan::Varia
         const auto fixes_it = [&](const auto& rule) {
             return rule.origin.layer == policy::Layer::flag && rule.name == difference.name;
         };
-        return std::ranges::any_of(policy.set, fixes_it) ||
+        // Under Landlock an empty HOME has another path. Its files are the suspects for that.
+        return (difference.name == "HOME" && policy.home.value == policy::Home::empty) ||
+               std::ranges::any_of(policy.set, fixes_it) ||
                std::ranges::any_of(policy.unset, fixes_it);
     });
     // A name that reads as a pattern passes others with it. Coming last, it is blamed only if none

@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
 
 both_backends = pytest.mark.hosts("namespaces", "docker")
 
-DEFAULT_BRANCH = 'cd "$TMPDIR"; git init -q . && test "$(git branch --show-current)" != trunk'
+DEFAULT_BRANCH = 'cd "$(mktemp -d)"; git init -q . && test "$(git branch --show-current)" != trunk'
 
 
 def why(world, script, expect="found"):
