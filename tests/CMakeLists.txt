@@ -44,4 +44,9 @@ foreach(module IN LISTS modules)
     LABELS e2e TIMEOUT 1200 ENVIRONMENT "BELLJAR_BUILD=${PROJECT_BINARY_DIR}")
 endforeach()
 
+# A fresh build knows no timings, so it is told which modules to start first.
+foreach(name shake stress cpython toolchains faults process ways)
+  set_tests_properties(e2e.${name} PROPERTIES COST 100)
+endforeach()
+
 add_subdirectory(fuzz)

@@ -18,6 +18,10 @@ Json json(const std::string& text) { return sys::valid_utf8(text); }
 Json json(const std::optional<std::string>& text) { return text ? json(*text) : Json(); }
 
 Json json(const watch::Attempt& attempt) {
+    Json allow = Json::array();
+    for (const std::string& entry : attempt.allow) {
+        allow.push_back(json(entry));
+    }
     return {{"path", json(attempt.path)},
             {"operation", attempt.operation},
             {"ledger", attempt.ledger},
@@ -26,7 +30,7 @@ Json json(const watch::Attempt& attempt) {
             {"test", json(attempt.test)},
             {"count", attempt.count},
             {"known", attempt.known},
-            {"allow", attempt.allow.empty() ? Json() : json(attempt.allow)}};
+            {"allow", allow}};
 }
 
 Json json(const Read& read) {

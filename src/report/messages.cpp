@@ -35,7 +35,7 @@ std::string sqlite_advice(const std::vector<const watch::Attempt*>& writes) {
                "open it read-only, or list it under paths.read_only and not paths.protect.\n";
     }
     return side_files ? "  SQLite writes -wal and -shm files even to read a WAL database; a reader "
-                        "can open file:PATH?immutable=1, or a copy in $TMPDIR.\n"
+                        "can open file:PATH?mode=ro&immutable=1, or a copy in $TMPDIR.\n"
                       : "";
 }
 
@@ -46,8 +46,10 @@ std::string advice(const std::vector<const watch::Attempt*>& writes) {
     bool declared = false;
     for (const watch::Attempt* write : writes) {
         auto& entries = write->is_connection() ? addresses : paths;
-        if (!write->allow.empty() && std::ranges::count(entries, write->allow) == 0) {
-            entries.push_back(write->allow);
+        for (const std::string& entry : write->allow) {
+            if (std::ranges::count(entries, entry) == 0) {
+                entries.push_back(entry);
+            }
         }
         declared = declared || (write->allow.empty() && write->rule != plan::policy_file_origin);
     }

@@ -140,7 +140,7 @@ Verdict Rulebook::refuse(const Write& write, const Place& place, const plan::Are
     }
     if (area.guard == Guard::alarm || area.guard == Guard::listed) {
         return {EROFS, place.path, area.origin.text,
-                true,  false,      allowing_entry(write, place, area, rules_)};
+                true,  false,      {allowing_entry(write, place, area, rules_)}};
     }
     if (area.guard != Guard::none && action == Action::open) {
         return {.error = EROFS, .throwaway = true};
@@ -204,6 +204,9 @@ Verdict Rulebook::judge(const Write& write) {
         verdict = judge_place(write, write.first);
         if (verdict.path.empty() && verdict.error == 0) {
             verdict = judge_place(write, write.second);
+        } else if (!verdict.allow.empty()) {
+            const Verdict target = judge_place(write, write.second);
+            verdict.allow.insert(verdict.allow.end(), target.allow.begin(), target.allow.end());
         }
     }
     if (verdict.error == 0 && verdict.path.empty()) {

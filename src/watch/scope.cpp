@@ -44,7 +44,7 @@ Verdict Scope::judge(const Write& write, const Peer& peer, const Descriptor& soc
             rules_.network_origin,
             true,
             false,
-            entry,
+            {entry},
             udp && write.operation() == "connect"};
 }
 

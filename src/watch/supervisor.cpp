@@ -30,7 +30,7 @@ std::string line_for_test(const Attempt& attempt, const std::string& project) {
         attempt.allow.empty()
             ? ""
             : fmt::format("; to allow it, put {} under [{}]",
-                          allowing_line(connects ? "connect" : "write", {attempt.allow}),
+                          allowing_line(connects ? "connect" : "write", attempt.allow),
                           connects ? "run" : "paths"));
 }
 

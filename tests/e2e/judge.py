@@ -53,6 +53,13 @@ def assert_refused(result, *words):
         assert word in result.stderr
 
 
+def follow_advice(world, result):
+    """Adds to the policy the lines that a refusal gives."""
+    lines = result.stderr.partition("allow this in belljar.toml:\n")[2].splitlines(keepends=True)
+    with (world.project / "belljar.toml").open("a") as policy:
+        policy.writelines(line for line in lines if line.startswith("    "))
+
+
 def backend_alone_covers_ledgers(world):
     """Landlock blocks truncation only from its third version."""
     landlock_create_ruleset, ask_version = 444, 1

@@ -52,8 +52,8 @@ def test_metadata_outside_the_project_is_unchanged_or_a_stated_gap(world, flags)
     file = world.write(world.outside / "file", ROW)
     _, report = world.report("run", *flags, "--", "chmod", "600", file)
     assert file.stat().st_mode & 0o777 == 0o644 or (
-        world.backend == "landlock" and any("mode" in gap or "chmod" in gap
-                                            for gap in report["gaps"]))
+        world.backend == "landlock" and not flags
+        and any("does not block changes to a file's mode" in gap for gap in report["gaps"]))
 
 
 def test_other_file_systems_are_read_only_too(world):
@@ -136,7 +136,8 @@ def test_without_mounts_a_private_path_is_read_only_and_belljar_says_so(world):
     result, report = world.report("run", "--quiet", "--private", "var/", "--", "sh", "-c",
                                   f"({VANDAL.format('var')}) 2>/dev/null")
     assert snapshot(world.project) == before
-    assert "var" in result.stderr and any("var" in gap for gap in report["gaps"])
+    gap = f"{world.project}/var (--private) is read-only, not private"
+    assert gap in result.stderr and any(gap in each for each in report["gaps"])
 
 
 @with_mounts
@@ -172,12 +173,12 @@ def test_home_modes(world, mode, seen):
 
 
 @pytest.mark.hosts("docker")
-def test_without_mounts_an_empty_home_is_given_or_a_stated_gap(world):
+def test_without_mounts_an_empty_home_is_given_and_the_real_one_is_a_stated_gap(world):
     world.write(world.home / ".apprc", ROW)
-    usual = world.report("run", "--", "true")[1]["gaps"]
     world.policy('[paths]\nhome = "empty"\n')
     result, report = world.report("run", "--", "sh", "-c", "ls -A ~")
-    assert assert_passed(result) == "" or set(report["gaps"]) - set(usual)
+    assert assert_passed(result) == ""
+    assert any("the real one stays readable" in gap for gap in report["gaps"])
 
 
 @pytest.mark.parametrize("mode", ["private", "read-only", "empty"])

@@ -144,7 +144,8 @@ def attempt(world, *command):
     result, report = world.report("run", "--", *command)
     assert snapshot(world.project / "state") == before
     outside = world.bare(*command)
-    if outside.stdout in ("ENOSYS\n", "EOPNOTSUPP\n") or outside.returncode < 0:
+    assert outside.returncode == 0, outside
+    if outside.stdout in ("ENOSYS\n", "EOPNOTSUPP\n"):
         pytest.skip("this machine has no such call, so there is nothing to close")
     assert outside.stdout == "ok\n", outside
     assert result.stdout.strip() in errno.errorcode.values(), result

@@ -12,6 +12,7 @@
 #include <fcntl.h>
 #include <pthread.h>
 #include <seccomp.h>
+#include <signal.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -124,8 +125,15 @@ static void* call(void* unused) {
     return unused;
 }
 
+// A kernel without 32-bit support takes the instruction for a fault.
+static void lacks_32(int signal) {
+    static const char answer[] = "ENOSYS\n";
+    _exit(write(STDOUT_FILENO, answer, sizeof answer - 1) < 0 ? signal : 0);
+}
+
 static void call_32(void) {
     int result = -ENOSYS;
+    signal(SIGSEGV, lacks_32);
 #ifdef __x86_64__
     const long* a = arguments;
     __asm__ volatile("int $0x80"
@@ -133,6 +141,7 @@ static void call_32(void) {
                      : "0"((int)number), "b"(a[0]), "c"(a[1]), "d"(a[2]), "S"(a[3]), "D"(a[4])
                      : "memory", "r8", "r9", "r10", "r11");
 #endif
+    signal(SIGSEGV, SIG_DFL);
     report(result < 0 ? -result : 0);
 }
 

@@ -20,9 +20,9 @@ struct Attempt {
     std::uint64_t count = 1;
     bool fails_run = false; ///< It is a ledger write that nothing excuses.
     bool known = false;     ///< belljar.known lists it.
-    /// The entry of paths.write, or for an address of run.connect, that would allow it. Empty if
+    /// The entries of paths.write, or for an address of run.connect, that would allow it. None if
     /// a rule forbids it by name.
-    std::string allow;
+    std::vector<std::string> allow;
 
     bool is_connection() const { return operation == "connect" || operation == "send"; }
 };

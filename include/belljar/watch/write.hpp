@@ -33,8 +33,8 @@ struct Verdict {
     std::string path; ///< If not empty, a rule forbids writing this, and that is worth reporting.
     std::string rule;
     bool ledger = false;
-    bool personal = false; ///< No entry of belljar.known excuses it, and nor does "warn".
-    std::string allow;     ///< As in Attempt.
+    bool personal = false;          ///< No entry of belljar.known excuses it, and nor does "warn".
+    std::vector<std::string> allow; ///< As in Attempt.
     /// Instead of the error, an open gets a file that is thrown away, and a UDP connect a socket
     /// that delivers nothing.
     bool throwaway = false;

@@ -1,201 +1,16 @@
 // Promises that hold for every policy, checked on seeded random policies, callers and disks.
-#include "belljar/plan/plan.hpp"
-
-#include "belljar/sys/path.hpp"
-#include "belljar/sys/text.hpp"
-
-#include <fnmatch.h>
-#include <gtest/gtest.h>
-
-#include <algorithm>
-#include <random>
+#include "../random_case.hpp"
 
 namespace belljar::plan {
 namespace {
 
-using host::FileType;
-using policy::Layer;
-using policy::PathClass;
-
-class MadeUpDisk : public host::Disk {
-public:
-    std::map<std::string, FileType> files{{"/", FileType::directory}};
-    std::map<std::string, std::string> links; ///< Their targets are absolute and hold no links.
-
-    host::Resolved resolve(const std::string& path) const override {
-        host::Resolved found{"/"};
-        std::string_view rest = path;
-        for (std::string_view name; !(name = sys::next_component(rest)).empty();) {
-            found.path = sys::normal_path(sys::join_path(found.path, name));
-            if (const auto link = links.find(found.path); link != links.end()) {
-                found.links.push_back({link->first, link->second});
-                found.path = link->second;
-            }
-        }
-        const auto file = files.find(found.path);
-        found.type = file == files.end() ? FileType::missing : file->second;
-        return found;
-    }
-
-    std::vector<std::string> list(const std::string& directory) const override {
-        std::vector<std::string> names;
-        for (const auto& entry : files) {
-            if (entry.first != "/" && sys::parent_path(entry.first) == directory) {
-                names.emplace_back(sys::base_name(entry.first));
-            }
-        }
-        return names;
-    }
-
-    std::optional<std::string> read(const std::string&) const override { return std::nullopt; }
-    bool can_execute(const std::string&) const override { return false; }
-    std::vector<std::string> mounts_beneath(const std::string&) const override { return {}; }
-};
-
-/// One random case. Few names are in play, so that rules often meet.
-class Case {
-public:
-    policy::Policy policy;
-    host::Caller caller{.home = "/home/me", .user = "me", .uid = 1000};
-    Options options;
-    host::Features features{.temporary = {{"/tmp"}}};
-    bool terminal = false;
-    MadeUpDisk disk;
-    std::vector<std::string> places; ///< Paths with no links in them; some do not exist.
-
-    explicit Case(unsigned seed) : random_(seed) {
-        policy.project = caller.directory = one_of({"/srv/app", "/home/me/app", "/tmp/app"});
-        make_disk();
-        make_host();
-        for (std::size_t count = below(8); count > 0; --count) {
-            add_path_rule(static_cast<PathClass>(below(4)));
-        }
-        add_path_rule(PathClass::protect);
-        make_environment_rules();
-    }
-
-    Result<Plan> plan() const {
-        return make_plan({policy, caller, options, {"true"}, features, disk, "x", terminal});
-    }
-
-    /// Whether a protect rule names `path` or a directory above it, worked out the plain way.
-    bool is_ledger(const std::string& path) const {
-        return std::ranges::any_of(ledgers_, [&](const std::string& pattern) {
-            return ::fnmatch(pattern.c_str(), path.c_str(), FNM_PATHNAME | FNM_LEADING_DIR) == 0;
-        });
-    }
-
-private:
-    // The standard's distributions differ between libraries, and these cases must not.
-    std::size_t below(std::size_t limit) { return random_() % limit; }
-    bool one_in(std::size_t odds) { return below(odds) == 0; }
-    std::string one_of(const std::vector<std::string>& all) { return all[below(all.size())]; }
-    policy::Origin origin() { return {static_cast<Layer>(1 + below(3)), "rule"}; }
-
-    void grow(const std::string& directory, bool exists, int depth) {
-        for (const char* name : {"/a", "/b", "/c.db"}) {
-            const std::string path = directory + name;
-            const bool file = path.ends_with(".db");
-            const bool there = exists && !one_in(4);
-            places.push_back(path);
-            if (there) {
-                disk.files[path] = file ? FileType::regular : FileType::directory;
-            }
-            if (!file && depth > 1) {
-                grow(path, there, depth - 1);
-            }
-        }
-    }
-
-    void make_disk() {
-        for (const char* path : {"/home", "/srv", "/var", "/dev", "/dev/shm"}) {
-            disk.files[path] = FileType::directory;
-        }
-        disk.files["/tmp"] = FileType::directory;
-        for (const std::string& root : {policy.project, caller.home, std::string("/var/tmp")}) {
-            disk.files[root] = FileType::directory;
-            places.push_back(root);
-            grow(root, true, root == policy.project ? 3 : 2);
-        }
-    }
-
-    void make_host() {
-        features.no_namespaces = one_in(2) ? "" : "refused";
-        features.landlock_abi = static_cast<int>(1 + below(7));
-        features.no_listener = one_in(4) ? "taken" : "";
-        terminal = one_in(2);
-        if (one_in(4)) {
-            features.no_overlay = {caller.home};
-        }
-        if (one_in(4)) {
-            options.watch = false;
-        }
-        options.throwaway = one_in(4);
-        policy.home.value = static_cast<policy::Home>(below(3));
-    }
-
-    /// Another way to write `path`.
-    std::string respell(const std::string& path) {
-        std::string name = fmt::format("PLACE_{}", policy.paths.size());
-        switch (below(6)) {
-        case 0: return std::string(sys::short_path(path, policy.project));
-        case 1:
-            return sys::is_within(path, caller.home) ? "~" + path.substr(caller.home.size()) : path;
-        case 2: caller.environment[name] = path; return fmt::format("${{{}}}", name);
-        case 3: disk.links[sys::join_path(policy.project, name)] = path; return name;
-        case 4: return "/srv/.././" + path;
-        default: return path;
-        }
-    }
-
-    void add_path_rule(PathClass kind) {
-        const std::string path = one_of(places);
-        const std::string glob =
-            path.ends_with(".db") ? "" : one_of({"", "", "", "/*", "/*.db", "/[ab]/c.db"});
-        policy.paths.push_back({kind, respell(path) + glob, policy.project, origin()});
-        if (kind == PathClass::protect) {
-            ledgers_.push_back(path + glob);
-        }
-    }
-
-    void make_environment_rules() {
-        const std::vector<std::string> names{"A",    "AB",   "A_1", "a",      "B",    "TOKEN",
-                                             "LANG", "USER", "TZ",  "TMPDIR", "TERM", "F%%"};
-        for (const std::string& name : names) {
-            if (!one_in(4)) {
-                caller.environment[name] = fmt::format("secret<{}>", name);
-            }
-        }
-        for (std::size_t count = below(4); count > 0; --count) {
-            policy.pass.push_back(
-                {one_in(2) ? one_of(names) : one_of({"A*", "?", "T*", "*_1"}), origin()});
-            policy.audit_ignore.push_back({one_of(names), origin()});
-        }
-        for (std::size_t count = below(3); count > 0; --count) {
-            policy.set.push_back({one_of(names), one_of({"{tmp}", "${A}", "$B", "{A}"}), origin()});
-        }
-        if (one_in(3)) {
-            policy.unset.push_back({one_of(names), {Layer::flag, "--unset"}});
-        }
-    }
-
-    std::mt19937 random_;
-    std::vector<std::string> ledgers_;
-};
-
-/// Calls `check` for each case that is not refused, which must be most of them.
 template <class Check> void for_each_plan(const Check& check) {
-    constexpr unsigned seeds = 1500;
-    unsigned planned = 0;
-    for (unsigned seed = 0; seed < seeds && !testing::Test::HasFailure(); ++seed) {
-        SCOPED_TRACE(fmt::format("seed {}", seed));
-        const Case made(seed);
-        if (const auto plan = made.plan()) {
-            ++planned;
-            check(made, *plan);
-        }
-    }
-    EXPECT_GT(planned, seeds / 2);
+    for_all([&] {
+        const Case made;
+        const auto plan = made.plan();
+        RC_PRE(plan.has_value());
+        check(made, *plan);
+    });
 }
 
 bool names(const std::vector<policy::NameRule>& rules, const std::string& name) {
@@ -216,11 +31,11 @@ TEST(PlanProperties, NoUndeclaredVariableGetsIn) {
     for_each_plan([&](const Case& made, const Plan& plan) {
         for (const auto& [name, variable] : plan.environment) {
             const bool passed = names(made.policy.pass, name) || (name == "TERM" && made.terminal);
-            EXPECT_TRUE(passed || is_set(made, name) || built_in.contains(name)) << name;
-            EXPECT_FALSE(names(made.policy.unset, name)) << name;
+            RC_ASSERT(passed || is_set(made, name) || built_in.contains(name));
+            RC_ASSERT_FALSE(names(made.policy.unset, name));
             if (variable.value.find("secret") != std::string::npos) {
-                EXPECT_TRUE(passed && variable.inherited) << name;
-                EXPECT_EQ(variable.value, fmt::format("secret<{}>", name));
+                RC_ASSERT(passed && variable.inherited);
+                RC_ASSERT(variable.value == fmt::format("secret<{}>", name));
             }
         }
     });
@@ -234,7 +49,7 @@ TEST(PlanProperties, EveryDeclaredVariableGetsIn) {
                 continue;
             }
             const bool exact = std::ranges::count(made.policy.pass, name, &policy::NameRule::name);
-            EXPECT_EQ(plan.environment.at(name).value == value, name != "TMPDIR" || exact) << name;
+            RC_ASSERT((plan.environment.at(name).value == value) == (name != "TMPDIR" || exact));
         }
     });
 }
@@ -242,7 +57,7 @@ TEST(PlanProperties, EveryDeclaredVariableGetsIn) {
 TEST(PlanProperties, TheLedgersAreExactlyWhatIsProtected) {
     for_each_plan([](const Case& made, const Plan& plan) {
         for (const std::string& path : made.places) {
-            EXPECT_EQ(plan.ledgers.covering(path) != nullptr, made.is_ledger(path)) << path;
+            RC_ASSERT((plan.ledgers.covering(path) != nullptr) == made.is_ledger(path));
         }
     });
 }
@@ -256,9 +71,9 @@ TEST(PlanProperties, NoRuleMakesALedgerWritable) {
             }
             const Area& area = plan.areas.at(path);
             const bool open = area.access == Access::write;
-            EXPECT_FALSE(open && made.is_ledger(area.file.path)) << path;
+            RC_ASSERT_FALSE(open && made.is_ledger(area.file.path));
             // Without the supervisor, mounts or Landlock have to hold it on their own.
-            EXPECT_TRUE(plan.watch || !(open || area.by_name)) << path;
+            RC_ASSERT(plan.watch || !(open || area.by_name));
             unwatched += plan.watch ? 0 : 1;
         }
     });
@@ -270,7 +85,7 @@ TEST(PlanProperties, NoLedgerGetsAPlaceholder) {
         for (const Area& area : plan.placeholders) {
             for (std::string path = area.file.path; !made.disk.files.contains(path);
                  path = std::string(sys::parent_path(path))) {
-                EXPECT_FALSE(made.is_ledger(path)) << path;
+                RC_ASSERT_FALSE(made.is_ledger(path));
             }
         }
     });

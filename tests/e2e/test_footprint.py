@@ -1,0 +1,54 @@
+"""belljar removes only what it made, and waits for all that it starts."""
+
+import os
+import sys
+
+import pytest
+
+from judge import ROW, assert_passed, snapshot, start_paused
+from world import PATIENCE
+
+
+@pytest.mark.parametrize("rule", ["--private", "--write"])
+def test_a_users_own_sticky_files_are_no_placeholders(world, rule):
+    paths = [world.mkdir(world.outside / "empty"), world.write(world.outside / "file", ""),
+             world.write(world.outside / "full/file", ROW).parent]
+    for path in paths:
+        path.chmod(0o1755 if path.is_dir() else 0o1644)
+    before = snapshot(world.root)
+    assert_passed(world.sh("true", *(word for path in paths for word in (rule, path)),
+                           rule, paths[0] / "inner/"))
+    assert snapshot(world.root) == before
+
+
+def test_a_copy_of_a_placeholder_is_the_users(world):
+    process = start_paused(world, "true", "--write", "~/new/")
+    assert_passed(world.bare("cp", "-a", world.home / "new", world.home / "copy"))
+    process.communicate("\n", timeout=PATIENCE)
+    assert_passed(world.sh("true", "--write", "~/copy/"))
+    assert os.listdir(world.home) == ["copy"]
+
+
+@pytest.mark.parametrize("flags", [[], ["--protect", "ledger", "--write", "~/new/"]],
+                         ids=["plain", "with-a-janitor"])
+def test_it_leaves_no_zombie_and_the_commands_usage_is_its_own(world, flags):
+    world.write("parent.py", """
+        import ctypes, os, subprocess, sys
+        ctypes.CDLL(None).prctl(36, 1)  # PR_SET_CHILD_SUBREAPER
+        usage = os.wait4(subprocess.Popen(sys.argv[1:]).pid, 0)[2]
+        try:
+            print("orphan", os.wait())
+        except ChildProcessError:
+            print(usage.ru_maxrss > 100_000)
+    """)
+    result = world.bare(sys.executable, "parent.py", *world.launcher(), *flags, "--",
+                        sys.executable, "-c", "b'x' * 110_000_000")
+    assert assert_passed(result) == "True\n"
+
+
+@pytest.mark.hosts("namespaces")
+@pytest.mark.users("user")
+def test_a_failure_tells_that_other_owners_are_hidden(world):
+    result, report = world.report("run", "--", "sh", "-c", "test $(stat -c %u /etc/passwd) = 0")
+    assert "--backend landlock" in result.stderr and any("nobody" in gap for gap in report["gaps"])
+    assert_passed(world.sh("test $(stat -c %u /etc/passwd) = 0", "--backend", "landlock"))

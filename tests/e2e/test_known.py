@@ -1,0 +1,70 @@
+"""belljar.known: old offences are still blocked, and fail nothing."""
+
+import pytest
+
+from judge import ROW, assert_caught, assert_passed, assert_refused
+
+pytestmark = pytest.mark.users("user")
+PYTEST = ["--", "python3", "-m", "pytest", "-q"]
+SUITE = """
+    import pytest
+    @pytest.mark.parametrize("number", range({}))
+    def test_append(number):
+        with open("state/rows", "a") as ledger:
+            ledger.write("fake")
+"""
+
+
+@pytest.fixture
+def ledger(world):
+    world.policy("strict = true\n")
+    return world.write("state/rows", ROW)
+
+
+def known(world):
+    return (world.project / "belljar.known").read_text().splitlines()
+
+
+@pytest.mark.users("root", "user")
+def test_two_hundred_known_tests_pass_and_one_more_fails(world, ledger):
+    world.write("test_old.py", SUITE.format(200))
+    assert "200 passed" in assert_passed(world.run("run", "--update-known", *PYTEST))
+    assert known(world) == sorted(f"test_old.py::test_append[{n}]\tstate/rows" for n in range(200))
+    world.write("test_old.py", SUITE.format(201))
+    result, report = world.report("run", *PYTEST, "--deselect", "test_old.py::test_append[200]")
+    assert "200 passed" in assert_passed(result)
+    assert result.stderr == "belljar: 200 known writes blocked (belljar.known)\n"
+    assert [attempt["known"] for attempt in report["blocked"]] == [True] * 200
+    result = world.run(*PYTEST, "-k", "200 or 199")
+    assert result.returncode == 123 and "1 failed, 1 passed" in result.stdout
+    assert ledger.read_text() == ROW
+
+
+def test_an_update_keeps_globs_and_other_tests_and_drops_what_is_gone(world, ledger):
+    world.write("test_old.py", SUITE.format(2))
+    lines = ["test_old.py::test_append[0]\tstate/*", "test_old.py::test_append[0]\tgone",
+             "test_old.py::test_append[1]\tnot/run"]
+    world.write("belljar.known", ("\ufeff" + "\r\n\r\n".join(lines)).encode())
+    assert "gone" in world.run(*PYTEST, "-k", "0").stderr
+    assert_passed(world.run("run", "--update-known", *PYTEST, "-k", "0"))
+    assert known(world) == [lines[0], lines[2]]
+
+
+def test_other_known_operations_still_get_an_error(world, ledger):
+    world.write("belljar.known", b"\tstate/rows\n")
+    assert assert_passed(world.sh("rm state/rows; echo $?; cat <> state/rows")) == f"1\n{ROW}"
+    assert ledger.read_text() == ROW
+
+
+def test_it_works_for_declared_ledgers_but_excuses_none_of_the_users_own(world):
+    declared, own = world.write("rows", ROW), world.write(world.outside / "rows", ROW)
+    world.policy('paths.protect = ["rows"]\nrun.on_ledger_write = "warn"\n')
+    world.write(world.home / ".config/belljar/policy.toml", f'paths.protect = ["{own}"]\n')
+    world.write("belljar.known", f"\trows\n\t{own}\n".encode())
+    assert_passed(world.sh("echo x >> rows"))
+    assert_caught(*world.report("run", "--update-known", "--", "touch", own), own)
+    assert declared.read_text() == own.read_text() == ROW
+
+
+def test_there_is_nothing_to_update_without_a_policy(world):
+    assert_refused(world.run("run", "--no-policy", "--update-known", "--", "true"), "--no-policy")
