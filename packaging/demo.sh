@@ -22,20 +22,22 @@ show() {
     echo "\$ $*"
     status=0
     env -i PATH="$(dirname "$belljar"):/usr/bin:/bin" HOME="$place/home" \
-        RUN_EFFORT=high AGENT_SESSION_ID=demo "$@" 2>&1 || status=$?
+        RUN_EFFORT=high AGENT_SESSION_ID=demo python3 webhook.py "$@" 2>&1 || status=$?
     added=$(($(wc -l <state/alerts.jsonl) - $(wc -l <"$example/state/alerts.jsonl")))
     left=$(find "$place/home" -type f | wc -l)
     echo "-- exit status $status; false alerts in state/alerts.jsonl: $added; files left in HOME: $left"
 }
 
-echo 'Each run starts from a shell that exports RUN_EFFORT and AGENT_SESSION_ID.'
+echo 'Each run starts from a shell that exports RUN_EFFORT and AGENT_SESSION_ID, beside a mock pager.'
 
-start 'Without belljar: one test fails on a leaked variable, and two that pass do damage'
-show python3 -m pytest -q --tb=no
+start 'Without belljar: one test fails on a leaked variable, and three that pass do damage'
+show python3 -m pytest -q --tb=no tests integration
 
-start 'With belljar: the variables are withheld, and the write to the ledger is caught'
-show belljar -- python3 -m pytest -q --tb=no
+start 'With a policy of one line, strict = true: all four are stopped'
+echo 'strict = true' >belljar.toml
+show belljar -- python3 -m pytest -q --tb=no tests integration
 
-start 'With state/ under paths.private: the write is discarded, on a host with namespaces'
-sed -i 's/^protect/private/' belljar.toml
-show belljar -- python3 -m pytest -q --tb=no
+start 'With the old write in belljar.known and .env hidden: green, and still no damage'
+printf 'strict = true\npaths.hide = [".env"]\n' >belljar.toml
+printf 'tests/test_monitor.py::test_alert\tstate/alerts.jsonl\n' >belljar.known
+show belljar -- python3 -m pytest -q --tb=no tests integration

@@ -155,14 +155,13 @@ public:
     }
 
     void add_blocked(const watch::Attempt& attempt) {
-        if (attempt.allow.empty()) {
-            return; // A rule names it as a ledger.
-        }
-        if (attempt.is_connection()) {
-            comment(result_.draft.connect, attempt.allow, "reached for", attempt.test);
-        } else {
-            comment(result_.draft.write, attempt.allow, attempt.operation + " blocked",
-                    attempt.test);
+        // There is no entry if a rule names it as a ledger.
+        for (const std::string& entry : attempt.allow) {
+            if (attempt.is_connection()) {
+                comment(result_.draft.connect, entry, "reached for", attempt.test);
+            } else {
+                comment(result_.draft.write, entry, attempt.operation + " blocked", attempt.test);
+            }
         }
     }
 

@@ -1,4 +1,4 @@
-"""The example project's three incidents, without belljar and with it."""
+"""The example project's incidents, without belljar and with it."""
 
 import shutil
 
@@ -46,6 +46,19 @@ def test_a_short_policy_stops_all_three(example):
             for write in report["blocked"] if write["ledger"]] == [
         (str(example.project / LEDGER), "append", "tests/test_monitor.py::test_alert")]
     assert alerts(example) == ALERTS
+    assert list(example.home.iterdir()) == []
+
+
+def test_a_policy_of_one_line_stops_all_four(example):
+    beside_the_pager = ["python3", "webhook.py"]
+    assert "pages sent: 1" in example.bare(*beside_the_pager, *PYTEST, "integration").stdout
+    example.policy("strict = true\n")
+    result = example.bare(*beside_the_pager, *example.launcher(), "--", *PYTEST, "tests",
+                          "integration", env=SHELL)
+    assert result.returncode == 123 and "2 failed, 4 passed" in result.stdout, result
+    assert "tests/test_monitor.py::test_alert\n    append" in result.stderr
+    assert "integration/test_pager.py::test_page\n    connect 127.0.0.1:" in result.stderr
+    assert "pages sent: 0" in result.stdout and alerts(example) == ALERTS
     assert list(example.home.iterdir()) == []
 
 

@@ -52,12 +52,13 @@ def test_the_binary_alone_has_its_presets_plugin_and_audit_library(world):
 
 
 @pytest.mark.hosts("namespaces")
-def test_the_demo_shows_the_three_incidents(world):
+def test_the_demo_shows_the_four_incidents(world):
     for part in ("packaging", "tests/example"):
         shutil.copytree(SOURCE / part, world.project / part)
     result = world.bare("packaging/demo.sh", "belljar")
     summaries = re.findall(r"^-- exit status (\d+);.*: (\d+);.*: (\d+)$", result.stdout, re.M)
     assert summaries == [("1", "1", "1"), ("123", "0", "0"), ("0", "0", "0")], result.stdout
+    assert re.findall(r"^-- pages sent: (\d+)$", result.stdout, re.M) == ["1", "0", "0"]
 
 
 def test_the_apparmor_profile_parses():
