@@ -1,5 +1,7 @@
 #include "belljar/cli/verb.hpp"
+#include "belljar/policy/entries.hpp"
 #include "belljar/policy/presets.hpp"
+#include "belljar/runners/runner.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <fcntl.h>
@@ -92,8 +94,12 @@ std::vector<Option> common_options(Invocation& invocation) {
 }
 
 Option runner_option(Invocation& invocation) {
-    return {"--runner", "NAME", "Which test runner the command is",
-            store(invocation.request.runner)};
+    const auto take = [&invocation](const std::string& name) {
+        const auto names = runners::names();
+        return policy::pick("runner", name, {names.begin(), names.end()})
+            .map([&](std::size_t index) { invocation.request.runner = names[index]; });
+    };
+    return {"--runner", "NAME", "Which test runner the command is", take, runners::names};
 }
 
 } // namespace belljar::cli

@@ -198,8 +198,8 @@ def test_the_report_can_follow_the_commands_output(world):
 def test_a_report_never_follows_into_a_ledger(world):
     ledger = world.write("log", "real\n")
     with ledger.open("a") as output:
-        assert world.sh("true", "--protect", "log", "--report", "-", stdout=output).returncode == 125
-    assert ledger.read_text() == "real\n"
+        result = world.sh("true", "--protect", "log", "--report", "-", stdout=output)
+    assert (result.returncode, ledger.read_text()) == (125, "real\n")
 
 
 def test_running_out_of_memory_is_a_refusal_with_a_report(world):

@@ -73,6 +73,7 @@ TEST(Parser, MistakesAreNamed) {
         {"doctor --runner go", "unknown option --runner"},
         {"--timeout -- x", "--timeout needs a value"},
         {"each -j", "-j needs a value"},
+        {"--runner pytets -- x", "Did you mean \"pytest\"?"},
         {"--quiet=no -- x", "--quiet: it takes no value"},
         {"--backend docker -- x", "auto|namespaces|landlock"},
         {"each -j0 -- x", "--jobs: \"0\""},
