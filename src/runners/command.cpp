@@ -17,6 +17,10 @@ bool is_among(std::string_view word, std::initializer_list<std::string_view> cho
     return std::ranges::find(choices, word) != choices.end();
 }
 
+bool is_package_manager(std::string_view program) {
+    return is_among(program, {"npm", "pnpm", "yarn"});
+}
+
 std::string_view last_part(std::string_view word) { return word.substr(word.rfind('/') + 1); }
 
 /// How many words start a program that only runs the rest of the command; 0 if they start none.
@@ -40,7 +44,7 @@ std::size_t skip_options(const Words& words, std::size_t index) {
     for (; index < words.size(); ++index) {
         const std::string& word = words[index];
         if (is_among(word, {"-u", "-C", "-r", "--require", "--import", "--loader", "--package",
-                            "--with", "--project", "--group", "--extra"})) {
+                            "--with", "--project", "--group", "--extra", "--prefix", "--cwd", "--dir"})) {
             ++index;
         } else if (word.find_first_of("-0123456789") != 0 && word.find('=') == std::string::npos) {
             break;
@@ -105,10 +109,6 @@ bool is_python(std::string_view word) {
     return last_part(word).starts_with("python") || last_part(word).starts_with("pypy");
 }
 
-bool is_package_manager(std::string_view program) {
-    return is_among(program, {"npm", "pnpm", "yarn"});
-}
-
 Command::Command(const Words& words, const host::Caller& caller) : words_(words), caller_(caller) {
     std::optional<Operand> next;
     if (!words.empty()) {
@@ -170,6 +170,18 @@ bool Command::is_binary_with(const std::vector<std::string_view>& marks) const {
             }
         }
     }
+}
+
+std::string Command::test_script() const {
+    std::size_t index = skip_options(words_, position_ + 1);
+    if (index < words_.size() && is_among(words_[index], {"run", "run-script"})) {
+        index = skip_options(words_, index + 1);
+    }
+    const std::string name = index < words_.size() ? words_[index] : "";
+    if (!is_package_manager(program_) || !(name == "t" || name.starts_with("test"))) {
+        return "";
+    }
+    return name == "t" ? "test" : name;
 }
 
 std::string Command::text() const {

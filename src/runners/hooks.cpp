@@ -108,6 +108,15 @@ bool mentions_javascript_runner(std::string_view text) {
            holds(text, "node --test");
 }
 
+std::string_view runner_named_in(std::string_view script) {
+    for (const std::string_view name : {"vitest", "jest", "mocha"}) {
+        if (holds(script, name)) {
+            return name;
+        }
+    }
+    return holds(script, " --test") ? "node" : "";
+}
+
 /// Searching a program for GoogleTest takes time, so it is left out where it is of no use.
 bool may_name_gtest_writes(const sandbox::Request& request, const Command& command) {
     const policy::Policy& policy = request.policy;
@@ -141,22 +150,21 @@ bool is_gtest(const Command& command) {
 
 std::string_view javascript_runner(const Command& command) {
     const std::string& program = command.program();
-    const bool is_script = is_package_manager(program) &&
-                           std::ranges::any_of(command.arguments(), [](const std::string& word) {
-                               return word == "t" || word == "test" || word.starts_with("test:");
-                           });
-    // All four share their hooks, so a wrong guess from package.json only changes the name.
-    const std::string text = is_script ? command.text() : "";
-    for (const std::string_view name : {"vitest", "jest", "mocha"}) {
-        if (program == name || holds(text, name)) {
-            return name;
-        }
+    if (program == "jest" || program == "vitest" || program == "mocha" || program == "_mocha") {
+        return runner_named_in(program);
     }
-    if (program == "_mocha") {
-        return "mocha";
+    if ((program == "node" || program == "tsx") && command.has_argument("--test")) {
+        return "node";
     }
-    const bool takes_test = program == "node" || program == "tsx";
-    return (takes_test && command.has_argument("--test")) || holds(text, " --test") ? "node" : "";
+    const std::string script = command.test_script();
+    if (script.empty()) {
+        return "";
+    }
+    // The script's own line decides. If that only calls another script, any mention does.
+    const std::string text = command.text();
+    const std::size_t start = std::min(text.find(fmt::format("\"{}\":", script)), text.size());
+    const auto own = runner_named_in(text.substr(start, text.find("\",", start) - start));
+    return own.empty() ? runner_named_in(text) : own;
 }
 
 bool may_start_pytest(const sandbox::Request& request) {

@@ -47,11 +47,7 @@ const Runner* recognise(const sandbox::Request& request) {
 
 bool is_test_command(const Words& command, const host::Caller& caller) {
     const Command seen(command, caller);
-    const auto arguments = seen.arguments();
-    const std::size_t script = !arguments.empty() && arguments.front() == "run" ? 1 : 0;
-    return (is_package_manager(seen.program()) && script < arguments.size() &&
-            arguments[script] == "test") ||
-           recognise(seen) != nullptr;
+    return seen.test_script() == "test" || recognise(seen) != nullptr;
 }
 
 std::string each_command(const sandbox::Request& request, const Words& flags) {

@@ -25,15 +25,13 @@ class Suite:
     awkward: list  # In the order of the numbers that they add to ran.txt.
     groups: int = 1
     hooked: bool = False
-    orders: bool = True  # Whether shake can reorder its tests.
-    overlaps: bool = True  # Whether shake can run them at once.
     tools: list = field(default_factory=list)
     prepare: list = field(default_factory=list)
 
     def install(self, world):
         for name in self.tools:
             need(shutil.which(name, path=world.env["PATH"]), name)
-        if self.command[0] == "npx":
+        if "node" in self.tools:
             link_node_modules(world)
         for path, text in self.files.items():
             world.write(path, text.encode() if path.endswith(".bats") else text)
@@ -72,8 +70,8 @@ def python(runner, prefix, awkward):
         [prefix + name for name in awkward], hooked=True)
 
 
-def javascript(command, imports, prefix, ending="cjs", **options):
-    awkward = [*AWKWARD, "a b", "two\nlines"]
+def javascript(command, imports, prefix, ending="cjs"):
+    awkward = ["a b", "A B", "a b", "two\nlines " + " ".join(AWKWARD)]  # Each start is slow.
     return Suite(command, {"package.json": "{}", f"test/it.test.{ending}": f"""
             {imports}
             describe("it", () => {{
@@ -86,9 +84,10 @@ def javascript(command, imports, prefix, ending="cjs", **options):
                 (name, number) => it(name, () => fs.appendFileSync("ran.txt", number + "\\n")));
             }});
         """}, [prefix + "claims", prefix + "claims too"], prefix + "writes", prefix + "skips",
-        [prefix + name for name in awkward], hooked=True, tools=["node", "npx"], **options)
+        [prefix + name for name in awkward], hooked=True, tools=["node", "npx"])
 
 
+BIN = "node_modules/.bin/"
 REQUIRE = 'const fs = require("fs"), os = require("os");'
 IMPORT = 'import fs from "fs"; import os from "os"; import { describe, it } from '
 
@@ -105,11 +104,11 @@ def compiled(source, names, *libraries):
 
 
 SUITES = {
-    "pytest": python("pytest", "test_it.py::It::test_", ["a", "A", "ab", "größe"]),
+    "pytest": python("pytest", "test_it.py::It::test_", ["a", "ab", "größe"]),
     "unittest": python("unittest", "test_it.It.test_", AWKWARD),
-    "node": javascript(["node", "--test"], IMPORT + '"node:test";', "it > ", "mjs", orders=False),
-    "jest": javascript(["npx", "jest", "--testRegex=cjs$"], REQUIRE, "it › "),
-    "vitest": javascript(["npx", "vitest", "run"], IMPORT + '"vitest";',
+    "node": javascript(["node", "--test"], IMPORT + '"node:test";', "it > ", "mjs"),
+    "jest": javascript([BIN + "jest", "--testRegex=cjs$"], REQUIRE, "it › "),
+    "vitest": javascript([BIN + "vitest", "run"], IMPORT + '"vitest";',
                          "test/it.test.mjs > it > ", "mjs"),
     "mocha": javascript(["npx", "mocha"], REQUIRE, "it "),
     "gtest": Suite(
@@ -124,7 +123,7 @@ SUITES = {
     # Catch2 ignores case when it selects.
     "catch2": Suite(
         ["./it"], claimers=["claims", "claims too"], writer="writes", skipper="skips",
-        awkward=AWKWARD[1:], overlaps=False, **compiled("""
+        awkward=AWKWARD[1:], **compiled("""
             #include <catch2/catch.hpp>
             TEST_CASE("claims") { REQUIRE(CLAIM); }
             TEST_CASE("claims too") { REQUIRE(CLAIM); }
@@ -150,8 +149,7 @@ SUITES = {
         """ + "".join(f'\nscript([=[{name}]=] "echo {n} >> ran.txt")'
                       for n, name in enumerate(AWKWARD)),
         "inner/CMakeLists.txt": f'script("a b" "echo {len(AWKWARD)} >> ran.txt")'},
-        ["claims", "claims too"], "writes", "skips", [*AWKWARD, "a b"], groups=4 + len(AWKWARD),
-        orders=False, prepare=["cmake", "-S", ".", "-B", "build"]),
+        ["claims", "claims too"], "writes", "skips", [*AWKWARD, "a b"], groups=4 + len(AWKWARD), prepare=["cmake", "-S", ".", "-B", "build"]),
     "go": Suite(["go", "test", "-vet=off", "./..."], {
         "go.mod": "module it\n",
         "it_test.go": """
@@ -175,7 +173,7 @@ SUITES = {
             import ("os/exec"; "testing")
             func TestA(t *testing.T) { exec.Command("sh", "-c", "echo 3 >> ../ran.txt").Run() }
         """}, ["TestClaims", "TestClaimsToo"], "TestWrites", "TestSkips",
-        ["TestA", "TestAB", "TestGröße", "TestA"], groups=2, overlaps=False, tools=["go"]),
+        ["TestA", "TestAB", "TestGröße", "TestA"], groups=2, tools=["go"]),
     "cargo": Suite(["cargo", "test", "--offline"], {
         "Cargo.toml": '[package]\nname = "it"\nversion = "0.1.0"\nedition = "2021"\n',
         "src/lib.rs": """
@@ -203,7 +201,7 @@ SUITES = {
         "tests/outer.rs": "#[test] fn a() { it::note(2) }"},
         ["claims", "claims_too"], "writes", "skips",
         ["a", "größe", "a", "src/lib.rs - note (line 2)", "src/lib.rs - notes (line 12)"],
-        groups=4, orders=False, tools=["cargo"]),
+        groups=4, tools=["cargo"]),
     "bats": Suite(["bats", "test"], {
         "test/it.bats": '@test "claims" { mkdir "$TMPDIR/x"; }\n'
                         '@test "claims too" { mkdir "$TMPDIR/x"; }\n'
@@ -212,8 +210,7 @@ SUITES = {
                             f'@test "{name}" {{ echo {n} >> ran.txt; }}\n'
                             for n, name in enumerate(AWKWARD)),
         "test/other.bats": f'@test "a b" {{ echo {len(AWKWARD)} >> ran.txt; }}\n'},
-        ["claims", "claims too"], "writes", "skips", [*AWKWARD, "a b"], groups=2, orders=False,
-        overlaps=False, tools=["bats"]),
+        ["claims", "claims too"], "writes", "skips", [*AWKWARD, "a b"], groups=2, tools=["bats"]),
     "rspec": Suite(["rspec", "--format", "documentation", "spec"], {"spec/it_spec.rb": f"""
             RSpec.describe "it" do
               it("claims") {{ Dir.mkdir(ENV["TMPDIR"] + "/x") }}
@@ -225,5 +222,5 @@ SUITES = {
               end
             end
         """}, ["it claims", "it claims too"], "it writes", "it skips",
-        [f"it {name}" for name in [*AWKWARD, "a b"]], overlaps=False, tools=["rspec"]),
+        [f"it {name}" for name in [*AWKWARD, "a b"]], tools=["rspec"]),
 }

@@ -51,7 +51,8 @@ def a_plain_run_parts_the_tests_and_names_the_writer(world, suite):
     world.policy(POLICY + "[run]\nper_test = true")
     result, report = world.report("run", "--", *suite.command)
     assert (result.returncode, named(report)) == (123, {suite.writer}), result
-    assert report["command_status"] == 1 and "belljar blocked a write" in result.stdout + result.stderr
+    assert report["command_status"] == 1
+    assert "belljar blocked a write" in result.stdout + result.stderr
     assert take_ran(world) == list(range(len(suite.awkward)))
     # Now nothing else fails.
     world.policy("[run]\nper_test = true")
@@ -75,7 +76,7 @@ def test_the_runner(world, runner):
     world.policy(POLICY)
     each_parts_the_tests_and_names_the_writer(world, suite)
     # The rest runs on the other backend.
-    world.host = "namespaces"
+    world.host = world.backend = "namespaces"
     each_by_file_runs_every_test_once(world, suite)
     assert ledger.read_text() == "real"
     if suite.hooked:

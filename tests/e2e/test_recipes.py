@@ -1,6 +1,8 @@
 """The recipes of belljar-recipes(7) that can run here, copied out of the page and run."""
 
+import re
 import shutil
+from pathlib import Path
 
 import pytest
 
@@ -45,7 +47,7 @@ def test_the_git_hook_shields_the_index_and_stops_a_ledger_write(world, ledger):
             subprocess.run("git init -q && git add fixture", shell=True, cwd=tmp_path, check=True)
         """)
     world.bare("sh", "-c", "git init -q && git add . && git commit -qm first")
-    world.write(".git/hooks/pre-commit", recipe("#!/bin/sh"), 0o755)
+    world.write(".git/hooks/pre-commit", recipe("#!/bin/sh\nexec"), 0o755)
 
     # With --all, git hands the hook the absolute path of its index.
     world.write("pytest.ini", "[pytest]\n# second\n")
@@ -77,4 +79,56 @@ def test_tox_runs_the_tests_in_its_virtualenv_under_the_policy(world, ledger):
     result = on_host(world, "tox", env=env)
     assert result.returncode != 0 and "1 failed, 1 passed" in result.stdout, result.stdout
     assert "test_alert.py::test_alert" in result.stdout + result.stderr
+    assert ledger.read_text() == "real\n"
+
+
+@pytest.mark.hosts("namespaces")
+def test_meson_gives_each_test_a_sandbox(world, ledger):
+    need(shutil.which("meson", path=world.env["PATH"]), "meson")
+    world.write("meson.build", """
+        project('it')
+        sh = find_program('sh')
+        test('claims', sh, args: ['-c', 'mkdir $TMPDIR/x'])
+        test('claims too', sh, args: ['-c', 'mkdir $TMPDIR/x'])
+        test('writes', sh, args: ['-c', 'echo x >> ../ledger.jsonl; true'])
+        """)
+    assert world.bare("meson", "setup", "build").returncode == 0
+    result = on_host(world, "sh", "-c", recipe("meson test"))
+    assert dict(re.findall(r"^\d/3 (.*?) +(OK|FAIL)", result.stdout, re.MULTILINE)) == {
+        "claims": "OK", "claims too": "OK", "writes": "FAIL"}, result.stdout
+    assert ledger.read_text() == "real\n"
+
+
+@pytest.mark.hosts("namespaces")
+def test_maven_gives_each_test_class_a_sandbox(world, ledger):
+    repository = Path("/usr/share/maven-repo")
+    surefire = repository / "org/apache/maven/plugins/maven-surefire-plugin"
+    need(shutil.which("mvn", path=world.env["PATH"]) and surefire.exists(), "Maven and Surefire")
+    claim = 'if (!new File(System.getProperty("java.io.tmpdir"), "x").mkdir()) throw new Error();'
+    write = 'try { new FileWriter("ledger.jsonl", true); } catch (IOException error) {}'
+    for name, body in ("A", claim), ("B", claim + write):
+        world.write(f"{name}Test.java", f"""
+            import java.io.*;
+            public class {name}Test {{ @org.junit.Test public void it() {{ {body} }} }}
+            """)
+    assert world.bare("javac", "-cp", "/usr/share/java/junit4.jar", "-d", "target/test-classes",
+                      "ATest.java", "BTest.java").returncode == 0
+    world.write("pom.xml", """
+        <project>
+          <modelVersion>4.0.0</modelVersion>
+          <groupId>it</groupId><artifactId>it</artifactId><version>1</version>
+          <dependencies><dependency>
+            <groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version>
+          </dependency></dependencies>
+        </project>
+        """)
+    world.write(".mvn/belljar/bin/java", recipe("#!/bin/sh\n# Java"), 0o755)
+    # Nothing may be downloaded, so just Debian's Surefire runs, on the classes compiled above.
+    version = max(surefire.iterdir(), key=lambda path: [*map(int, path.name.split("."))]).name
+    goal = (f"org.apache.maven.plugins:maven-surefire-plugin:{version}:test --batch-mode --offline "
+            f"-Dmaven.repo.local={repository} -Dsurefire.runOrder=alphabetical")
+    result = on_host(world, "sh", "-c", recipe("mvn test").replace("test", goal, 1))
+    assert result.stdout.count("Tests run: 1, Failures: 0, Errors: 0") == 2, result.stdout
+    assert result.returncode == 1 and "Error occurred in starting fork" in result.stdout
+    assert "append ledger.jsonl" in (result.stdout + result.stderr).partition("in BTest")[2]
     assert ledger.read_text() == "real\n"

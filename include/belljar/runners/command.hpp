@@ -29,6 +29,8 @@ public:
     std::optional<std::string> file() const;
     /// Whether that file is a compiled program that holds one of these strings.
     bool is_binary_with(const std::vector<std::string_view>& marks) const;
+    /// For `npm test`, `yarn run test:unit` and the like, the script's name. Otherwise empty.
+    std::string test_script() const;
     /// The words, and the script, makefile or package.json that they run.
     std::string text() const;
 
@@ -44,6 +46,5 @@ private:
 std::optional<std::string> find_program(const std::string& word, const host::Caller& caller);
 
 bool is_python(std::string_view word);
-bool is_package_manager(std::string_view program);
 
 } // namespace belljar::runners

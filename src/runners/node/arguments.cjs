@@ -19,7 +19,7 @@ const ADJUSTERS = {
       return [`--filter=${path.join(__dirname, 'jest-filter.cjs')}`, '--passWithNoTests',
         ...without(words, ['--passWithNoTests'], ['--filter'])];
     }
-    return session.isSerial
+    return session.isTrial
       ? ['--runInBand', ...without(words, ['--runInBand', '-i'], ['--maxWorkers', '-w'])]
       : words;
   },
@@ -33,7 +33,7 @@ const ADJUSTERS = {
       return [...without(words.filter((word, index) => !isFilter(word, index)),
         ['--passWithNoTests']), session.chosenPath, '--passWithNoTests'];
     }
-    return session.isSerial
+    return session.isTrial
       ? [...without(words, ['--no-file-parallelism', '--fileParallelism']), '--no-file-parallelism']
       : words;
   },

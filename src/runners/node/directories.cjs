@@ -30,6 +30,7 @@ class Place {
     this.own = null;
     this.count = 0;
     this.scan = {};
+    this.families = new Map();
   }
 
   /** What tests may look for by name. What mkdtemp made is found by the path that it returned. */
@@ -50,9 +51,11 @@ class Place {
   }
 
   familyOf(name) {
-    const madeUp = RANDOM_END.test(name) &&
-      attempt(lstatSync, `${this.shared}/${name}`).mode === PRIVATE_DIRECTORY;
-    return madeUp ? name.replace(RANDOM_END, '/') : name;
+    if (!this.families.has(name)) {
+      const isPrivate = attempt(lstatSync, `${this.shared}/${name}`).mode === PRIVATE_DIRECTORY;
+      this.families.set(name, isPrivate ? name.replace(RANDOM_END, '/') : name);
+    }
+    return this.families.get(name);
   }
 
   /** The links in the last test's directory, or null if that test left anything else. */

@@ -31,7 +31,7 @@ class Harness {
   constructor(settings) {
     // The supervisor knows one name for a process, whose threads may each be running a file.
     this.isWatched = Boolean(settings) && isMainThread && supervisor.isPresent();
-    const perTest = settings?.includes('\t') && !session.sharesDirectories;
+    const perTest = settings?.includes('\t') && !session.isTrial;
     this.directories = perTest ? new Directories(settings) : null;
     this.running = new Set();
     this.records = new WeakMap();

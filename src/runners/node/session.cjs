@@ -38,8 +38,8 @@ function isInShard(file, name) {
 
 exports.isSteered = Boolean(exchange);
 exports.isListing = schedule.order === 'list';
-exports.isSerial = schedule.share_directories === '1' && !exports.isListing;
-exports.sharesDirectories = schedule.share_directories === '1';
+/** shake's runs: one file at a time, in the directories that they would share without belljar. */
+exports.isTrial = schedule.share_directories === '1' && !exports.isListing;
 exports.chosenName = env.BELLJAR_TEST;
 exports.chosenPath = env.BELLJAR_TEST_FILE && path.resolve(root, env.BELLJAR_TEST_FILE);
 /** Whether admits() and arrange() may change anything. */

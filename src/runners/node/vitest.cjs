@@ -68,8 +68,9 @@ exports.adapt = () => {
   const followed = new WeakSet();
   Object.defineProperty = new Proxy(Object.defineProperty, {
     apply(define, self, values) {
-      const [realm, name, { value: state } = {}] = values;
-      const harness = name === '__vitest_worker__' && state && !followed.has(state) && claim('vitest');
+      const [realm, name, property] = values;
+      const state = name === '__vitest_worker__' && property.value;
+      const harness = state && !followed.has(state) && claim('vitest');
       if (harness) {
         followed.add(state);
         conceal(process.env);

@@ -46,8 +46,8 @@ def keep_only(suite: Any, wanted: Callable[[Any], bool]) -> None:
 
 def wrap(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
     """Has `wrapper` called in place of a function, with that function before its arguments."""
-    inner = getattr(owner, name)
-    setattr(owner, name, functools.wraps(inner)(lambda *a, **k: wrapper(inner, *a, **k)))
+    if inner := getattr(owner, name, None):  # A result of the suite's own may lack some.
+        setattr(owner, name, functools.wraps(inner)(lambda *a, **k: wrapper(inner, *a, **k)))
 
 
 class Hooks:
@@ -71,7 +71,6 @@ class Hooks:
         self.current: Any = None
         self.chosen: list[Any] = []
         self.announce(OUTSIDE)
-        sys.path[:] = [entry for entry in sys.path if entry != ARCHIVE]
 
     def announce(self, name: str) -> None:
         if self.watched:
@@ -161,14 +160,20 @@ class Hooks:
                 fetch_writes()  # Those are not this test's. belljar reports them at the end.
             inner(test)
 
-        def add(kind: str, inner: Callable[..., None], test: TestCase, *details: Any) -> None:
+        def add(kind: str, inner: Callable[..., None], test: TestCase, *details: Any,
+                **named: Any) -> None:
             if kind != "F" and failed_by_writes(test):
                 return
             if kind and test is self.current:
                 self.log(kind + test.id())
             elif kind == "S" and self.current is None:
                 self.log_skipped(test.id())
-            inner(test, *details)
+            inner(test, *details, **named)
+
+        def add_subtest(inner: Callable[..., None], test: TestCase, subtest: Any, err: Any) -> None:
+            if err is not None:
+                self.log("F" + test.id())
+            inner(test, subtest, err)
 
         def stop(inner: Callable[..., None], test: TestCase) -> None:
             failed_by_writes(test)
@@ -181,6 +186,7 @@ class Hooks:
 
         wrap(result, "startTest", start)
         wrap(result, "stopTest", stop)
+        wrap(result, "addSubTest", add_subtest)
         for name, kind in (("addSuccess", ""), ("addSkip", "S"), ("addExpectedFailure", "S"),
                            ("addFailure", "F"), ("addError", "F"), ("addUnexpectedSuccess", "F")):
             wrap(result, name, functools.partial(add, kind))
@@ -216,6 +222,12 @@ def install() -> None:
             hooks.is_running or not hooks.chosen_file
             or os.path.relpath(path, hooks.start) == hooks.chosen_file)
 
+    def before_imports(inner: Callable[..., Any], *values: Any, **named: Any) -> Any:
+        started()
+        return inner(*values, **named)
+
+    wrap(TestLoader, "discover", before_imports)
+    wrap(TestLoader, "loadTestsFromName", before_imports)
     wrap(TestLoader, "loadTestsFromModule", load)
     wrap(TestLoader, "_match_path", match)
-    wrap(TextTestRunner, "run", lambda *values: started().run(*values))
+    wrap(TextTestRunner, "run", lambda run, runner, test: started().run(run, runner, test))

@@ -11,26 +11,27 @@ MYPY = False
 if MYPY:
     from typing import Any
 
+ARCHIVE = os.path.dirname(__file__)
+
 
 class Finder:
     def find_spec(self, name, path=None, target=None):
         # type: (str, Any, Any) -> None
         if name == "unittest.main":  # The other parts of unittest are there by now.
             sys.meta_path.remove(self)
+            sys.path.append(ARCHIVE)
             __import__("belljar_unittest").install()
+            sys.path.remove(ARCHIVE)
 
 
 def step_aside():
     # type: () -> None
-    archive = os.path.dirname(__file__)
-    sys.path.remove(archive)
+    sys.path.remove(ARCHIVE)
     this = sys.modules.pop(__name__)
     try:
         __import__(__name__)
     except ImportError:
         sys.modules[__name__] = this
-    finally:
-        sys.path.append(archive)
 
 
 if sys.version_info >= (3, 8):
