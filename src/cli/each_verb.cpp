@@ -1,6 +1,7 @@
 #include "belljar/cli/verb.hpp"
 
 #include "belljar/each/each.hpp"
+#include "belljar/report/known.hpp"
 #include "belljar/sys/interrupts.hpp"
 
 namespace belljar::cli {
@@ -26,6 +27,8 @@ public:
             {"--shard", "K/N", "Run only part K of N, counted from 1", take_shard},
             {"--list", "", "Print a command for each test, and run none", turn_on(settings_.list)},
             {"--junit", "FILE", "Write the results as JUnit XML", store(junit_)},
+            {"--update-known", "", "Rewrite belljar.known for the tests that ran",
+             turn_on(updates_known_)},
         };
     }
 
@@ -40,11 +43,15 @@ public:
         if (invocation.die_by != 0) {
             invocation.report.exit_code = sandbox::exit_status::signal_base + invocation.die_by;
         }
-        return result;
+        // A test that was stopped, or not run, says nothing about its entries.
+        if (!result || invocation.die_by != 0 || settings_.list) {
+            return result;
+        }
+        return report::settle_known(invocation.report, invocation.request, invocation.quiet);
     }
 
 private:
-    Result<> settle(const Invocation& invocation) {
+    Result<> settle(Invocation& invocation) {
         if (settings_.from.has_value() != invocation.request.command.empty()) {
             return fail(settings_.from ? "each takes a command or --from, not both"
                                        : "each needs a command after --, or --from FILE");
@@ -52,8 +59,9 @@ private:
         if (settings_.from && by_ == "file") {
             return fail("--by file does not go with --from, where each line is one test");
         }
-        if (junit_ && settings_.list) {
-            return fail("--junit does not go with --list, which runs no test");
+        if ((junit_ || updates_known_) && settings_.list) {
+            return fail(junit_ ? "--junit does not go with --list, which runs no test"
+                               : "--update-known does not go with --list, which runs no test");
         }
         if (junit_) {
             auto file = invocation.open_output(*junit_);
@@ -68,11 +76,12 @@ private:
         settings_.launcher = {program_invocation_name, "run"};
         settings_.launcher.insert(settings_.launcher.end(), invocation.replay_flags.begin(),
                                   invocation.replay_flags.end());
-        return {};
+        return updates_known_ ? report::start_updating_known(invocation.request) : Result<>();
     }
 
     each::Settings settings_;
     std::string by_;
+    bool updates_known_ = false;
     std::optional<std::string> junit_;
 };
 

@@ -40,6 +40,9 @@ Finished judge(const sandbox::Outcome& outcome, const policy::Policy& policy) {
             fmt::format("killed by signal {}", outcome.status - sandbox::exit_status::signal_base));
     case Ending::exited: break;
     }
+    if (outcome.result() == sandbox::Status::error) {
+        return ended(TestStatus::error, "its writes could not all be watched");
+    }
     return outcome.status == 0
                ? ended(TestStatus::passed, "")
                : ended(TestStatus::failed, fmt::format("exit status {}", outcome.status));

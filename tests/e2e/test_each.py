@@ -186,3 +186,14 @@ def test_an_interrupt_stops_everything_and_the_reports_are_written(world, interr
     assert [test["outcome"] for test in report["tests"]] == ["passed"] + ["cancelled"] * 3
     assert report["outcome"] == "failed" and not (world.project / "late").exists()
     assert ElementTree.parse(world.project / "r.xml").getroot().get("skipped") == "3"
+
+
+def test_known_writes_are_recorded_and_then_fail_no_test(world):
+    ledger = world.write("ledger", "real")
+    world.policy('[paths]\nprotect = ["ledger"]')
+    old, new = "echo old >> ledger", "echo new >> ledger; true"
+    assert each(world, [old, "true"], "--update-known")[0].returncode == 0
+    assert f"{old}\tledger\n" in (world.project / "belljar.known").read_text()
+    result, _, outcomes = each(world, [old, new])
+    assert outcomes == {old: "passed", new: "ledger-write"} and "1 known write" in result.stderr
+    assert ledger.read_text() == "real"

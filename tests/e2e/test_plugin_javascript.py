@@ -110,11 +110,32 @@ def test_workers_have_their_own_directories_and_a_retry_excuses_nothing(
     assert failures(result) == 2, result
 
 
-@pytest.mark.parametrize("policy, name", [("", "second"), ("runner_hooks = false", "")])
-def test_tests_share_their_directories_unless_asked_and_a_key_turns_the_hooks_off(
-        world, policy, name):
+def test_tests_share_their_directories_unless_asked(world):
     result, charged = run(world, "mocha", {"a": """
         it("first", () => fs.writeFileSync(os.tmpdir() + "/x", ""));
         it("second", () => { fs.readFileSync(os.tmpdir() + "/x"); write("x"); });
-    """}, policy=policy)
-    assert (charged, failures(result)) == ({"x": name}, 1 if name else 0)
+    """})
+    assert (charged, failures(result)) == ({"x": "second"}, 1)
+
+
+def test_under_strict_a_known_write_fails_no_test_of_a_plain_run_or_of_each(world):
+    world.policy("strict = true")
+    world.write("it.test.js", HELPER + """
+        for (const name of ["old", "new"]) it(name, () => {
+          fs.mkdirSync(os.tmpdir() + "/x");
+          fs.writeFileSync(name, "");
+        });
+    """)
+    world.write("belljar.known", "old\told\n")
+    result = world.run("--", "node", "--test")
+    assert (result.returncode, failures(result)) == (123, 1), result
+    _, report = world.report("each", "--", "node", "--test")
+    assert [test["outcome"] for test in report["tests"]] == ["passed", "ledger-write"]
+    assert not (world.project / "old").exists()
+
+
+def test_the_command_that_an_unnamed_write_suggests_names_the_test(world):
+    result, charged = run(world, "mocha", {"a": 'it("guilty", () => write("x"));'},
+                          policy="runner_hooks = false")
+    [advice] = re.findall(r"^ +(\S+ each .*)", result.stderr, re.MULTILINE)
+    assert charged == {"x": ""} and "FAIL guilty" in world.bare("sh", "-c", advice).stdout

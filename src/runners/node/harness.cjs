@@ -103,7 +103,7 @@ class Harness {
     if (writes.length === 0) return null;
     const error = new Error(
       `belljar blocked a write to a ledger: ${[...new Set(writes)].join('\n  ')}\n` +
-      'Point the test at $TMPDIR, or list the path under paths.private.');
+      'Point the test at $TMPDIR.');
     error.stack = `Error: ${error.message}`;
     return error;
   }

@@ -44,4 +44,4 @@ def fetch_writes() -> list[str]:
 def complaint(writes: list[str]) -> str:
     return "\n".join([
         "belljar blocked a write to a ledger: " + "\n  ".join(line.strip() for line in writes),
-        "Point the test at $TMPDIR, or list the path under paths.private."])
+        "Point the test at $TMPDIR."])
