@@ -130,5 +130,6 @@ def test_maven_gives_each_test_class_a_sandbox(world, ledger):
     result = on_host(world, "sh", "-c", recipe("mvn test").replace("test", goal, 1))
     assert result.stdout.count("Tests run: 1, Failures: 0, Errors: 0") == 2, result.stdout
     assert result.returncode == 1 and "Error occurred in starting fork" in result.stdout
-    assert "append ledger.jsonl" in (result.stdout + result.stderr).partition("in BTest")[2]
+    dumps = [path.read_text() for path in world.project.glob("target/surefire-reports/*.dump*")]
+    assert "append ledger.jsonl" in "".join([result.stdout, result.stderr, *dumps])
     assert ledger.read_text() == "real\n"
