@@ -16,6 +16,11 @@ def both_backends(bench: Bench, command: Command) -> dict[str, Command]:
             "belljar, landlock": bench.jar("--backend", "landlock", "--", *command)}
 
 
+def strictly(bench: Bench, command: Command) -> dict[str, Command]:
+    return {"strict, namespaces": bench.jar("--strict", "--", *command),
+            "strict, landlock": bench.jar("--strict", "--backend", "landlock", "--", *command)}
+
+
 def startup(bench: Bench) -> None:
     bench.compare("Start-up of /bin/true with a policy and a watched ledger", {
         "bubblewrap": [*bench.bubblewrap(), TRUE],
@@ -23,6 +28,7 @@ def startup(bench: Bench) -> None:
         "bare": [TRUE],
         "env -i": ["env", "-i", TRUE],
         **both_backends(bench, [TRUE]),
+        **strictly(bench, [TRUE]),
     }, 1000)
 
 
@@ -34,8 +40,9 @@ def size(bench: Bench) -> None:
             directory = top / f"d{number % 500}"
             directory.mkdir(parents=True, exist_ok=True)
             (directory / f"f{number}").touch()
-    bench.compare("Start-up and the size of the checkout and of HOME", {
-        name: ["env", "-C", str(top / "project"), f"HOME={top}/home", *bench.jar("--", TRUE)]
+    bench.compare("Strict start-up and the size of the checkout and of HOME", {
+        name: ["env", "-C", str(top / "project"), f"HOME={top}/home",
+               *bench.jar("--strict", "--", TRUE)]
         for name, top in (("nearly empty", bench.project.parent), ("50,000 files each", large))
     }, 500)
     shutil.rmtree(large)
@@ -48,7 +55,19 @@ def suites(bench: Bench) -> None:
          "pathlib tempfile zipfile tarfile"),
     ):
         command = [PYTHON, "-m", "test", *(f"test_{name}" for name in modules.split())]
-        bench.compare(title, {"bare": command, **both_backends(bench, command)}, 3)
+        bench.compare(title, {"bare": command, **strictly(bench, command)}, 3)
+
+
+def known(bench: Bench) -> None:
+    commands = {}
+    for count in (0, 10_000):
+        project = bench.project.parent / f"known{count}"
+        project.mkdir()
+        (project / "belljar.toml").write_text("strict = true\n")
+        (project / "belljar.known").write_text(
+            "".join(f"tests/test_old.py::test_{n}\tstate/rows{n}\n" for n in range(count)))
+        commands[f"{count:,} entries"] = ["env", "-C", str(project), *bench.jar("--", TRUE)]
+    bench.compare("Start-up and the size of belljar.known", commands, 50)
 
 
 def worst_case(bench: Bench) -> None:

@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import growth
 import launcher
 import verbs
 from measure import Bench
@@ -15,7 +16,7 @@ from measure import Bench
 SOURCE = Path(__file__).resolve().parents[2]
 PARTS = {part.__name__: part for part in (
     launcher.startup, launcher.size, launcher.suites, launcher.worst_case, launcher.rules,
-    launcher.memory, verbs.plugin, verbs.each, verbs.audit)}
+    launcher.known, launcher.memory, growth.growth, verbs.plugin, verbs.each, verbs.audit)}
 
 
 def make_bench(top: Path, belljar: Path) -> Bench:
