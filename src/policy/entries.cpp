@@ -120,7 +120,7 @@ std::optional<std::string_view> intended_placeholder(std::string_view word) {
         letter = is_upper(letter) ? static_cast<char>(letter - 'A' + 'a') : letter;
     }
     for (const std::string_view suffix : {"dir", "root", "_"}) {
-        stem.resize(stem.size() - (stem.ends_with(suffix) ? suffix.size() : 0));
+        stem.erase(stem.size() - (stem.ends_with(suffix) ? suffix.size() : 0));
     }
     for (const auto placeholder : placeholders) {
         if (stem == placeholder || one_letter_more(stem, placeholder) ||

@@ -280,8 +280,9 @@ private:
             return std::move(outcome_);
         }
         if (!status_) {
-            outcome_.notes.push_back({Severity::notice, "The sandbox's keeper process was killed, "
-                                                        "and the command with it."});
+            outcome_.notes.emplace_back() = {Severity::notice,
+                                             "The sandbox's keeper process was killed, "
+                                             "and the command with it."};
         }
         const bool exited = WIFEXITED(status);
         outcome_.ending = cut_short_.value_or(exited ? Ending::exited : Ending::signalled);

@@ -137,7 +137,8 @@ std::vector<Scope*> Supervisor::scopes_of(pid_t pid) {
 Read<void> Supervisor::look(const seccomp_notif& call, const Trap& trap) {
     const auto pid = static_cast<pid_t>(call.pid);
     const plan::Traps traps = own_.rules().traps;
-    const bool moves = trap.call->kind == Kind::change_directory;
+    const bool moves = trap.call->kind == Kind::change_directory &&
+                       inspector_.remembered_directory(pid) != nullptr;
     const auto place =
         (traps & plan::reads) != 0 || moves ? view_.locate(pid, trap.first) : Place{};
     const bool hides = (traps & plan::lookups) != 0;
