@@ -3,6 +3,7 @@
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
 
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/syscall.h>
 
@@ -51,9 +52,14 @@ void Listener::choose_wake_up(std::uint32_t caller) {
     constexpr unsigned window = 256;
     changes_of_caller_ += std::exchange(last_caller_, caller) != caller ? 1 : 0;
     if (++calls_ % window == 0) {
-        const bool crowded = std::exchange(changes_of_caller_, 0) > window / 2;
-        ::ioctl(fd(), set_flags, crowded ? 0 : sync_wake_up);
+        crowded_ = std::exchange(changes_of_caller_, 0) > window / 2;
+        ::ioctl(fd(), set_flags, crowded_ ? 0 : sync_wake_up);
     }
+}
+
+bool Listener::has_backlog() const {
+    pollfd ready{fd(), POLLIN, 0};
+    return crowded_ && ::poll(&ready, 1, 0) > 0 && (ready.revents & POLLIN) != 0;
 }
 
 bool Listener::is_waiting(const seccomp_notif& call) const {

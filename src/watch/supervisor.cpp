@@ -1,7 +1,6 @@
 #include "belljar/watch/supervisor.hpp"
 
 #include "belljar/host/privileges.hpp"
-#include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
 #include "belljar/watch/emulation.hpp"
 #include "belljar/watch/protocol.hpp"
@@ -12,26 +11,13 @@
 namespace belljar::watch {
 namespace {
 
-constexpr std::size_t most_corked = 8;
+constexpr int most_calls_in_a_row = 1000;
 constexpr int descriptors_needed = 20;
-constexpr std::size_t largest_copy = 64 << 20;
 
 /// Whether the call would have failed like this by itself, or its process has gone.
 bool is_calls_own(int error) {
     return error == EFAULT || error == ENAMETOOLONG || error == ELOOP || error == EBADF ||
            error == ENOTDIR || error == ESRCH || error == ENOSYS;
-}
-
-/// What a test's own output says of a write that fails it.
-std::string line_for_test(const Attempt& attempt, const std::string& project) {
-    const bool connects = attempt.is_connection();
-    return fmt::format(
-        "{}{}\n", describe(attempt, project),
-        attempt.allow.empty()
-            ? ""
-            : fmt::format("; to allow it, put {} under [{}]",
-                          allowing_line(connects ? "connect" : "write", attempt.allow),
-                          connects ? "run" : "paths"));
 }
 
 } // namespace
@@ -50,20 +36,27 @@ Supervisor::Supervisor(sys::Fd listener, pid_t keeper, const plan::Restrictions&
       own_(rules, context.caller, context.test) {}
 
 bool Supervisor::serve() {
-    const auto call = listener_.receive();
-    if (!call) {
-        return errno == ENOENT || errno == EINTR;
-    }
-    // What cannot be examined is never let through.
-    if (const auto examined = examine(*call); !examined) {
-        const int error = examined.error();
-        if (!is_calls_own(error) && blind_to_.empty() && listener_.is_waiting(*call)) {
-            blind_to_ = fmt::format("{} ({})", author_of(static_cast<pid_t>(call->pid))().program,
-                                    std::strerror(error));
+    bool more = true;
+    for (int served = 0; more && served < most_calls_in_a_row; ++served) {
+        const auto call = listener_.receive();
+        if (!call) {
+            return errno == ENOENT || errno == EINTR;
         }
-        listener_.answer(*call, error);
+        more = listener_.has_backlog();
+        if (const auto examined = examine(*call); !examined) {
+            refuse_unexamined(*call, examined.error());
+        }
     }
     return true;
+}
+
+/// What cannot be examined is never let through.
+void Supervisor::refuse_unexamined(const seccomp_notif& call, int error) {
+    if (!is_calls_own(error) && blind_to_.empty() && listener_.is_waiting(call)) {
+        blind_to_ = fmt::format("{} ({})", author_of(static_cast<pid_t>(call.pid))().program,
+                                std::strerror(error));
+    }
+    listener_.answer(call, error);
 }
 
 /// Answers the call, unless it fails.
@@ -208,6 +201,7 @@ Read<bool> Supervisor::judge(const seccomp_notif& call, const Trap& trap) {
         enforce(call, {pid, trap, *first, *second, &view_}, *socket)) {
         return true;
     }
+    view_.forget(*first, trap.action);
     if (kind == Kind::bind ? !first->exists : first->is(S_IFSOCK) && sockets_.has(first->path)) {
         sockets_.remember(kind == Kind::bind ? first->path : second->path);
     }
@@ -216,146 +210,6 @@ Read<bool> Supervisor::judge(const seccomp_notif& call, const Trap& trap) {
         listener_.answer(call, EPERM);
     }
     return by_handle;
-}
-
-bool Supervisor::enforce(const seccomp_notif& call, const Write& write, const Descriptor& socket) {
-    int error = 0;
-    bool throwaway = true; // Unless some scope insists on its error.
-    bool blocked = false;
-    bool hidden = false;
-    std::vector<Corked> corked;
-    for (Scope* scope : scopes_of(write.pid)) {
-        Verdict verdict = scope->judge(write);
-        if (verdict.error == 0 && write.trap.action == Action::send) {
-            verdict = scope->judge(write, Peer::from(write.trap.address, write.first.path), socket,
-                                   sockets_);
-        }
-        blocked = blocked || !verdict.path.empty();
-        if (!verdict.path.empty() && scope->wants(verdict)) {
-            const Lineage lineage = tests_.empty() ? Lineage{} : lineage_of(write.pid, keeper_);
-            Attempt attempt{.path = verdict.path,
-                            .operation = std::string(write.operation()),
-                            .ledger = verdict.ledger,
-                            .rule = verdict.rule,
-                            .test = tests_.find(lineage),
-                            .allow = verdict.allow};
-            name_program(attempt, write.pid);
-            if (verdict.throwaway) {
-                attempt.operation = "send";
-                corked.push_back({{}, scope, attempt, lineage});
-            } else if (listener_.is_waiting(call)) {
-                record(*scope, attempt, lineage, verdict.personal);
-                verdict.throwaway = attempt.known && write.trap.action == Action::open;
-            }
-        }
-        hidden = hidden || (verdict.throwaway && scope->is_hidden(write.first));
-        throwaway = throwaway && (verdict.throwaway || verdict.error == 0);
-        error = error != 0 ? error : verdict.error;
-    }
-    if (error == 0) {
-        if (!blocked) {
-            observe(write, socket);
-        }
-        return false;
-    }
-    if (!throwaway) {
-        listener_.answer(call, error);
-    } else if (corked.empty()) {
-        substitute(call, write, hidden);
-    } else {
-        cork(call, write.trap, socket, std::move(corked));
-    }
-    return true;
-}
-
-void Supervisor::record(Scope& scope, Attempt& attempt, const Lineage& lineage, bool personal) {
-    scope.record(attempt, personal);
-    if (attempt.fails_run) {
-        tests_.tell(lineage, line_for_test(attempt, scope.rules().project));
-    }
-}
-
-/// Answers an open with a throwaway file. One that can be read starts as a copy of the real one.
-void Supervisor::substitute(const seccomp_notif& call, const Write& write, bool hidden) const {
-    const auto flags = static_cast<int>(write.trap.flags);
-    const bool copies =
-        !hidden && write.first.is(S_IFREG) && (flags & (O_ACCMODE | O_TRUNC)) == O_RDWR;
-    const auto content =
-        copies ? sys::read_file(write.from_outside(write.first.path), largest_copy) : "";
-    return content ? listener_.answer_with_file(call, *content, flags)
-                   : listener_.answer(call, EROFS);
-}
-
-/// A UDP connect sends nothing, and programs use it to find their own address. The datagrams that
-/// may follow name no address, so no filter can pick them out. The caller gets a socket that keeps
-/// them, and they are reported when they are found in it.
-void Supervisor::cork(const seccomp_notif& call, const Trap& trap, const Descriptor& like,
-                      std::vector<Corked> attempts) {
-    const sys::Fd socket = corked_socket(trap.address, like);
-    if (!socket || !listener_.replace_descriptor(call, trap.socket, socket.get(), like.flags)) {
-        return listener_.answer(call, errno);
-    }
-    check_corked();
-    for (Corked& each : attempts) {
-        each.socket.reset(::fcntl(socket.get(), F_DUPFD_CLOEXEC, 0));
-        corked_.push_back(std::move(each));
-    }
-    while (corked_.size() > most_corked) {
-        corked_.pop_front();
-    }
-    listener_.answer(call, 0);
-}
-
-void Supervisor::check_corked() {
-    corked_.remove_if([&](Corked& each) {
-        const bool sent = holds_datagram(each.socket);
-        if (sent) {
-            record(*each.scope, each.attempt, each.lineage, false);
-        }
-        return sent;
-    });
-}
-
-FindAuthor Supervisor::author_of(pid_t pid) {
-    return [this, pid] {
-        Attempt attempt;
-        name_program(attempt, pid);
-        return Author{attempt.program,
-                      tests_.empty() ? std::nullopt : tests_.find(lineage_of(pid, keeper_))};
-    };
-}
-
-void Supervisor::observe(const Write& write, const Descriptor& socket) {
-    const Action action = write.trap.action;
-    const Observers& observers = context_.observers;
-    if (action == Action::send && observers.connect) {
-        const Peer peer = Peer::from(write.trap.address, write.first.path);
-        // libc connects UDP sockets to port 0, and to each address of a name, only to sort those.
-        const bool probe = socket.protocol.starts_with("UDP") && write.operation() == "connect" &&
-                           (peer.port == 0 || !is_loopback(peer.ip));
-        if (!probe && !is_system_service(peer) &&
-            sockets_.find(write, peer, socket) == Listening::outsider) {
-            observers.connect(peer.text, author_of(write.pid));
-        }
-    }
-    if (action == Action::open && write.first.is(S_IFREG) && observers.read &&
-        (write.trap.flags & (O_WRONLY | O_TRUNC)) == 0) {
-        observers.read(write.first.path, author_of(write.pid));
-    }
-    if (!observers.write || action == Action::send || write.futile() != 0 || write.only_reads()) {
-        return;
-    }
-    for (const Place* place : {&write.first, &write.second}) {
-        const bool unchanged = place == &write.first && action == Action::link;
-        const bool channel = place->is(S_IFCHR) || place->is(S_IFIFO) || place->reopened ||
-                             (action == Action::open && place->is(S_IFDIR));
-        if (!place->path.empty() && !unchanged && !channel) {
-            const bool moved_away = place == &write.first && action == Action::rename;
-            observers.write(place->path, moved_away ? "unlink" : write.operation(), [&] {
-                return tests_.empty() ? std::nullopt : tests_.find(lineage_of(write.pid, keeper_));
-            });
-        }
-    }
 }
 
 Findings Supervisor::finish() {

@@ -7,7 +7,6 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
-#include <climits>
 #include <cstring>
 
 namespace belljar::watch {
@@ -43,8 +42,8 @@ std::string usable_name(std::string name, const struct stat& status) {
 /// root, and /proc/self for the supervisor.
 class Walk {
 public:
-    Walk(int proc, pid_t pid, sys::Fd root, sys::Fd start)
-        : proc_(proc), pid_(pid), root_(std::move(root)), at_(std::move(start)) {}
+    Walk(View::DeepNames& deep, int proc, pid_t pid, sys::Fd root, sys::Fd start)
+        : deep_(deep), proc_(proc), pid_(pid), root_(std::move(root)), at_(std::move(start)) {}
 
     Read<Place> follow(const Name& name) {
         name_ = here();
@@ -93,36 +92,36 @@ private:
     std::string here() const {
         struct stat status {};
         ::fstat(at_.get(), &status);
+        if (deep_.contains({status.st_dev, status.st_ino})) {
+            return deep_name();
+        }
         if (auto name = sys::read_link(fmt::format("self/fd/{}", at_.get()), proc_)) {
             return usable_name(std::move(*name), status);
         }
-        return errno == ENAMETOOLONG ? deep_ancestor() : "";
+        return errno == ENAMETOOLONG ? deep_name() : "";
     }
 
-    /// A directory too deep for the kernel to name is judged as an ancestor that it can name, and
-    /// that is deep itself. The stride upwards doubles until it overshoots.
-    std::string deep_ancestor() const {
-        sys::Fd from = open_path(at_.get(), ".");
-        bool overshot = false;
-        for (std::size_t stride = 1; from;) {
-            std::string dots = "..";
-            while (dots.size() < 3 * stride - 1) {
-                dots += "/..";
+    /// A directory too deep for the kernel to name is judged as the ancestor that it can.
+    std::string deep_name() const {
+        std::vector<View::Inode> passed;
+        std::shared_ptr<const std::string> name;
+        struct stat status {};
+        for (sys::Fd at = open_path(at_.get(), "."); !name && ::fstat(at.get(), &status) == 0;
+             at = open_path(at.get(), "..")) {
+            if (const auto known = deep_.find({status.st_dev, status.st_ino});
+                known != deep_.end()) {
+                name = known->second;
+            } else if (const auto own =
+                           sys::read_link(fmt::format("self/fd/{}", at.get()), proc_)) {
+                name = std::make_shared<const std::string>(*own + "/...");
+            } else {
+                passed.emplace_back(status.st_dev, status.st_ino);
             }
-            sys::Fd up = open_path(from.get(), dots);
-            const auto name = sys::read_link(fmt::format("self/fd/{}", up.get()), proc_);
-            if (name && (stride == 1 || name->size() > PATH_MAX / 2)) {
-                return *name + "/...";
-            }
-            overshot = overshot || name;
-            if (!name) {
-                from = std::move(up);
-            }
-            stride = name       ? stride / 2
-                     : overshot ? stride
-                                : std::min<std::size_t>(2 * stride, PATH_MAX / 4);
         }
-        return {};
+        for (const View::Inode& inode : name ? passed : std::vector<View::Inode>{}) {
+            deep_[inode] = name;
+        }
+        return name ? *name : "";
     }
 
     std::string named_from_here(const std::string& component) const {
@@ -174,6 +173,7 @@ private:
         return true;
     }
 
+    View::DeepNames& deep_;
     int proc_;
     pid_t pid_;
     sys::Fd root_;
@@ -192,6 +192,14 @@ private:
 View::View(pid_t keeper, const Inspector& inspector)
     : keeper_(keeper), inspector_(inspector), proc_(open_path(AT_FDCWD, "/proc")),
       root_(open_path(proc_.get(), fmt::format("{}/root", keeper))) {}
+
+void View::forget(const Place& place, Action action) {
+    if (place.is(S_IFDIR) && action == Action::rename) {
+        deep_.clear();
+    } else if (place.is(S_IFDIR) && action == Action::remove) {
+        deep_.erase({place.status.st_dev, place.status.st_ino});
+    }
+}
 
 bool View::is_shared(pid_t pid) const {
     const auto same = [&](const char* link) {
@@ -259,7 +267,7 @@ Read<Place> View::try_to_locate(pid_t pid, const Name& name) const {
     if (!start) {
         return proc_error();
     }
-    return Walk(proc_.get(), pid, std::move(root), std::move(start)).follow(name);
+    return Walk(deep_, proc_.get(), pid, std::move(root), std::move(start)).follow(name);
 }
 
 Read<Place> View::locate(pid_t pid, const Name& name) const {

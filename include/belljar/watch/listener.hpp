@@ -27,6 +27,9 @@ public:
 
     /// Nothing, with errno set, on failure. ENOENT: the caller has been interrupted or killed.
     std::optional<seccomp_notif> receive();
+    /// Whether many processes are calling, and another call is there to be received. Ask before
+    /// answering the last one: with none in hand, a poll looks at every call that waits.
+    bool has_backlog() const;
     /// Whether the caller still waits, so that what was read of it belongs to this call.
     bool is_waiting(const seccomp_notif& call) const;
 
@@ -49,6 +52,7 @@ private:
     std::uint32_t last_caller_ = 0;
     unsigned calls_ = 0;
     unsigned changes_of_caller_ = 0;
+    bool crowded_ = false;
 };
 
 } // namespace belljar::watch

@@ -25,12 +25,12 @@ private:
         int fd = -1;
     };
 
-    Listening find_by_address(pid_t pid, const Peer& peer, const std::string& table);
+    Listening find_by_address(pid_t pid, const Peer& peer, bool udp);
     Listening owner_of(const std::vector<ino_t>& inodes) const;
 
     std::map<ino_t, Holder> inodes_;
     std::set<std::string> paths_;
-    /// The socket last found at an address. The kernel's tables take a millisecond to read.
+    /// The socket last found at an address. That spares reading the kernel's tables again.
     std::map<std::string, ino_t> found_;
 };
 

@@ -28,8 +28,8 @@ public:
 
     int fd() const { return listener_.fd(); }
 
-    /// Answers one call. Blocks unless fd() is readable. Returns false, with errno set, if the
-    /// listener does not work.
+    /// Answers one call, or a backlog of them. Blocks unless fd() is readable. Returns false, with
+    /// errno set, if the listener does not work.
     bool serve();
 
     Findings finish();
@@ -55,16 +55,21 @@ private:
 
     // supervisor.cpp
     Read<void> examine(const seccomp_notif& call);
+    void refuse_unexamined(const seccomp_notif& call, int error);
     void prepare_for_user(const seccomp_notif& call);
     std::vector<Scope*> scopes_of(pid_t pid);
     Read<void> look(const seccomp_notif& call, const Trap& trap);
     Read<bool> judge(const seccomp_notif& call, const Trap& trap);
+
+    // enforcing.cpp
     bool enforce(const seccomp_notif& call, const Write& write, const Descriptor& socket);
     void record(Scope& scope, Attempt& attempt, const Lineage& lineage, bool personal);
     void substitute(const seccomp_notif& call, const Write& write, bool hidden) const;
     void cork(const seccomp_notif& call, const Trap& trap, const Descriptor& like,
               std::vector<Corked> attempts);
     void check_corked();
+
+    // observing.cpp
     void observe(const Write& write, const Descriptor& socket);
     FindAuthor author_of(pid_t pid);
 

@@ -5,6 +5,7 @@
 
 #include <sys/stat.h>
 
+#include <memory>
 #include <vector>
 
 namespace belljar::watch {
@@ -25,12 +26,19 @@ struct Place {
 /// The file system as the sandbox's processes see it.
 class View {
 public:
+    using Inode = std::pair<dev_t, ino_t>;
+    /// For directories too deep for the kernel to name, which take a long walk to place.
+    using DeepNames = std::map<Inode, std::shared_ptr<const std::string>>;
+
     /// `keeper` has the root and the mounts that the command starts with.
     View(pid_t keeper, const Inspector& inspector);
 
     Read<Place> locate(pid_t pid, const Name& name) const;
     /// The file that open_by_handle_at would open, under its name on the host.
     Read<Place> locate_handle(pid_t pid, int mount, std::uint64_t handle) const;
+
+    /// Call it when a call goes on to the kernel, which may move or remove the place.
+    void forget(const Place& place, Action action);
 
     /// From now on, a process may have a root or mounts of its own.
     void diverge() { diverged_ = true; }
@@ -50,6 +58,7 @@ private:
     sys::Fd proc_;
     sys::Fd root_;
     bool diverged_ = false;
+    mutable DeepNames deep_;
 };
 
 } // namespace belljar::watch
