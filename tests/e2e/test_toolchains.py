@@ -250,3 +250,61 @@ def test_git_write(world):
         assert outside(world, "git rev-list --count HEAD", cwd=checkout) == "1\n"
         inside(world, commit, "--watch", "--preset", "git-write", cwd=checkout)
         assert outside(world, "git rev-list --count HEAD", cwd=checkout) == "2\n"
+
+
+def strictly(world, script, **options):
+    """Nothing is blocked, and belljar has nothing to say."""
+    result = world.run("--strict", "--quiet", "--", "sh", "-ec", script, **options)
+    assert "belljar:" not in result.stderr
+    return passed(result)
+
+
+def test_strict_python_has_its_user_site_and_its_outputs(world):
+    site = outside(world, "python3 -c 'import site; print(site.USER_SITE)'").strip()
+    world.write(f"{site}/mine.py", "")
+    world.write("svc/pytest.ini", "")
+    world.write("svc/test_a.py", "import mine\n\ndef test_a(): pass\n")
+    assert "1 passed" in strictly(world, "python3 -m pytest svc")
+    assert {"__pycache__", ".pytest_cache"} < set(os.listdir(world.project / "svc"))
+
+
+def test_strict_cargo_builds_in_a_sub_folder_from_nothing(world):
+    has(world, "cargo", "rustc")
+    world.write("crate/Cargo.toml", '[package]\nname = "sum"\nversion = "0.1.0"\n')
+    world.write("crate/src/lib.rs", "#[test]\nfn adds() {}\n")
+    assert "test adds ... ok" in strictly(world, "cd crate; cargo test --lib --offline")
+    assert world.sh("mkdir target/ crate/src/target", "--strict").returncode == 123
+    assert os.listdir(world.project / "crate/src") == ["lib.rs"]
+
+
+def test_strict_opens_a_build_directory_but_not_a_build_among_the_sources(world):
+    for name in ["CMakeLists.txt", "CMakeCache.txt", "out/debug/CMakeCache.txt"]:
+        world.write(name, "")
+    strictly(world, "touch out/debug/log")
+    assert (world.project / "out/debug/log").exists()
+    assert world.sh("touch log", "--strict").returncode == 123
+
+
+def test_strict_keeps_a_version_manager_and_warm_caches_in_an_empty_home(world):
+    env = install_ruby(world)
+    world.write("package.json", "{}")
+    world.write(world.home / ".npmrc", "secret")
+    old = world.write(world.home / ".npm/old", "warm\n")
+    script = "ruby -v; cat ~/.npm/old; touch ~/.npm/new; test ! -e ~/.npmrc"
+    assert strictly(world, script, env=env) == "ruby 9.9\nwarm\n"
+    assert old.with_name("new").exists()
+
+
+def test_poetrys_environments_stay_readable(world):
+    world.write("pyproject.toml", "")
+    world.write(world.home / ".cache/pypoetry/virtualenvs/envs.toml", "there\n")
+    script = 'cat "${XDG_CACHE_HOME:-$HOME/.cache}/pypoetry/virtualenvs/envs.toml"'
+    assert inside(world, script) == strictly(world, script) == "there\n"
+
+
+def test_jests_cache_outlives_the_run(world):
+    has(world, "jest")
+    world.write("package.json", '{"jest": {"watchman": false}}')
+    world.write("a.test.js", 'test("a", () => {});\n')
+    strictly(world, "jest")
+    assert "haste-map" in inside(world, 'ls "$TMPDIR"/jest_*/')
