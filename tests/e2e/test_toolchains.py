@@ -6,6 +6,7 @@ import shutil
 
 import pytest
 
+from tools import staged_tool
 from world import need
 
 pytestmark = pytest.mark.users("user")
@@ -303,8 +304,8 @@ def test_poetrys_environments_stay_readable(world):
 
 
 def test_jests_cache_outlives_the_run(world):
-    has(world, "jest")
+    jest = staged_tool(world, "js") / "node_modules/.bin/jest"
     world.write("package.json", '{"jest": {"watchman": false}}')
     world.write("a.test.js", 'test("a", () => {});\n')
-    strictly(world, "jest")
+    strictly(world, str(jest))
     assert "haste-map" in inside(world, 'ls "$TMPDIR"/jest_*/')
