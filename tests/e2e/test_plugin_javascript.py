@@ -36,8 +36,8 @@ def run(world, runner, tests, script="{}", policy="", arguments=()):
 
 
 def failures(result):
-    [count] = re.findall(r"(\d+) failing|^\W fail (\d+)|Tests:? +(\d+) failed", result.stdout +
-                         result.stderr, re.MULTILINE) or [["0"]]
+    output = re.sub("\x1b.*?m", "", result.stdout + result.stderr)
+    [count] = re.findall(r"(?m)(\d+) failing|^\S fail (\d+)|Tests:? +(\d+) failed", output) or ["0"]
     return int("".join(count))
 
 

@@ -25,7 +25,9 @@ function wrap(harness, Test, fileOf) {
         this.skip();
       } else if (!this.skipped) {
         running.add(this);
-        if (harness.waitsForFiles) this.createHook('after', () => harness.settled());
+        if (harness.waitsForFiles) {
+          this.createHook?.('after', () => harness.settled(), { parent: this, hookType: 'after' });
+        }
         harness.enterFile(fileOf(this));
         harness.begin(this, nameOf(this));
       }

@@ -33,9 +33,12 @@ function follow(harness, state, realm) {
     const offence = harness.offence(test);
     if (offence) {
       const { name, message, stack } = offence;
-      Object.assign(test.result, {
-        state: 'fail', pending: false, errors: [...test.result.errors ?? [], { name, message, stack }],
-      });
+      // From version 5, errors are printed from the record of each attempt.
+      for (const result of [test.result, test.result.attempts?.at(-1) ?? {}]) {
+        result.state = 'fail';
+        result.errors = [...result.errors ?? [], { name, message, stack }];
+      }
+      test.result.pending = false;
       test.mode = 'run';
     }
     harness.end(test, { pass: 'passed', skip: 'skipped' }[test.result.state] ?? 'failed');
