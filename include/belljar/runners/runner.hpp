@@ -128,6 +128,5 @@ std::string each_command(const sandbox::Request& request, const Words& flags);
 /// them off. Doing it twice is harmless. It may reword the command, so messages should quote the
 /// one from before.
 void attach_hooks(sandbox::Request& request);
-inline void attach_pytest_plugin(sandbox::Request& request) { attach_hooks(request); }
 
 } // namespace belljar::runners
