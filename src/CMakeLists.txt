@@ -21,7 +21,7 @@ function(belljar_layer name)
 endfunction()
 
 add_subdirectory(preload)
-foreach(layer sys host policy plan watch sandbox report runners conditions each audit diagnose hook cli)
+foreach(layer sys host policy plan watch retry sandbox report runners conditions each audit diagnose hook cli)
   add_subdirectory(${layer})
 endforeach()
 

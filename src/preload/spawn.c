@@ -15,6 +15,10 @@ typedef int exec_function(const char*, char* const*, char* const*);
 
 static exec_function* next_exec(bool search) { return search ? NEXT(execvpe) : NEXT(execve); }
 
+/// A child that has just been forked would take page faults to look this up, once for each program
+/// that a shell starts.
+__attribute__((constructor)) static void find_exec_early(void) { next_exec(false); }
+
 static const char* search_path(bool search) {
     if (!search) {
         return NULL;

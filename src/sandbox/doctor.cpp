@@ -1,5 +1,6 @@
 #include "belljar/sandbox/doctor.hpp"
 
+#include "belljar/sandbox/doctor_advice.hpp"
 #include "belljar/sandbox/scratch.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
@@ -9,98 +10,138 @@ namespace {
 
 using plan::Backend;
 
-std::string setting(const std::string& path) {
-    return std::string(sys::trim(sys::read_file("/proc/sys/" + path).value_or("")));
-}
-
-std::string namespaces_remedy() {
-    std::string apparmor = "On Ubuntu 24.04 and later, install belljar's AppArmor profile:\n"
-                           "  sudo cp " BELLJAR_DATA_DIR "/apparmor/belljar /etc/apparmor.d/\n"
-                           "  sudo apparmor_parser -r /etc/apparmor.d/belljar";
-    if (setting("kernel/apparmor_restrict_unprivileged_userns") == "1") {
-        return apparmor;
-    }
-    if (setting("kernel/unprivileged_userns_clone") == "0") {
-        return "sudo sysctl kernel.unprivileged_userns_clone=1";
-    }
-    if (setting("user/max_user_namespaces") == "0") {
-        return "sudo sysctl user.max_user_namespaces=15000";
-    }
-    return "In Docker, add --security-opt seccomp=unconfined --security-opt "
-           "apparmor=unconfined.\n" +
-           apparmor;
-}
-
 /// The last line of a refusal says what the kernel answered.
 std::string reason_in(const Error& error) {
     const std::string_view line = sys::split(error.message, '\n').back();
     return std::string(sys::trim(line.substr(line.find(':') + 1)));
 }
 
-void examine_namespaces(Request request, std::vector<Feature>& features) {
-    request.options.backend = Backend::namespaces;
+/// A throwaway view puts one on the project, as `audit`, `why` and `shake` do.
+Feature examine_overlays(Request request) {
     request.options.throwaway = true;
+    const auto tried = rehearse(request);
+    if (!tried) {
+        return {"overlays", false, std::string(sys::split(tried.error().message, '\n').front())};
+    }
+    const auto& refused = tried->host.no_overlay;
+    return {"overlays", refused.empty(),
+            refused.empty() ? "private HOME, paths.private, throwaway views"
+                            : "refused over " + sys::join({refused.begin(), refused.end()}, ", "),
+            "Without CAP_SYS_ADMIN, nothing may be mounted beneath the directory.\n"
+            "Nor may it be two overlays deep already."};
+}
+
+void examine_namespaces(Request request, const HostAdvice& advice, std::vector<Feature>& features) {
+    request.options.backend = Backend::namespaces;
     const auto tried = rehearse(request);
     features.push_back({"namespaces", tried.has_value(),
                         tried ? "mounts, private /tmp" : reason_in(tried.error()),
-                        namespaces_remedy()});
+                        advice.namespaces});
     if (!tried) {
         for (const char* name : {"overlays", "private network"}) {
             features.push_back({name, false, "needs namespaces"});
         }
         return;
     }
-    const auto& refused = tried->host.no_overlay;
     features.push_back({"own processes", tried->host.pid_namespace,
-                        "a pid namespace with a fresh /proc",
-                        "In Docker, add --security-opt systempaths=unconfined."});
-    features.push_back(
-        {"overlays", refused.empty(),
-         refused.empty() ? "private HOME, paths.private, throwaway views"
-                         : "refused over " + sys::join({refused.begin(), refused.end()}, ", "),
-         "They need Linux 5.11, and for an ordinary user, nothing mounted beneath the directory."});
+                        "a pid namespace with a fresh /proc", advice.own_processes});
+    features.push_back(examine_overlays(request));
     request.policy.network.value = policy::Network::private_;
     const auto network = rehearse(request);
     features.push_back({"private network", network.has_value(),
                         network ? "own loopback, own ports" : reason_in(network.error())});
 }
 
-Feature examine_landlock(Request request) {
+Feature examine_landlock(Request request, const HostAdvice& advice) {
     request.options.backend = Backend::landlock;
     const auto tried = rehearse(request);
     return {"landlock", tried.has_value(),
             tried ? fmt::format("ABI {}", tried->host.landlock_abi) : reason_in(tried.error()),
-            "It needs Linux 5.13 or later, with landlock in the lsm= boot parameter."};
+            advice.landlock};
 }
 
-Feature examine_supervisor(Request request) {
+Feature examine_supervisor(Request request, const HostAdvice& advice) {
     request.options.watch = true;
     const auto tried = rehearse(request);
     const bool outer = tried && tried->host.outer_supervisor;
-    return {
-        "supervisor", tried.has_value(),
-        !tried  ? "no seccomp listener to be had"
-        : outer ? "that of the belljar around this one"
-                : "blocks writes to ledgers by name, and reports them",
-        "It needs a backend, and no other listener above it (WSL2 and some sandboxes have one)."};
+    return {"supervisor", tried.has_value(),
+            !tried  ? "no seccomp listener to be had"
+            : outer ? "that of the belljar around this one"
+                    : "blocks writes to ledgers by name, and reports them",
+            advice.supervisor};
+}
+
+/// What a run got wrong that made harmless writes, and then one to `ledger`. Empty if nothing.
+std::string fault_in(const Outcome& outcome, const std::string& ledger) {
+    if (::access(ledger.c_str(), F_OK) == 0) {
+        return "a write to a ledger was NOT blocked";
+    }
+    if (outcome.ending != Ending::exited || outcome.status != 0) {
+        return fmt::format("a shell that writes /dev/null and $TMPDIR {}",
+                           outcome.ending == Ending::timed_out
+                               ? "hung"
+                               : fmt::format("ended with status {}", outcome.status));
+    }
+    return outcome.watched && outcome.blocked.empty() ? "a write to a ledger went unreported" : "";
+}
+
+/// Set-up can succeed on a host where watching then fails, so only a real command settles it.
+Feature examine_real_run(Request request, bool& malfunctions) {
+    const char* name = "real run";
+    const auto place = Scratch::create();
+    if (!place) {
+        return {name, false, place.error().message};
+    }
+    const std::string ledger = place->path() + "/ledger";
+    request.policy.paths.push_back({policy::PathClass::protect,
+                                    place->path() + '/',
+                                    "/",
+                                    {policy::Layer::flag, "belljar doctor"}});
+    request.policy.timeout.value = std::chrono::seconds(20);
+    request.command = {"/bin/sh", "-c",
+                       R"(exec 2>&-; echo > /dev/null && echo > "$TMPDIR/file" || exit
+                          echo > "$0"; exit 0)",
+                       ledger};
+    const auto outcome = run(request);
+    if (!outcome) {
+        const auto lines = sys::split(outcome.error().message, '\n');
+        return {name, false, "one with a ledger is refused",
+                std::string(lines.at(lines.size() > 1 ? 1 : 0))};
+    }
+    if (outcome->ending == Ending::not_executed) {
+        return {name, false, "not tried: " + outcome->exec_error};
+    }
+    const std::string fault = fault_in(*outcome, ledger);
+    malfunctions = !fault.empty();
+    return {name, fault.empty(),
+            malfunctions       ? fault
+            : outcome->watched ? "a write to a ledger was blocked and reported"
+                               : "a write to a ledger was blocked, but cannot be reported"};
 }
 
 } // namespace
 
-Checkup examine_host(const host::Caller& caller) {
-    // A project of its own, so that the answer does not depend on where the question is asked.
-    const auto project = Scratch::create();
-    host::Caller visitor = caller;
-    visitor.directory = project ? project->path() : "/";
-    Request request{&visitor};
-    request.policy.project = visitor.directory;
+Checkup examine_host(const host::Caller& caller, const policy::Policy& policy) {
+    const HostAdvice advice = advice_for_host(caller);
+    Checkup checkup{.surroundings = advice.name};
 
-    Checkup checkup;
-    examine_namespaces(request, checkup.features);
-    checkup.features.push_back(examine_landlock(request));
-    checkup.features.push_back(examine_supervisor(request));
-    if (auto plain = rehearse(request)) {
-        checkup.plain_run = std::move(plain->outcome);
+    // With no rules, a refusal can only be the host's.
+    Request plain{&caller};
+    plain.policy.project = policy.project.empty() ? caller.directory : policy.project;
+    examine_namespaces(plain, advice, checkup.features);
+    checkup.features.push_back(examine_landlock(plain, advice));
+    checkup.features.push_back(examine_supervisor(plain, advice));
+
+    Request request = policy.project.empty() ? plain : Request{&caller, policy};
+    auto rehearsal = rehearse(request);
+    if (!rehearsal) {
+        checkup.refusal = rehearsal.error().message;
+        request = plain;
+        rehearsal = rehearse(request);
+    }
+    if (rehearsal) {
+        checkup.run = std::move(rehearsal->outcome);
+        checkup.features.push_back(examine_real_run(request, checkup.malfunctions));
     }
     return checkup;
 }

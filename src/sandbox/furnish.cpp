@@ -1,5 +1,6 @@
 #include "belljar/sandbox/furnish.hpp"
 
+#include "belljar/retry/retry.hpp"
 #include "belljar/sandbox/setup.hpp"
 #include "belljar/sys/files.hpp"
 
@@ -66,7 +67,11 @@ void make_private_directories(Setup& setup) {
         check(file.get(), path);
         return file;
     };
-    for (const plan::LibraryFile& library : setup.request.options.library) {
+    std::vector<plan::LibraryFile> libraries = setup.request.options.library;
+    if (retry::is_wanted(plan, setup.host, setup.request.policy)) {
+        libraries.push_back({std::string(retry::library_name()), retry::library()});
+    }
+    for (const plan::LibraryFile& library : libraries) {
         const std::string path = sys::join_path(directories.lib(), library.name);
         const sys::Fd file = create(path, 0755);
         check(!file || sys::write_all(file.get(), library.content) ? 0 : -1, path);

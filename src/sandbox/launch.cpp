@@ -80,7 +80,14 @@ private:
         sigset_t all;
         sigset_t before;
         ::sigfillset(&all);
-        ::pthread_sigmask(SIG_SETMASK, &all, &before);
+        // Were a filter to refuse either call, the keeper would never learn that the command ended.
+        if (::waitpid(::getpid(), nullptr, WNOHANG) < 0 && errno != ECHILD) {
+            return give_up(setup_failure(Missing::nothing, "wait for processes"));
+        }
+        if (const int error = ::pthread_sigmask(SIG_SETMASK, &all, &before); error != 0) {
+            errno = error;
+            return give_up(setup_failure(Missing::nothing, "block signals"));
+        }
         if (!needs_janitor()) {
             child_ = keeper_ = start_keeper(setup);
             if (const auto failure = release_keeper(setup, keeper_)) {

@@ -1,6 +1,7 @@
 #include "belljar/sandbox/run.hpp"
 
 #include "belljar/host/privileges.hpp"
+#include "belljar/retry/retry.hpp"
 #include "belljar/sandbox/launch.hpp"
 #include "belljar/sandbox/scratch.hpp"
 #include "belljar/watch/nesting.hpp"
@@ -20,12 +21,14 @@ host::Features presume_features(const Request& request) {
     return host;
 }
 
-/// Only once Landlock is wanted: a filter around belljar may kill a process that asks.
+/// Only once Landlock is wanted, because asking can cost a process.
 void ask_about_landlock(host::Features& host, const Request& request) {
     const bool wanted = request.options.backend ? request.options.backend == Backend::landlock
                                                 : !host.no_namespaces.empty();
-    if (wanted && host.landlock_abi == 0 && (host.landlock_abi = host::landlock_abi()) == 0) {
-        host.no_landlock = "this kernel has no Landlock, or it is turned off";
+    if (wanted && host.landlock_abi == 0 && host.no_landlock.empty()) {
+        const Result<int> abi = host::landlock_abi();
+        host.landlock_abi = abi.value_or(0);
+        host.no_landlock = abi ? "" : abi.error().message;
     }
 }
 
@@ -90,6 +93,13 @@ Launched attempt(const Request& request, const host::Features& host, const plan:
         }
     }
     Launched launched = launch(request, host, plan);
+    if (launched && (plan.directories_on_disk || plan.temporary_in_storage) &&
+        retry::is_wanted(plan, host, request.policy)) {
+        const std::string_view base = sys::parent_path(directories.front().path());
+        if (auto gap = retry::obstacle_in(std::string(sys::parent_path(base)))) {
+            launched->notes.push_back(std::move(*gap));
+        }
+    }
     if (launched && request.options.keep) {
         directories.front().keep();
     }

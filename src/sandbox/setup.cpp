@@ -1,6 +1,7 @@
 #include "belljar/sandbox/setup.hpp"
 
 #include "belljar/host/privileges.hpp"
+#include "belljar/retry/retry.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
 #include "belljar/watch/listener.hpp"
@@ -88,7 +89,11 @@ void raise_descriptor_limit(Setup& /*setup*/) {
 void raise_loopback(Setup& setup) {
     if (setup.plan.private_network) {
         const char* action = "bring up the private network";
-        const sys::Fd socket(setup.check(::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0), action));
+        // Any socket will do. Codex refuses IP sockets, and sandbox-runtime single local ones.
+        std::array<int, 2> pair{};
+        setup.check(::socketpair(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0, pair.data()), action);
+        const sys::Fd socket(pair[0]);
+        ::close(pair[1]);
         ifreq device{.ifr_ifrn = {"lo"}};
         device.ifr_flags = IFF_UP | IFF_LOOPBACK | IFF_RUNNING;
         setup.check(::ioctl(socket.get(), SIOCSIFFLAGS, &device), action);
@@ -98,7 +103,7 @@ void raise_loopback(Setup& setup) {
 /// A signal that reached the process group before the fork is pending for the keeper alone. The
 /// command still has all signals blocked, so one that it has already is not doubled.
 void release_command(Setup& setup) {
-    sigset_t pending;
+    sigset_t pending{};
     ::sigpending(&pending);
     for (int signal = 1; signal < NSIG && is_relayed(setup.request); ++signal) {
         if (::sigismember(&pending, signal) == 1) {
@@ -200,16 +205,31 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
     return pointers;
 }
 
-[[noreturn]] void execute(Setup& setup) {
-    std::vector<std::string> words = setup.request.command;
+/// The retry library is not among the plan's variables, because no program sees it.
+std::vector<std::string> commands_variables(const Setup& setup) {
+    const plan::Plan& plan = setup.plan;
     std::vector<std::string> variables;
-    for (const auto& [name, variable] : setup.plan.environment) {
+    for (const auto& [name, variable] : plan.environment) {
         variables.push_back(fmt::format("{}={}", name, variable.value));
     }
+    const auto path = plan.environment.find("PATH");
+    const std::string search =
+        path == plan.environment.end() ? "/bin:/usr/bin" : path->second.value;
+    const std::string library = sys::join_path(plan.directories.lib(), retry::library_name());
+    if (retry::is_wanted(plan, setup.host, setup.request.policy) &&
+        retry::suits(setup.request.command[0], search, library)) {
+        return retry::with_library(std::move(variables), library);
+    }
+    return variables;
+}
+
+[[noreturn]] void execute(Setup& setup) {
+    std::vector<std::string> words = setup.request.command;
     setup.tell({Message::started});
     if (words.empty()) {
         ::_exit(0);
     }
+    std::vector<std::string> variables = commands_variables(setup);
     std::vector<char*> environment = pointers_to(variables);
     environ = environment.data();
     reset_signals();

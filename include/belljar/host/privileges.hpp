@@ -1,5 +1,7 @@
 #pragma once
 
+#include "belljar/sys/result.hpp"
+
 #include <linux/capability.h>
 
 #include <array>
@@ -12,7 +14,7 @@ using Capabilities = std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3
 Capabilities capabilities();
 bool has_capability(int capability);
 
-/// The version of Landlock that the kernel offers, or 0.
-int landlock_abi();
+/// The error says why there is no Landlock.
+Result<int> landlock_abi();
 
 } // namespace belljar::host

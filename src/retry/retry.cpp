@@ -1,0 +1,64 @@
+#include "belljar/retry/retry.hpp"
+
+#include "belljar/sys/embedded.hpp"
+#include "belljar/sys/text.hpp"
+#include "belljar/watch/calls.hpp"
+
+#include "library/shared.h"
+#include "preload/carrier.h"
+#include "preload/executable.h"
+
+#include <sys/statvfs.h>
+#include <unistd.h>
+
+namespace belljar::retry {
+
+static_assert(RETRY_UNWATCHED == watch::unwatched);
+
+bool is_wanted(const plan::Plan& plan, const host::Features& host, const policy::Policy& policy) {
+    return (plan.watch || host.outer_supervisor) && policy.retry_interrupted.value;
+}
+
+std::optional<Note> obstacle_in(const std::string& directory) {
+    struct statvfs system {};
+    if (::statvfs(directory.c_str(), &system) != 0 || (system.f_flag & ST_NOEXEC) == 0) {
+        return std::nullopt;
+    }
+    return Note{
+        Severity::gap,
+        fmt::format("A signal can fail a watched call with EINTR: the library that prevents "
+                    "that cannot be loaded from {}, which is mounted noexec.",
+                    directory)};
+}
+
+std::string_view library_name() { return RETRY_LIBRARY; }
+
+std::string_view library() { return sys::embedded("retry.so"); }
+
+bool suits(const std::string& program, const std::string& search, const std::string& path) {
+    executable found{};
+    inspect_executable(program.c_str(), search.c_str(), &found);
+    return found.native_glibc && ::access(path.c_str(), X_OK) == 0;
+}
+
+std::vector<std::string> with_library(std::vector<std::string> environment,
+                                      const std::string& path) {
+    std::vector<char*> entries;
+    entries.reserve(environment.size() + 1);
+    for (std::string& entry : environment) {
+        entries.push_back(entry.data());
+    }
+    entries.push_back(nullptr);
+
+    std::vector<std::string> loaded;
+    const auto collect = [](char* const* entry, void* into) {
+        for (; *entry != nullptr; ++entry) {
+            static_cast<std::vector<std::string>*>(into)->emplace_back(*entry);
+        }
+        return 0;
+    };
+    carrier_load(path.c_str(), nullptr, entries.data(), collect, &loaded);
+    return loaded;
+}
+
+} // namespace belljar::retry
