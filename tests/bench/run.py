@@ -17,7 +17,8 @@ from measure import Bench
 SOURCE = Path(__file__).resolve().parents[2]
 PARTS = {part.__name__: part for part in (
     launcher.startup, launcher.size, launcher.suites, launcher.worst_case, launcher.rules,
-    launcher.known, launcher.memory, starting.programs, growth.growth, verbs.plugin, verbs.each, verbs.audit)}
+    launcher.known, launcher.memory, starting.programs, growth.growth,
+    verbs.plugin, verbs.each, verbs.audit)}
 
 
 def make_bench(top: Path, belljar: Path) -> Bench:

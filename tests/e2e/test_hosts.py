@@ -117,3 +117,81 @@ class TestWithoutASupervisor:
     def test_watch_is_a_refusal(self, world, host):
         simulate(world, host)
         assert_refused(world.sh("echo started", "--watch"))
+
+
+@pytest.mark.hosts("docker")
+@pytest.mark.users("root")
+def test_the_simulated_docker_host_has_dockers_capabilities(world):
+    result = world.bare(*world.launcher()[:-1], "grep", "CapEff", "/proc/self/status")
+    assert result.stdout.split() == ["CapEff:", "00000000a80425fb"]
+
+
+@pytest.mark.parametrize("call", ["sendto", "process_vm_readv"])
+def test_writes_work_and_ledgers_hold_where_a_call_is_refused(world, call):
+    simulate(world, f"no-{call}")
+    ledger = make_ledger(world)
+    result, report = world.report("run", "--", "sh", "-c",
+                                  f"echo > /dev/null && echo > made && echo wrote; touch {ledger}")
+    assert_caught(result, report, ledger)
+    assert result.stdout == "wrote\n"
+
+
+WRITES = """
+import os, sys
+for path in "/dev/null", f"{os.environ['TMPDIR']}/{os.geteuid()}", sys.argv[1]:
+    try:
+        open(path, "a").write("x")
+        print("wrote")
+    except OSError:
+        print("failed")
+"""
+
+
+@pytest.mark.users("root")
+@pytest.mark.parametrize("before, command", [
+    ("", ["su", "nobody", "-s", "/usr/bin/python3", "--"]),
+    ("", ["setpriv", "--reuid=54321", "--regid=54321", "--clear-groups", "python3"]),
+    ("import os; os.seteuid(65534); os.seteuid(0)", ["python3"]),
+    ("import os; os.seteuid(65534)", ["python3"]),
+    ("import os; os.setgid(65534); os.setuid(65534)", ["python3"]),
+    ("import os; os.setuid(65534); os.fork() and os._exit(os.wait()[1])", ["python3"])],
+    ids=["su", "setpriv", "there and back", "seteuid", "setuid", "setuid and fork"])
+def test_a_child_that_changes_user_works_and_is_held(world, before, command):
+    ledger = make_ledger(world)
+    ledger.chmod(0o666)
+    result, report = world.report("run", "--", *command, "-c", before + WRITES, ledger)
+    assert_caught(result, report, ledger)
+    assert (result.stdout.split(), ledger.read_text()) == (["wrote", "wrote", "failed"], ROW)
+
+
+@pytest.mark.users("user")
+def test_a_socket_fits_beneath_a_tests_own_directory(world):
+    world.write("test_socket.py", """\
+        import socket
+
+        def test_with_a_name_of_30_letters(tmp_path):
+            (tmp_path / "pgdata").mkdir()
+            socket.socket(socket.AF_UNIX).bind(str(tmp_path / "pgdata/.s.PGSQL.5432"))
+        """)
+    assert "1 passed" in assert_passed(world.run("--", "python3", "-m", "pytest"))
+
+
+@plain_host
+@pytest.mark.users("user")
+def test_owners_that_show_as_nobody_are_a_gap_with_advice_that_works(world):
+    command = ["--", "sh", "-c", "[ $(stat -c %u /etc/passwd) = 0 ]"]
+    result, report = world.report("run", *command)
+    assert result.returncode == 1 and "--backend landlock" in result.stderr
+    assert any("nobody" in gap for gap in report["gaps"])
+    assert_passed(world.run("--backend", "landlock", *command))
+
+
+@plain_host
+@pytest.mark.users("root")
+def test_a_proc_of_another_pid_namespace_misleads_nothing(world):
+    """sandbox-runtime leaves root so."""
+    launcher = ["unshare", "--pid", "--fork", *world.launcher()]
+    world.launcher = lambda: launcher
+    assert assert_passed(world.sh("echo > made && echo wrote")) == "wrote\n"
+    make_ledger(world)
+    assert_refused(world.sh("echo started"), "another pid namespace")
