@@ -12,9 +12,23 @@
 namespace belljar::audit {
 namespace {
 
+constexpr const char* digits = "0123456789";
+constexpr const char* number_letters = "0123456789.:-_T"; // Those of dates and times too.
+
 bool is_word_letter(unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; }
 
 bool is_hex_digit(unsigned char letter) { return std::isxdigit(letter) != 0; }
+
+/// "out.[0-9]*.txt" for "out.42.txt" and for "out.2027-01-05.txt".
+std::string with_any_numbers(std::string_view name) {
+    std::string glob;
+    for (std::size_t start = 0; (start = name.find_first_of(digits)) != std::string_view::npos;) {
+        const std::size_t end = name.find_first_not_of(number_letters, start);
+        glob += policy::escape_glob(name.substr(0, start)) + "[0-9]*";
+        name.remove_prefix(name.substr(0, end).find_last_of(digits) + 1);
+    }
+    return glob + policy::escape_glob(name);
+}
 
 std::set<std::string_view> paths_of(const std::vector<NewFile>& files) {
     std::set<std::string_view> paths;
@@ -58,10 +72,10 @@ std::string common_glob(std::string_view one, std::string_view other) {
         return name.substr(head, name.size() - tail - head);
     };
     const std::string differing = std::string(middle(one)).append(middle(other));
-    if (differing.find_first_not_of("0123456789.:-_T") == std::string::npos) {
+    if (differing.find_first_not_of(number_letters) == std::string::npos) {
         // A process id, a counter or a time: today's date must not stay in the glob.
-        const std::size_t digit = one.find_first_of(
-            "0123456789", one.substr(0, head).find_last_not_of("0123456789.:-_T") + 1);
+        const std::size_t digit =
+            one.find_first_of(digits, one.substr(0, head).find_last_not_of(number_letters) + 1);
         head = std::min(head, digit);
     } else {
         // mkstemp draws six letters of either case, and Python's tempfile eight small ones.
@@ -84,7 +98,8 @@ std::string common_glob(std::string_view one, std::string_view other) {
 }
 
 std::vector<ScratchGlob> scratch_globs(const std::vector<NewFile>& first,
-                                       const std::vector<NewFile>& second) {
+                                       const std::vector<NewFile>& second,
+                                       const std::function<bool(const ScratchGlob&)>& is_safe) {
     const auto in_first = paths_of(first);
     const auto in_second = paths_of(second);
     std::map<std::pair<std::string_view, std::optional<std::string>>, std::deque<std::string_view>>
@@ -98,13 +113,15 @@ std::vector<ScratchGlob> scratch_globs(const std::vector<NewFile>& first,
     for (const NewFile& file : first) {
         const std::string_view directory = sys::parent_path(file.path);
         const std::string_view name = sys::base_name(file.path);
-        std::string glob = policy::escape_glob(name);
+        ScratchGlob glob{std::string(directory), with_any_numbers(name), file.test};
         if (auto& others = partners[{directory, file.test}];
             !in_second.contains(file.path) && !others.empty()) {
-            glob = common_glob(name, others.front());
+            glob.name = common_glob(name, others.front());
             others.pop_front();
+        } else if (!is_safe(glob)) {
+            glob.name = policy::escape_glob(name);
         }
-        globs.emplace_back(ScratchGlob{std::string(directory), glob, file.test}, file.path);
+        globs.emplace_back(std::move(glob), file.path);
     }
     return most_general(std::move(globs));
 }

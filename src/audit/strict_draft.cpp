@@ -128,7 +128,8 @@ public:
     Entries(const sandbox::Request& request, StrictDraft& result)
         : request_(request), result_(result) {}
 
-    void add_scratch(const ScratchGlob& glob, const Traces& traces) {
+    /// A file, from before the run or left by it, that the glob would put at risk.
+    std::optional<std::string> endangered_by(const ScratchGlob& glob, const Traces& traces) {
         auto [names, fresh] = names_.try_emplace(glob.directory);
         if (fresh) {
             names->second = sys::list_directory(glob.directory);
@@ -138,11 +139,19 @@ public:
                 }
             }
         }
+        auto [known, unknown] = endangered_.try_emplace({glob.directory, glob.name});
+        if (unknown) {
+            known->second = endangered(glob.name, names->second);
+        }
+        return known->second;
+    }
+
+    void add_scratch(const ScratchGlob& glob, const Traces& traces) {
         // A stand-in name keeps the glob's own wildcards from being escaped.
         std::string text = rule_for(sys::join_path(glob.directory, "x"));
         text.replace(text.size() - 1, 1,
                      (text == "x" && glob.name.find_first_of("~{") == 0 ? "./" : "") + glob.name);
-        if (const auto name = endangered(glob.name, names->second)) {
+        if (const auto name = endangered_by(glob, traces)) {
             comment(result_.draft.write, text, "scratch, but too close to " + *name, glob.test);
         } else {
             result_.draft.write.push_back(
@@ -180,6 +189,7 @@ private:
     const sandbox::Request& request_;
     StrictDraft& result_;
     std::map<std::string, std::vector<std::string>> names_; ///< What is in each directory.
+    std::map<std::pair<std::string, std::string>, std::optional<std::string>> endangered_;
     std::set<std::string> seen_;
 };
 
@@ -200,7 +210,10 @@ bool succeeded(const sandbox::Outcome& outcome) {
 void add_entries(const sandbox::Request& request, const Traces& first, const Traces& second,
                  StrictDraft& result) {
     Entries entries(request, result);
-    for (const ScratchGlob& glob : scratch_globs(first.scratch, second.scratch)) {
+    const auto is_safe = [&](const ScratchGlob& glob) {
+        return !entries.endangered_by(glob, first);
+    };
+    for (const ScratchGlob& glob : scratch_globs(first.scratch, second.scratch, is_safe)) {
         entries.add_scratch(glob, first);
     }
     for (const watch::Attempt& attempt : result.audit->reads.outcome.blocked) {

@@ -78,7 +78,11 @@ private:
                 }
             };
         }
-        const auto run = trials_.run(std::move(request), "as it stands");
+        const auto run = trials_.run(request, "as it stands");
+        if (run && request.observers.connect && !run->outcome.observed) {
+            trials_.add_gap(
+                "connections were not watched, so each trial may have reached a real service");
+        }
         if (!reached.empty()) {
             report::say(
                 fmt::format("the command reached {}, and shake is about to repeat it many times\n"

@@ -63,7 +63,9 @@ Result<> Trials::start() {
     }
     report_.add(*gaps);
     for (const Note& gap : *gaps) {
-        report::say(gap.text);
+        if (gap.is_printed(setup_.quiet)) {
+            report::say(gap.text);
+        }
     }
     return arm_cancellation();
 }

@@ -94,7 +94,8 @@ def test_posix_environ_can_be_pickled(world):
 
 def test_a_static_shell_can_start_a_musl_program(world):
     build("musl-gcc", SOURCE / "tests/programs/print_signals.c", "-o", world.project / "musl")
-    world.write("static.c", '#include <unistd.h>\nint main(int n, char** a) { execv(a[1], a + n); }')
+    world.write("static.c",
+                '#include <unistd.h>\nint main(int n, char** a) { execv(a[1], a + n); }')
     build("cc", "-static", world.project / "static.c", "-o", world.project / "static")
     result, report = audit(world, "--", "./static", "./musl")
     assert result.stdout == world.run("--", "./static", "./musl").stdout

@@ -94,7 +94,8 @@ def test_damage_stays_blocked_and_is_drafted_as_comments(world):
 
 
 @pytest.mark.parametrize("command, hidden", [
-    ([], [".env", "web/.env.local"]), (["--", "test", "!", "-e", ".env"], [".env", "web/.env.local"]),
+    ([], [".env", "web/.env.local"]),
+    (["--", "test", "!", "-e", ".env"], [".env", "web/.env.local"]),
     (["--", "test", "-e", ".env"], [])], ids=["no command", "unneeded", "needed"])
 def test_ignored_dotenv_files_are_hidden_unless_they_are_needed(world, command, hidden):
     track(world, world.write(".gitignore", ".env\n.env.local\n"), world.write("web/.env.test", ""))

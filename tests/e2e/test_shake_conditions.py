@@ -242,6 +242,27 @@ def test_shake_warns_before_it_repeats_a_connection(world):
         assert [attempt["path"] for attempt in report["blocked"]] == [address]
 
 
+@pytest.mark.parametrize("condition, cured", [
+    ("timezone", 'test "$(TZ=UTC date -d @0 +%H)" = 00'),
+    ("locale", 'test "$(printf é | LC_ALL=C.UTF-8 wc -m)" = 1'),
+    ("listing", 'test "$(echo $(ls -U data | sort))" = "a b"'),
+    ("umask", 'umask 022; cd "$TMPDIR"; : > f; test "$(stat -c %a f)" = 644'),
+    ("date", "test $(date -d 2020-01-01 +%s) -lt $(date +%s)"),
+    ("home", 'export HOME="$TMPDIR"; git config --global user.name x; git config user.name')])
+def test_a_test_that_follows_the_cure_is_clean(world, condition, cured):
+    for path in "data/a", "data/b", world.home / ".gitconfig":
+        world.write(path, "")
+    assert f"{condition:11}passed" in shake(world, condition, *sh(cured), expect="none")[0].stdout
+
+
+def test_a_private_network_cures_a_port_that_is_taken(world):
+    with socket.create_server(("127.0.0.1", 0)) as other:
+        bind = ["--", "python3", "-c",
+                f"import socket; socket.create_server({other.getsockname()})"]
+        assert world.run(*bind).returncode == 1
+        assert world.run("--network", "private", *bind).returncode == 0
+
+
 def test_shake_says_when_it_tried_nothing(world):
     result, _ = shake(world, "order", "--", "true", expect="none")
     assert "nothing was tried" in result.stdout and "Nothing found" not in result.stdout

@@ -212,3 +212,15 @@ def test_progress_on_a_terminal_takes_one_line(world):
         os.close(master)
         os.close(terminal)
     assert b"\n" not in shown
+
+
+@pytest.mark.parametrize("script, cure, policy", [
+    ('test -n "$VAR_42"', "env.pass", 'env.pass = ["VAR_42"]'),
+    ('test -n "$VAR_42"', "env.set", 'env.set = { VAR_42 = "made up" }'),
+    ('test "$TZ" = JST-9', "env.set", 'env.set = { TZ = "JST-9" }'),
+    (LEAK, "under belljar", "")])
+def test_following_the_cure_gives_a_green_run(world, script, cure, policy):
+    env = {"VAR_42": "1", "TZ": "JST-9"}
+    assert cure in re.search("Cure: .*", why(world, script, env=env)[0].stdout)[0]
+    world.policy(policy)
+    assert world.sh(script, env=env).returncode == 0

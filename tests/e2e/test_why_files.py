@@ -74,6 +74,8 @@ def test_an_untracked_file_among_others_that_the_test_needs(world):
 def test_a_file_that_the_policy_hides(world):
     world.policy('paths.hide = [".env"]\n')
     assert "out of paths.hide" in culprit(world, "cat .env", world.write(".env", "")).stdout
+    world.policy("paths.hide = []\n")
+    assert world.sh("cat .env").returncode == 0
 
 
 def test_an_uncommitted_test_that_fails_is_not_blamed(world):

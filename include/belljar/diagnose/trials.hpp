@@ -38,6 +38,8 @@ public:
                                      conditions::Output output = conditions::Output::discard,
                                      const conditions::Launch& launch = sandbox::run);
 
+    void add_gap(const std::string& gap) { report_.add_gap(gap); }
+
     /// Why no more trials may be run, if that is so.
     std::optional<std::string> stop_reason() const;
 

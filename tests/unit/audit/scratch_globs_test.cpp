@@ -22,10 +22,19 @@ TEST(ScratchGlobs, PairTheNamesThatChangeAndKeepTheRest) {
     const std::vector<NewFile> second{
         {"/p/a-7", "u"}, {"/p/a-8", "t"}, {"/p/b-9", "t"}, {"/p/fixed", "t"}};
     std::vector<std::string> names;
-    for (const ScratchGlob& glob : scratch_globs(first, second)) {
+    for (const ScratchGlob& glob : scratch_globs(first, second, [](const auto&) { return true; })) {
         names.push_back(glob.name);
     }
     EXPECT_THAT(names, testing::ElementsAre("a-*", "b-*", "fixed"));
+}
+
+TEST(ScratchGlobs, TrustNoNumberToStayUnlessThatEndangersAFile) {
+    const std::vector<NewFile> both{{"/p/log-2027-01-05.2.txt"}};
+    const auto name_if = [&](bool safe) {
+        return scratch_globs(both, both, [=](const auto&) { return safe; }).at(0).name;
+    };
+    EXPECT_EQ(name_if(true), "log-[0-9]*.txt");
+    EXPECT_EQ(name_if(false), "log-2027-01-05.2.txt");
 }
 
 TEST(ScratchGlobs, EndangerAFileThroughItsJournalOrLock) {
