@@ -232,7 +232,7 @@ void add_entries(const sandbox::Request& request, const Traces& first, const Tra
 
 } // namespace
 
-Result<StrictDraft> draft_strict_policy(sandbox::Request request) {
+Result<StrictDraft> draft_strict_policy(const sandbox::Request& request) {
     const auto dotenv_files = ignored_dotenv_files(request);
     sandbox::Request hiding = request;
     for (const std::string& file : dotenv_files) {

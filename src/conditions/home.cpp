@@ -7,6 +7,8 @@
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
+#include <unistd.h>
+
 namespace belljar::conditions {
 namespace {
 

@@ -8,6 +8,8 @@
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace belljar::diagnose {

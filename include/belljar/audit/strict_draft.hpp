@@ -14,6 +14,6 @@ struct StrictDraft {
 /// Drafts a strict policy for the request's command, if it has one. The command runs in the real
 /// project, where it can only make new files, and those that it leaves are moved out again.
 /// It runs twice if it makes scratch files, to see which parts of their names change.
-Result<StrictDraft> draft_strict_policy(sandbox::Request request);
+Result<StrictDraft> draft_strict_policy(const sandbox::Request& request);
 
 } // namespace belljar::audit
