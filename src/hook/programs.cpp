@@ -182,6 +182,24 @@ std::string tox_commands(std::string_view settings) {
     return commands;
 }
 
+/// For the tools whose scripts cannot be read, and the runners that belljar does not steer.
+bool is_named_as_test(Arguments command) {
+    const std::string_view program = program_name(command[0]);
+    const std::vector<std::string> operands = operands_of(command, "-C -f -p -x");
+    if (listed("gradle gradlew just mvn mvnw ninja rake task", program)) {
+        return std::ranges::any_of(operands, [](const std::string& target) {
+            return is_test_name(target) || listed("check spec verify", target);
+        });
+    }
+    if (listed("bazel deno dotnet hatch manage.py meson mix rails swift", program)) {
+        return !operands.empty() && operands[0] == "test";
+    }
+    if (program == "cargo") {
+        return operands.size() > 1 && operands[0] == "nextest" && operands[1] == "run";
+    }
+    return listed("gotestsum nox phpunit prove", program);
+}
+
 } // namespace
 
 std::optional<std::string> assigned_name(const std::string& word) {
@@ -229,19 +247,7 @@ std::vector<ProjectScript> project_scripts(Arguments command, const std::string&
     if (program == "tox") {
         return {{true, tox_commands(read_project_file(directory, "tox.ini")), directory}};
     }
-    const std::vector<std::string> operands = operands_of(command, "-C -f -p -x");
-    const bool with_targets = listed("gradle gradlew just mvn mvnw ninja rake task", program);
-    const bool with_verb =
-        listed("bazel deno dotnet hatch manage.py meson mix rails swift", program);
-    return {{listed("nox phpunit prove unittest", program) ||
-                 (with_verb && !operands.empty() && operands[0] == "test") ||
-                 (with_targets && std::ranges::any_of(operands,
-                                                      [](const std::string& target) {
-                                                          return is_test_name(target) ||
-                                                                 listed("check spec verify",
-                                                                        target);
-                                                      })),
-             "", directory}};
+    return {{is_named_as_test(command), "", directory}};
 }
 
 } // namespace belljar::hook

@@ -160,20 +160,20 @@ private:
             return false;
         }
         bool bare = false;
+        bool wrapped = false;
         for (const ProjectScript& script : project_scripts(launch.command, state.directory)) {
             const TestUse inside = read_script(script.text, {resolve(script.directory)});
-            use.starts_belljar = use.starts_belljar || inside.starts_belljar;
+            wrapped = wrapped || inside.starts_belljar;
             bare =
                 bare || !inside.edits.empty() || (script.named_as_test && !inside.starts_belljar);
         }
+        use.starts_belljar = use.starts_belljar || wrapped;
         host::Caller there = caller_;
         there.directory = state.directory;
-        return has_policy(there) &&
-               (bare || is_runner(launch.command, there) || is_runner(launched, there));
-    }
-
-    static bool is_runner(Arguments command, const host::Caller& caller) {
-        return runners::is_test_command({command.begin(), command.end()}, caller);
+        const auto is_runner = [&](Arguments words) {
+            return !wrapped && runners::is_test_command({words.begin(), words.end()}, there);
+        };
+        return has_policy(there) && (bare || is_runner(launch.command) || is_runner(launched));
     }
 
     /// One that cannot be read counts: belljar will say what is wrong with it.

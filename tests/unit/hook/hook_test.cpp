@@ -73,6 +73,13 @@ TEST_F(Wrapping, KnowsRunnersAndTestScripts) {
             "§dotnet test"});
 }
 
+TEST_F(Wrapping, KnowsTheCataloguesRunners) {
+    expect({"§go test ./...", "§cargo test", "§cargo nextest run", "§ctest --test-dir build",
+            "§node --test", "§npx jest", "§yarn jest -u", "§pnpm exec vitest run", "§mocha",
+            "§node_modules/.bin/jest", "§bats tests", "§bundle exec rspec", "go build ./...",
+            "cargo build", "node app.js", "npx prettier jest", "go vet test", "jest --help"});
+}
+
 TEST_F(Wrapping, LeavesOtherCommandsAlone) {
     expect({"grep pytest setup.cfg",
             "grep -r 'npm test' .",
