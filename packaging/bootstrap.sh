@@ -4,9 +4,6 @@ set -eu
 
 root=$(cd "$(dirname "$0")/.." && pwd)
 
-# The end-to-end tests that `sanitize` runs. Between them they reach every verb and both backends.
-sanitized_modules='agent_hook|environment|example|files|ledger|messages|nesting|policy'
-
 usage() {
     cat <<'END'
 usage: packaging/bootstrap.sh VERB
@@ -121,11 +118,16 @@ verb_test() {
     run_tests build
 }
 
+# GCC's instrumented belljar has 90 MB of data and relocations to set up at every start; clang's is
+# quicker to build and to start. ASan cannot start at all under a cap on the address space.
 verb_sanitize() {
     install_packages test
-    configure build-sanitize -DCMAKE_BUILD_TYPE=None -DBELLJAR_SANITIZE=address,undefined
+    modules='agent_hook|each|environment|example|files|ledger|messages|nesting|policy'
+    configure build-sanitize -DCMAKE_BUILD_TYPE=None -DBELLJAR_SANITIZE=address,undefined \
+        -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_EXE_LINKER_FLAGS=-no-pie
     build build-sanitize
-    run_tests build-sanitize -R "^unit\.|^e2e\.($sanitized_modules)\$"
+    export PYTEST_ADDOPTS='-k "not out_of_memory"'
+    run_tests build-sanitize -R "^unit\.|^e2e\.($modules)\$"
 }
 
 verb_lint() {
