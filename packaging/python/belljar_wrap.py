@@ -52,12 +52,12 @@ def asks_for_wrapping(policy: Path) -> bool:
 
 
 def is_inside() -> bool:
-    """A wrapper such as tox may have dropped the variable, but belljar is still an ancestor."""
+    """A wrapper such as tox may have dropped the variable, but belljar's keeper is an ancestor."""
     process = "self"
     try:
         while process != "0":
             name, _, rest = Path(f"/proc/{process}/stat").read_bytes().rpartition(b") ")
-            if name.endswith(b" (belljar"):
+            if name.endswith((b" (belljar", b" (jar-keeper")):
                 return True
             process = rest.split()[1].decode()
     except OSError:

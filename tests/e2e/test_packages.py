@@ -13,6 +13,7 @@ import pytest
 
 from manual import PAGES
 from packages import VERSION, copy_example, for_this_machine, pip_install, recipe, shell
+from tools import tool
 from world import BUILD, SOURCE, need
 
 pytest_plugins = ["packages"]
@@ -141,9 +142,7 @@ def test_the_copied_binary_protects_a_ledger_in_an_image_with_no_libraries(world
 
 
 def test_actionlint_accepts_the_workflow_and_the_action(tmp_path):
-    tools = os.environ.get("BELLJAR_TOOLS", SOURCE / "build-tools")
-    actionlint = shutil.which("actionlint", path=f"{tools}/actionlint/bin:{os.environ['PATH']}")
-    need(actionlint, "actionlint")
+    actionlint = tool("actionlint/bin/actionlint")
     (tmp_path / ".git").mkdir()
     (tmp_path / ".github/workflows").mkdir(parents=True)
     shutil.copy(SOURCE / "action.yml", tmp_path)
