@@ -23,7 +23,7 @@ Flags = list[tuple[str, ...]]
 
 
 def read_flags(build: Path) -> dict[Path, Flags]:
-    """Each file's compiler options for include paths, macros, warnings and the language.
+    """Each file's compiler options for include paths, macros, warnings and the dialect.
 
     That leaves out GCC's precompiled headers, which clang cannot read.
     """
@@ -33,7 +33,7 @@ def read_flags(build: Path) -> dict[Path, Flags]:
         flags[Path(entry["file"]).resolve()] = [
             (word, following) if word == "-isystem" else (word,)
             for word, following in itertools.pairwise(words)
-            if word.startswith(("-I", "-isystem", "-D", "-W", "-std="))]
+            if word.startswith(("-I", "-isystem", "-iquote", "-D", "-U", "-W", "-f", "-std="))]
     return flags
 
 
