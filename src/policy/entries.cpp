@@ -180,6 +180,10 @@ std::size_t leading_space(std::string_view text) { return leading(text, spaces);
 std::size_t leading_quote(std::string_view text) { return leading(text, quotes); }
 
 std::string_view without_stray_spaces(std::string_view text) {
+    const auto is_visible = [](char byte) { return byte > ' ' && byte <= '~'; };
+    if (text.empty() || (is_visible(text.front()) && is_visible(text.back()))) {
+        return text;
+    }
     for (std::size_t before = npos; text.size() != before;) {
         before = text.size();
         text.remove_prefix(leading_space(text));
