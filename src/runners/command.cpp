@@ -43,8 +43,9 @@ std::size_t launcher_length(std::string_view program, std::string_view next) {
 std::size_t skip_options(const Words& words, std::size_t index) {
     for (; index < words.size(); ++index) {
         const std::string& word = words[index];
-        if (is_among(word, {"-u", "-C", "-r", "--require", "--import", "--loader", "--package",
-                            "--with", "--project", "--group", "--extra", "--prefix", "--cwd", "--dir"})) {
+        if (is_among(word,
+                     {"-u", "-C", "-r", "--require", "--import", "--loader", "--package", "--with",
+                      "--project", "--group", "--extra", "--prefix", "--cwd", "--dir"})) {
             ++index;
         } else if (word.find_first_of("-0123456789") != 0 && word.find('=') == std::string::npos) {
             break;

@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <list>
+#include <memory>
 #include <mutex>
 
 namespace belljar::runners {
@@ -337,7 +338,10 @@ std::vector<const Runner*> described_runners() {
         return made;
     }();
     std::vector<const Runner*> all;
-    std::ranges::transform(runners, std::back_inserter(all), [](auto& each) { return &each; });
+    all.reserve(runners.size());
+    for (const DescribedRunner& runner : runners) {
+        all.push_back(&runner);
+    }
     return all;
 }
 

@@ -149,7 +149,8 @@ SUITES = {
         """ + "".join(f'\nscript([=[{name}]=] "echo {n} >> ran.txt")'
                       for n, name in enumerate(AWKWARD)),
         "inner/CMakeLists.txt": f'script("a b" "echo {len(AWKWARD)} >> ran.txt")'},
-        ["claims", "claims too"], "writes", "skips", [*AWKWARD, "a b"], groups=4 + len(AWKWARD), prepare=["cmake", "-S", ".", "-B", "build"]),
+        ["claims", "claims too"], "writes", "skips", [*AWKWARD, "a b"], groups=4 + len(AWKWARD),
+        prepare=["cmake", "-S", ".", "-B", "build"]),
     "go": Suite(["go", "test", "-vet=off", "./..."], {
         "go.mod": "module it\n",
         "it_test.go": """

@@ -140,7 +140,7 @@ class Hooks:
         return result
 
     def listen(self, result: TestResult) -> TestResult:
-        add_failure = result.addFailure
+        add_failure: Callable[..., None] = result.addFailure
 
         def failed_by_writes(test: TestCase) -> bool:
             writes = fetch_writes() if self.watched and test is self.current else []
