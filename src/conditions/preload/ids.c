@@ -14,8 +14,10 @@ static int checked(int result, int refusal, const char* function) {
     return result;
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses)
 #define TAKES_IDS(name, refusal, parameters, arguments)                                            \
     INTERPOSED int name parameters { return checked(NEXT(name) arguments, refusal, #name); }
+// NOLINTEND(bugprone-macro-parentheses)
 
 TAKES_IDS(chown, EINVAL, (const char* path, uid_t user, gid_t group), (path, user, group))
 TAKES_IDS(lchown, EINVAL, (const char* path, uid_t user, gid_t group), (path, user, group))
