@@ -52,8 +52,10 @@ std::vector<TemporaryDirectory> rank_temporary_directories(bool memory_capped) {
         const bool in_memory = system.f_type == TMPFS_MAGIC;
         directory.holds_layers = !in_memory && system.f_type != OVERLAYFS_SUPER_MAGIC &&
                                  system.f_type != NFS_SUPER_MAGIC;
-        ranked.emplace(std::pair((system.f_flags & ST_NOEXEC) != 0, in_memory && memory_capped),
-                       std::move(directory));
+        directory.noexec = (system.f_flags & ST_NOEXEC) != 0;
+        directory.roomy_memory = in_memory && !memory_capped && !directory.noexec &&
+                                 system.f_bavail * system.f_bsize >= std::uint64_t{1} << 30;
+        ranked.emplace(std::pair(directory.noexec, in_memory && memory_capped), directory);
     }
     std::vector<TemporaryDirectory> directories;
     directories.reserve(ranked.size());
@@ -85,6 +87,7 @@ Features presume_features() {
             "/proc is missing, or is that of another pid namespace";
     }
     features.admin = has_capability(CAP_SYS_ADMIN);
+    features.can_trace = has_capability(CAP_SYS_PTRACE);
     if (!features.admin && !(has_capability(CAP_SETUID) && has_capability(CAP_SETGID))) {
         features.only_ids = {::geteuid(), ::getegid()};
     }

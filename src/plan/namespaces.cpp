@@ -77,12 +77,14 @@ void choose_storage(Plan& plan, const Inputs& in) {
         });
     const host::TemporaryDirectory* place = nullptr;
     for (const host::TemporaryDirectory& each : in.host.temporary) {
-        if (place == nullptr || (each.holds_layers && each.path == "/var/tmp")) {
+        if (place == nullptr || (each.holds_layers && !each.noexec &&
+                                 (!place->holds_layers || each.path == "/var/tmp"))) {
             place = &each;
         }
     }
     if (place != nullptr) {
         plan.temporary_in_storage = in.host.memory_capped;
+        plan.directories_noexec |= plan.temporary_in_storage && place->noexec;
         plan.layers_in_storage =
             place->holds_layers && (tmpfs_falls_short || in.host.memory_capped);
     }

@@ -45,8 +45,14 @@ Result<> place_private_directories(Plan& plan, const Inputs& in) {
         if (in.host.temporary.empty()) {
             return fail(in.host.no_temporary);
         }
-        root = fmt::format("{}/{}{}", in.host.temporary[0].base(in.caller.uid),
-                           in.options.keep ? kept_prefix : "", in.run_name);
+        // Making and removing directories in memory takes a tenth of the time.
+        const auto quick =
+            std::ranges::find(in.host.temporary, true, &host::TemporaryDirectory::roomy_memory);
+        const host::TemporaryDirectory& place =
+            quick == in.host.temporary.end() || in.options.keep ? in.host.temporary[0] : *quick;
+        root = fmt::format("{}/{}{}", place.base(in.caller.uid), in.options.keep ? kept_prefix : "",
+                           in.run_name);
+        plan.directories_noexec = place.noexec;
         plan.areas.add({{in.disk.resolve(root).path, host::FileType::directory},
                         Access::write,
                         {policy::Layer::built_in, "private directories"}});
@@ -126,6 +132,17 @@ Result<> check_containment(Plan& plan, const Inputs& in) {
                   "`belljar doctor` says what it has.");
 }
 
+void choose_retry(Plan& plan, const Inputs& in) {
+    const bool wanted =
+        (plan.watch || in.host.outer_supervisor) && in.policy.retry_interrupted.value;
+    plan.retry = wanted && !plan.directories_noexec;
+    if (wanted && !plan.retry) {
+        plan.note(Severity::gap,
+                  "A signal can fail a watched call with EINTR: the library that prevents "
+                  "that cannot be loaded, because the private directories are mounted noexec.");
+    }
+}
+
 Result<> decide(Plan& plan, const Inputs& in) {
     const ExpandedRules expanded = expand_rules(in.policy, in.caller, in.disk);
     plan.project = in.policy.project;
@@ -137,6 +154,7 @@ Result<> decide(Plan& plan, const Inputs& in) {
         .and_then([&] { return choose_environment(plan, in); })
         .and_then([&] { return fit_to_backend(plan, expanded.rules, in); })
         .and_then([&] { return check_containment(plan, in); })
+        .map([&] { choose_retry(plan, in); })
         .map([&] { hint_at_lost_arguments(plan, in); });
 }
 

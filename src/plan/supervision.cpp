@@ -170,7 +170,8 @@ void choose_traps(Plan& plan, const Inputs& in) {
         plan.traps |= Trapped::reads | Trapped::lookups;
     }
     if (in.caller.uid == 0 && !in.host.only_ids) {
-        plan.traps |= Trapped::identity;
+        plan.traps |=
+            Trapped::identity | (in.host.can_trace || plan.user_namespace ? 0U : Trapped::moves);
     }
     plan.traps |= in.observers.value_or(0);
 }

@@ -8,28 +8,11 @@
 #include "preload/carrier.h"
 #include "preload/executable.h"
 
-#include <sys/statvfs.h>
 #include <unistd.h>
 
 namespace belljar::retry {
 
 static_assert(RETRY_UNWATCHED == watch::unwatched);
-
-bool is_wanted(const plan::Plan& plan, const host::Features& host, const policy::Policy& policy) {
-    return (plan.watch || host.outer_supervisor) && policy.retry_interrupted.value;
-}
-
-std::optional<Note> obstacle_in(const std::string& directory) {
-    struct statvfs system {};
-    if (::statvfs(directory.c_str(), &system) != 0 || (system.f_flag & ST_NOEXEC) == 0) {
-        return std::nullopt;
-    }
-    return Note{
-        Severity::gap,
-        fmt::format("A signal can fail a watched call with EINTR: the library that prevents "
-                    "that cannot be loaded from {}, which is mounted noexec.",
-                    directory)};
-}
 
 std::string_view library_name() { return RETRY_LIBRARY; }
 

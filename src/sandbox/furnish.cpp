@@ -68,7 +68,7 @@ void make_private_directories(Setup& setup) {
         return file;
     };
     std::vector<plan::LibraryFile> libraries = setup.request.options.library;
-    if (retry::is_wanted(plan, setup.host, setup.request.policy)) {
+    if (plan.retry) {
         libraries.push_back({std::string(retry::library_name()), retry::library()});
     }
     for (const plan::LibraryFile& library : libraries) {

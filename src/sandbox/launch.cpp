@@ -264,7 +264,7 @@ private:
                     fmt::format("the sandbox's processes ended before the command could start{}{}",
                                 signal == 0 ? "" : ": ", signal == 0 ? "" : ::strsignal(signal))};
         }
-        const bool at_filter = status_ == signal && plan_.watch && !supervisor_ && token_.empty();
+        const bool at_filter = status_.has_value() && plan_.watch && !supervisor_ && token_.empty();
         return {at_filter ? Missing::listener : Missing::backend, "",
                 "a system call filter around belljar killed the set-up with SIGSYS"};
     }
@@ -273,7 +273,6 @@ private:
         const int status = status_.value_or(SIGKILL);
         const int signal = !status_ ? keepers_signal : WIFSIGNALED(status) ? WTERMSIG(status) : 0;
         if (failures_.empty() && !started_ && !cut_short_ && !asks_to_end(signal)) {
-            status_ = status_ ? std::optional(signal) : std::nullopt;
             failures_.push_back(explain_early_death(signal));
         }
         if (!failures_.empty()) {

@@ -1,7 +1,6 @@
 #include "belljar/sandbox/run.hpp"
 
 #include "belljar/host/privileges.hpp"
-#include "belljar/retry/retry.hpp"
 #include "belljar/sandbox/launch.hpp"
 #include "belljar/sandbox/scratch.hpp"
 #include "belljar/watch/nesting.hpp"
@@ -93,13 +92,6 @@ Launched attempt(const Request& request, const host::Features& host, const plan:
         }
     }
     Launched launched = launch(request, host, plan);
-    if (launched && (plan.directories_on_disk || plan.temporary_in_storage) &&
-        retry::is_wanted(plan, host, request.policy)) {
-        const std::string_view base = sys::parent_path(directories.front().path());
-        if (auto gap = retry::obstacle_in(std::string(sys::parent_path(base)))) {
-            launched->notes.push_back(std::move(*gap));
-        }
-    }
     if (launched && request.options.keep) {
         directories.front().keep();
     }

@@ -54,7 +54,7 @@ void sweep_base(const std::string& base) {
 
 } // namespace
 
-std::string Scratch::new_name() { return sys::random_name().substr(0, 4); }
+std::string Scratch::new_name() { return sys::random_name().substr(0, 3); }
 
 std::optional<Scratch> Scratch::create_at(const std::string& path) {
     constexpr int most_tries = 100;

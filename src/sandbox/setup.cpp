@@ -3,6 +3,7 @@
 #include "belljar/host/privileges.hpp"
 #include "belljar/retry/retry.hpp"
 #include "belljar/sys/files.hpp"
+#include "belljar/sys/random.hpp"
 #include "belljar/sys/text.hpp"
 #include "belljar/watch/listener.hpp"
 #include "belljar/watch/protocol.hpp"
@@ -56,6 +57,17 @@ void become_keeper(Setup& setup) {
     if (!setup.plan.pid_namespace && setup.host.subreaper) {
         setup.check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper", "",
                     Missing::subreaper);
+    }
+}
+
+/// Sandboxes that run side by side share the project, where a test may name a file after its pid.
+/// This setting is the new namespace's own, and any pids will do if it is refused.
+void spread_pids(Setup& setup) {
+    constexpr int lowest_pid_max = 32768;
+    if (setup.plan.pid_namespace && !setup.request.foreground) {
+        const sys::Fd last(::open("/proc/sys/kernel/ns_last_pid", O_WRONLY | O_CLOEXEC));
+        const auto start = std::hash<std::string>()(sys::random_name()) % lowest_pid_max;
+        std::ignore = last && sys::write_all(last.get(), std::to_string(start));
     }
 }
 
@@ -216,8 +228,7 @@ std::vector<std::string> commands_variables(const Setup& setup) {
     const std::string search =
         path == plan.environment.end() ? "/bin:/usr/bin" : path->second.value;
     const std::string library = sys::join_path(plan.directories.lib(), retry::library_name());
-    if (retry::is_wanted(plan, setup.host, setup.request.policy) &&
-        retry::suits(setup.request.command[0], search, library)) {
+    if (plan.retry && retry::suits(setup.request.command[0], search, library)) {
         return retry::with_library(std::move(variables), library);
     }
     return variables;
@@ -252,6 +263,7 @@ struct Step {
 constexpr auto steps = std::to_array<Step>({
     {Process::keeper, arrange_descriptors},
     {Process::keeper, become_keeper},
+    {Process::keeper, spread_pids},
     {Process::keeper, hand_over_rules},
     {Process::keeper, fork_command},
 

@@ -105,7 +105,7 @@ Read<void> Supervisor::examine(const seccomp_notif& call) {
 /// A process that takes another user's id must stay readable, and needs TMPDIR as it would /tmp.
 void Supervisor::prepare_for_user(const seccomp_notif& call) {
     const auto pid = static_cast<pid_t>(call.pid);
-    if (!host::has_capability(CAP_SYS_PTRACE)) {
+    if ((own_.rules().traps & plan::moves) != 0) {
         inspector_.remember(pid);
     }
     for (const Scope* scope : scopes_of(pid)) {

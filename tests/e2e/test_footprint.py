@@ -52,3 +52,20 @@ def test_a_failure_tells_that_other_owners_are_hidden(world):
     result, report = world.report("run", "--", "sh", "-c", "test $(stat -c %u /etc/passwd) = 0")
     assert "--backend landlock" in result.stderr and any("nobody" in gap for gap in report["gaps"])
     assert_passed(world.sh("test $(stat -c %u /etc/passwd) = 0", "--backend", "landlock"))
+
+
+@pytest.mark.users("user")
+def test_sandboxes_side_by_side_have_pids_of_their_own(world):
+    world.write("list", "".join(f"touch pid-$$ # {number}\n" for number in range(6)))
+    assert_passed(world.run("each", "--from", "list"))
+    assert len(list(world.project.glob("pid-*"))) > 3
+
+
+def test_a_long_tests_socket_fits_in_its_tmp_path(world):
+    world.write("test_it.py", """
+        import socket
+        def test_with_a_name_of_thirty_chars(tmp_path):
+            (tmp_path / "pgdata").mkdir()
+            socket.socket(socket.AF_UNIX).bind(str(tmp_path / "pgdata/.s.PGSQL.5432"))
+    """)
+    assert "1 passed" in assert_passed(world.run("--", "python3", "-m", "pytest"))

@@ -10,6 +10,8 @@ namespace belljar::host {
 struct TemporaryDirectory {
     std::string path;
     bool holds_layers = false; ///< It is on a disk that can hold an overlay's upper layer.
+    bool roomy_memory = false; ///< It is a tmpfs with a gigabyte to spare, and no cap counts it.
+    bool noexec = false;
 
     /// One directory for each user's runs, so that a sweep need not read all of /tmp.
     std::string base(uid_t user) const;
@@ -34,7 +36,8 @@ struct Features {
     bool memory_capped = false;                ///< By a cgroup, which also counts files in a tmpfs.
     std::vector<TemporaryDirectory> temporary; ///< The best first.
 
-    bool admin = false; ///< CAP_SYS_ADMIN: namespaces need no user namespace.
+    bool admin = false;     ///< CAP_SYS_ADMIN: namespaces need no user namespace.
+    bool can_trace = false; ///< CAP_SYS_PTRACE: the supervisor can examine any user's process.
     /// The one user and group that a user namespace can map, if it cannot map all.
     std::optional<std::pair<uid_t, gid_t>> only_ids;
 

@@ -21,7 +21,8 @@ inline constexpr const char* kept_prefix = "kept-";
 struct PrivateDirectories {
     std::string root;
 
-    std::string tmp() const { return root + "/tmp"; }
+    /// Short, because a socket's whole path must fit in 107 bytes.
+    std::string tmp() const { return root + "/t"; }
     std::string state() const { return root + "/state"; }
     std::string runtime() const { return root + "/run"; }
     std::string cache() const { return root + "/cache"; }

@@ -44,6 +44,7 @@ struct Plan : Restrictions {
     std::vector<int> keep_fds;
 
     bool directories_on_disk = false; ///< Else they are in the sandbox's own /tmp.
+    bool directories_noexec = false;
     /// A directory of the host for what would otherwise be in a tmpfs; usually empty.
     std::string storage;
     bool temporary_in_storage = false; ///< The sandbox's own /tmp and /var/tmp, and an empty HOME.
@@ -60,6 +61,7 @@ struct Plan : Restrictions {
     bool private_network = false;
     bool scope_signals = false; ///< Landlock keeps them within the sandbox.
     bool watch = false;
+    bool retry = false; ///< Programs get the library that repeats a call after EINTR.
 
     Notes notes;
     Notes failure_notes; ///< What seldom matters. It is told by `explain`, and after a failure.

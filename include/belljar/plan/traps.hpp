@@ -8,7 +8,8 @@ enum Trapped : unsigned {
     reads = 2,     ///< Opening a file to read it.
     lookups = 4,   ///< stat, access, listing a directory and the like.
     signals = 8,   ///< kill and its kin.
-    identity = 16, ///< Changing user, group or working directory.
+    identity = 16, ///< Changing user or group.
+    moves = 32,    ///< Changing the working directory.
 };
 
 /// Any of those together.

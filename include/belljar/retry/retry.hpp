@@ -1,15 +1,11 @@
 #pragma once
 
-#include "belljar/plan/plan.hpp"
+#include <string>
+#include <string_view>
+#include <vector>
 
 // The library that repeats a call when a signal ended its wait for the supervisor.
 namespace belljar::retry {
-
-/// Whether a supervisor watches the sandbox, and the policy leaves the library on.
-bool is_wanted(const plan::Plan& plan, const host::Features& host, const policy::Policy& policy);
-
-/// Why a sandbox whose private directories lie in the host's `directory` cannot have the library.
-std::optional<Note> obstacle_in(const std::string& directory);
 
 /// Its file name, by which it finds itself in LD_PRELOAD, and its content.
 std::string_view library_name();

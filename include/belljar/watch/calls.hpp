@@ -26,10 +26,10 @@ enum class Kind : std::uint8_t {
     send,          ///< The same; the filter lets a null address through.
     send_message,  ///< `path` points to a struct msghdr.
     listen,
-    socket_call,   ///< 32-bit x86's one entry for all socket calls.
-    change_view,   ///< May give a process other mounts or another root.
-    undumpable,    ///< prctl(PR_SET_DUMPABLE, 0), which would lock the supervisor out.
-    look,          ///< Reads nothing but a file's name or status.
+    socket_call, ///< 32-bit x86's one entry for all socket calls.
+    change_view, ///< May give a process other mounts or another root.
+    undumpable,  ///< prctl(PR_SET_DUMPABLE, 0), which would lock the supervisor out.
+    look,        ///< Reads nothing but a file's name or status.
     list,
     signal,
     change_user,
@@ -141,14 +141,14 @@ inline constexpr auto calls = std::to_array<Call>({
     Call{"readlinkat", Kind::look, "", 0, 1}.in(plan::lookups),
     Call{"execve", Kind::look, "", no, 0, true}.in(plan::lookups),
     Call{"getdents64", Kind::list, "", 0}.in(plan::lookups),
-    Call{"chdir", Kind::change_directory, "", no, 0, true}.in(plan::lookups | plan::identity),
+    Call{"chdir", Kind::change_directory, "", no, 0, true}.in(plan::lookups | plan::moves),
     Call{"kill", Kind::signal}.in(plan::signals),
     Call{"tkill", Kind::signal}.in(plan::signals),
     Call{"tgkill", Kind::signal}.in(plan::signals),
     Call{"rt_sigqueueinfo", Kind::signal}.in(plan::signals),
     Call{"rt_tgsigqueueinfo", Kind::signal}.in(plan::signals),
     Call{"pidfd_send_signal", Kind::signal, "", 0}.in(plan::signals),
-    Call{"fchdir", Kind::change_directory, "", 0}.in(plan::identity),
+    Call{"fchdir", Kind::change_directory, "", 0}.in(plan::moves),
     Call{"setuid", Kind::change_user}.in(plan::identity),
     Call{"setgid", Kind::change_user}.in(plan::identity),
     Call{"setreuid", Kind::change_user}.in(plan::identity),

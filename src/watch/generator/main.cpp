@@ -193,7 +193,7 @@ int main(int argc, char** argv) {
     require(argc == 2 && std::freopen(argv[1], "w", stdout) != nullptr, "opening the output");
     std::puts("#include \"belljar/watch/filter.hpp\"\nnamespace belljar::watch {");
     std::string parts;
-    for (plan::Traps group = 0; group <= plan::identity; group = std::max(1U, 2 * group)) {
+    for (plan::Traps group = 0; group <= plan::moves; group = std::max(1U, 2 * group)) {
         write_part(group);
         parts += "{" + std::to_string(group) + ", part_" + std::to_string(group) + "}, ";
     }
