@@ -86,6 +86,11 @@ Features presume_features() {
         features.no_namespaces = features.no_listener =
             "/proc is missing, or is that of another pid namespace";
     }
+    // gVisor gives a made-up build date. Trying would fail anyway, and once a pid namespace has
+    // ended there, a later setsid can deadlock its kernel.
+    if (std::string_view(kernel.version) == "#1 SMP Sun Jan 10 15:06:54 PST 2016") {
+        features.no_namespaces = "this is gVisor, which lacks the new mount calls";
+    }
     features.admin = has_capability(CAP_SYS_ADMIN);
     features.can_trace = has_capability(CAP_SYS_PTRACE);
     if (!features.admin && !(has_capability(CAP_SETUID) && has_capability(CAP_SETGID))) {

@@ -58,8 +58,9 @@ std::string namespaces_on_a_machine() {
 
 void inside_gvisor(HostAdvice& advice) {
     advice = {.name = "gVisor",
-              .namespaces = "gVisor lacks the new mount calls, Landlock and seccomp listeners. Use "
-                            "another runtime,\nsuch as Docker's --runtime=runc."};
+              .namespaces =
+                  "It has no Landlock or seccomp listener either. Use another runtime, such as "
+                  "Docker's --runtime=runc."};
 }
 
 /// What an agent's sandbox refuses cannot be allowed from inside. Both give root less than others:

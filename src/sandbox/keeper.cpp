@@ -13,7 +13,7 @@ namespace {
 /// A stop signal takes back a pending SIGCONT, and the reverse. If the opposite one is pending
 /// here, it came later, and what belljar got is out of date.
 bool is_overtaken(int signal) {
-    sigset_t pending;
+    sigset_t pending{};
     ::sigpending(&pending);
     const auto has = [&](int each) { return ::sigismember(&pending, each) == 1; };
     return signal == SIGCONT ? has(SIGTSTP) || has(SIGTTIN) || has(SIGTTOU)

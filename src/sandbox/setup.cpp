@@ -18,6 +18,7 @@
 #include <sys/xattr.h>
 
 #include <algorithm>
+#include <climits>
 #include <csignal>
 
 namespace belljar::sandbox {
@@ -318,7 +319,10 @@ void Setup::close_others(int also) const {
             ::close(fd);
         }
     }
-    ::closefrom(*kept.rbegin() + 1);
+    // gVisor refuses the upper bound that closefrom passes, which then has to walk /proc.
+    if (const int first = *kept.rbegin() + 1; ::close_range(first, INT_MAX, 0) != 0) {
+        ::closefrom(first);
+    }
 }
 
 pid_t start_keeper(Setup& setup) {
