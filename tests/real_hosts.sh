@@ -34,7 +34,7 @@ offline() {
     mkdir -p "$place/home" "$place/project/state"
     echo "a real row" > "$place/project/state/ledger"
     chown -R "$uid:$uid" "$place"
-    (cd "$place/project" && timeout --kill-after 10 600 unshare --mount --net \
+    (timeout --kill-after 10 600 unshare --mount --net --wd "$place/project" \
         setpriv --reuid "$uid" --regid "$uid" --clear-groups \
         env -i HOME="$place/home" PATH="$work:$tools/node_modules/.bin:/usr/bin:/bin" "$@" 2>&1 ||
         touch "$work/failed") < /dev/null | cat

@@ -11,5 +11,5 @@ def programs(bench: Bench) -> None:
         loop = [shell, "-c", f"i=0; while [ $i -lt 1000 ]; do {TRUE}; i=$((i+1)); done"]
         bench.compare(f"A {shell} loop that starts 1,000 programs", {
             "bare": loop, **both_backends(bench, loop),
-            "belljar, retry_interrupted = false": bench.jar("--policy", "no-retry.toml", "--", *loop),
+            "belljar, no retry": bench.jar("--policy", "no-retry.toml", "--", *loop),
         }, 15)

@@ -109,7 +109,7 @@ class Container(World):
                 *(mount("bind", path, "bind ro", path) for path in ("/usr", "/etc", self.bin)),
                 mount("bind", self.root, "bind rw", self.root)],
             "linux": {
-                "namespaces": [{"type": kind} for kind in ("pid", "network", "ipc", "uts", "mount")],
+                "namespaces": [{"type": kind} for kind in "pid network ipc uts mount".split()],
                 "maskedPaths": MASKED, "readonlyPaths": READ_ONLY, "resources": self.resources,
                 "seccomp": seccomp_profile(self.engine)}}
 

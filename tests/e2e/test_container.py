@@ -1,4 +1,4 @@
-"""The example and the core of the ledger tests, in a real runc container and judged from outside."""
+"""The example and the core of the ledger tests, in a real runc container, judged from outside."""
 
 import os
 

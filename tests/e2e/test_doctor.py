@@ -37,19 +37,22 @@ def test_it_fails_where_set_up_works_and_a_run_does_not(world):
     with mounted("/bin/sh", "--bind", "/bin/false"):
         result, report = world.report("doctor")
     assert (result.returncode, report["outcome"]) == (1, "failed")
-    assert row(result.stdout, "namespaces")[0] == "yes" and row(result.stdout, "real run")[0] == "no"
+    assert row(result.stdout, "namespaces")[0] == "yes"
+    assert row(result.stdout, "real run")[0] == "no"
 
 
 def test_without_a_supervisor_it_says_what_becomes_of_a_write(world):
     simulate(world, "listener")
     output = assert_passed(world.run("doctor"))
-    assert row(output, "supervisor")[0] == "no" and "cannot be reported" in row(output, "real run")[1]
+    assert row(output, "supervisor")[0] == "no"
+    assert "cannot be reported" in row(output, "real run")[1]
 
 
 def test_overlays_are_tried_on_this_project(world):
     assert row(world.run("doctor").stdout, "overlays")[0] == "yes"
     with tmpfs(world.mkdir("mounted")):
-        assert row(world.run("doctor").stdout, "overlays") == ("no", f"refused over {world.project}")
+        output = world.run("doctor").stdout
+    assert row(output, "overlays") == ("no", f"refused over {world.project}")
 
 
 @pytest.mark.hosts("docker")

@@ -2,8 +2,10 @@
 
 import pytest
 
+from auditing import build
 from judge import (ROW, assert_caught, assert_passed, assert_refused, backend_alone_covers_ledgers,
                    make_ledger, snapshot)
+from world import SOURCE
 
 plain_host = pytest.mark.hosts("namespaces")
 
@@ -195,3 +197,14 @@ def test_a_proc_of_another_pid_namespace_misleads_nothing(world):
     assert assert_passed(world.sh("echo > made && echo wrote")) == "wrote\n"
     make_ledger(world)
     assert_refused(world.sh("echo started"), "another pid namespace")
+
+
+def test_the_mounts_compile_without_what_glibc_2_34_lacks(tmp_path):
+    macros = """OPEN_TREE_CLONE OPEN_TREE_CLOEXEC MOVE_MOUNT_F_EMPTY_PATH MOVE_MOUNT_T_EMPTY_PATH
+        MOUNT_ATTR_RDONLY FSOPEN_CLOEXEC FSMOUNT_CLOEXEC""".split()
+    others = "mount_attr mount_setattr open_tree move_mount fsopen fsconfig fsmount"
+    header = tmp_path / "older.h"
+    header.write_text("\n".join(["#include <sys/mount.h>", *(f"#undef {name}" for name in macros),
+                                 f"#pragma GCC poison {others}\n"]))
+    build("g++", "-std=c++20", "-fsyntax-only", "-include", header, "-I", SOURCE / "include",
+          SOURCE / "src/sandbox/mounts.cpp")

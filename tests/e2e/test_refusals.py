@@ -88,7 +88,7 @@ def test_each_call_that_belljar_makes_can_be_refused(world):
     # Without these libc cannot start or end a program, or no message can be written.
     vital = {"exit_group", "arch_prctl", "mprotect", "futex", "write"}
     wrong = {}
-    for call in sorted(made - {"execve", "open"}):  # The first starts belljar; the other is the write.
+    for call in sorted(made - {"execve", "open"}):  # They start belljar, and make the write.
         result = world.bare("timeout", "-s", "KILL", PROMPTLY, *host,
                             "simulate_host", f"no-{call}", *run)
         explained = result.returncode in (123, 125) and result.stderr.startswith("belljar:")

@@ -100,7 +100,8 @@ def test_with_the_key_off_every_kind_does(world):
 def test_calls_that_really_sleep_stay_interruptible(world):
     bare = assert_passed(world.bare("interrupted_calls", "sleeping", cwd=world.outside))
     assert bare.split()[1::2] == ["EINTR"] * 9
-    assert assert_passed(world.run("--timeout", "60s", "--", "interrupted_calls", "sleeping")) == bare
+    result = world.run("--timeout", "60s", "--", "interrupted_calls", "sleeping")
+    assert assert_passed(result) == bare
 
 
 def test_a_ledger_holds_through_interruptions(world, ledger):
