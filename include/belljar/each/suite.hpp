@@ -2,6 +2,7 @@
 
 #include "belljar/runners/session.hpp"
 
+#include <memory>
 #include <unordered_set>
 
 namespace belljar::each {
