@@ -1,6 +1,5 @@
 """How belljar's work grows with its input: each case at its size and at a tenth of it."""
 
-import shutil
 from collections.abc import Callable
 
 from launcher import PYTHON, TRUE
@@ -30,16 +29,6 @@ for _ in range(depth):
     os.rmdir("level")
 """
 
-FIXTURE = """
-import pytest, tempfile
-@pytest.fixture(scope="module")
-def work():
-    return tempfile.mkdtemp(prefix="work-")
-@pytest.mark.parametrize("number", range(10))
-def test_it(work, number):
-    pass
-"""
-
 
 def tenfold(bench: Bench, title: str, size: int, make: Callable[[int], Command],
             bare: Callable[[int], Command] | None = None) -> None:
@@ -64,13 +53,6 @@ def growth(bench: Bench) -> None:
         return [PYTHON, "-Sc", f"import os; os.execve({launcher[0]!r}, {launcher!r}, "
                                f"{{f'V{{n}}': 'x' for n in range({count})}})"]
 
-    def modules(count: int) -> Command:
-        suite = bench.project / f"suite{count}"
-        suite.mkdir()
-        for number in range(count):
-            (suite / f"test_{number}.py").write_text(FIXTURE)
-        return bench.jar("--", PYTHON, "-m", "pytest", "-q", str(suite))
-
     def listed(count: int) -> Command:
         line = "true " + "x" * (62 * 1024 - 6) + "\n"
         (bench.project / f"list{count}").write_text(line * count)
@@ -80,7 +62,4 @@ def growth(bench: Bench) -> None:
     python("Directories in one chain, made and removed", DEEP)
     tenfold(bench, "Missing private paths", 10_000, private)
     tenfold(bench, "Variables passed", 20_000, variables)
-    tenfold(bench, "Modules of 10 tests whose fixture calls mkdtemp", 200, modules)
     tenfold(bench, "Lines of 62 KiB in a --from list, under a cap of 1 GB", 1000, listed)
-    for suite in bench.project.glob("suite*"):
-        shutil.rmtree(suite)
