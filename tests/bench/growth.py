@@ -56,7 +56,8 @@ def growth(bench: Bench) -> None:
     def listed(count: int) -> Command:
         line = "true " + "x" * (62 * 1024 - 6) + "\n"
         (bench.project / f"list{count}").write_text(line * count)
-        return ["prlimit", f"--as={1 << 30}", *bench.jar("each", "--list", "--from", f"list{count}")]
+        return ["prlimit", f"--as={1 << 30}",
+                *bench.jar("each", "--list", "--from", f"list{count}")]
 
     python("Threads that make 20 watched calls each", THREADS)
     python("Directories in one chain, made and removed", DEEP)

@@ -14,7 +14,8 @@ one_user = pytest.mark.users("user")
 FAMILIES = ["ipv4", "ipv6", "path", "abstract"]
 CLIENT = """
     import ast, errno, socket, sys
-    family, kind, way, address = *map(int, sys.argv[1:3]), sys.argv[3], ast.literal_eval(sys.argv[4])
+    family, kind, way = *map(int, sys.argv[1:3]), sys.argv[3]
+    address = ast.literal_eval(sys.argv[4])
     client = socket.socket(family, kind)
     try:
         if way == "sendto":
