@@ -113,6 +113,21 @@ def test_a_ledger_holds_through_interruptions(world, ledger):
     assert (result.stdout, ledger.read_text()) == ("1", ROW)
 
 
+def test_only_a_descriptor_open_for_writing_skips_the_supervisor(world, ledger):
+    before = ledger.stat()
+    result, report = world.report("run", "--", "python3", "-c", """if True:
+        import contextlib, os, sys
+        own, ledger = os.open("own", os.O_WRONLY | os.O_CREAT), os.open(sys.argv[1], os.O_RDONLY)
+        for change in lambda fd: os.fchmod(fd, 0o600), lambda fd: os.utime(fd, (1, 1)):
+            change(own)
+            with contextlib.suppress(OSError):
+                change(ledger)""", ledger)
+    assert_caught(result, report, ledger)
+    own, after = (world.project / "own").stat(), ledger.stat()
+    assert (own.st_mode & 0o777, own.st_mtime) == (0o600, 1)
+    assert (after.st_mode, after.st_mtime) == (before.st_mode, before.st_mtime)
+
+
 @one_host
 @pytest.mark.parametrize("command", [
     IS_LOADED, f"env -i /bin/{IS_LOADED}", f"belljar --no-policy -- {IS_LOADED}",
