@@ -37,8 +37,8 @@ fail() {
 
 # Packages are only unpacked, so this does the little of their set-up that the tests need.
 fetch_guest() {
-    "$source/packaging/arm64.sh" unpack "$guest" '?essential' busybox-static git mawk procps \
-        python3-pytest sqlite3 strace
+    "$source/packaging/arm64.sh" unpack "$guest" '?essential' busybox-static git mawk mount \
+        procps python3-pytest sqlite3 strace
     cp "$guest/usr/share/base-passwd/passwd.master" "$guest/etc/passwd"
     cp "$guest/usr/share/base-passwd/group.master" "$guest/etc/group"
     ln -sf mawk "$guest/usr/bin/awk"
