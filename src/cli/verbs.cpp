@@ -8,9 +8,10 @@ const std::vector<VerbEntry>& verbs() {
     static const std::vector<VerbEntry> table{
         {"run", "Run one command in a sandbox", TakesCommand::yes, make_run},
         {"each", "One sandbox for each test, in parallel", TakesCommand::optional, make_each},
-        {"audit", "Which variables, personal files and addresses does it use?",
-         TakesCommand::yes, make_audit},
-        {"why", "Red here, green there: which variables or files decide it?", TakesCommand::yes, make_why},
+        {"audit", "Which variables, personal files and addresses does it use?", TakesCommand::yes,
+         make_audit},
+        {"why", "Red here, green there: which variables or files decide it?", TakesCommand::yes,
+         make_why},
         {"shake", "Green here: which CI condition turns it red?", TakesCommand::yes, make_shake},
         {"explain", "Show the environment and the paths, each with its rule",
          TakesCommand::optional, make_explain},

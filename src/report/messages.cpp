@@ -39,6 +39,10 @@ std::string sqlite_advice(const std::vector<const watch::Attempt*>& writes) {
                       : "";
 }
 
+bool may_be_random(const std::string& path) {
+    return path.find("tmp") != path.npos || path.find_first_of("0123456789") != path.npos;
+}
+
 /// Lines to paste for what no rule lists, and a sentence for what a rule forbids.
 std::string advice(const std::vector<const watch::Attempt*>& writes) {
     std::vector<std::string> paths;
@@ -47,7 +51,10 @@ std::string advice(const std::vector<const watch::Attempt*>& writes) {
     for (const watch::Attempt* write : writes) {
         auto& entries = write->is_connection() ? addresses : paths;
         for (const std::string& entry : write->allow) {
-            if (std::ranges::count(entries, entry) == 0) {
+            const auto covers = [&](const std::string& each) {
+                return each == entry || (each.ends_with('/') && entry.starts_with(each));
+            };
+            if (std::ranges::none_of(entries, covers)) {
                 entries.push_back(entry);
             }
         }
@@ -66,6 +73,11 @@ std::string advice(const std::vector<const watch::Attempt*>& writes) {
     }
     if (!addresses.empty()) {
         text += fmt::format("    [run]\n    {}\n", watch::allowing_line("connect", addresses));
+    }
+    if (std::ranges::any_of(paths, may_be_random)) {
+        text +=
+            "  A name that changes in each run needs a glob; `belljar init --strict -- COMMAND` "
+            "drafts those.\n";
     }
     return text + sqlite_advice(writes);
 }

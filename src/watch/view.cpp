@@ -239,12 +239,17 @@ std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) con
         }
         place.path = sys::normal_path(fmt::format("{}/{}", *base, name.path));
     }
-    const sys::Fd file = sys::open_without_links(root_.get(), place.path.c_str() + 1);
-    if (!file) {
+    const char* from_root = place.path.c_str() + 1;
+    if (name.path.find('/') == std::string::npos) {
+        // The kernel's name for the directory has no link in it.
+        place.exists = ::fstatat(root_.get(), from_root, &place.status, AT_SYMLINK_NOFOLLOW) == 0;
+    } else if (const sys::Fd file = sys::open_without_links(root_.get(), from_root)) {
+        place.exists = ::fstat(file.get(), &place.status) == 0;
+    }
+    if (!place.exists) {
         return errno == ENOENT && place.path != "/" ? std::optional(std::move(place))
                                                     : std::nullopt;
     }
-    place.exists = ::fstat(file.get(), &place.status) == 0;
     const bool through_link =
         place.is(S_IFLNK) && (name.follows || name.path.ends_with('/') || name.path.ends_with('.'));
     return through_link ? std::nullopt : std::optional(std::move(place));

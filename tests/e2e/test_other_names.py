@@ -75,6 +75,16 @@ def test_a_skipped_ledger_is_said_aloud(world):
     assert "DATA_DIRR" in world.sh("true", "--quiet").stderr
 
 
+@one_user
+@pytest.mark.hosts("docker")
+def test_a_program_that_cannot_be_examined_never_gives_0(world):
+    """The kernel closes a process to its own user if its program can only be executed."""
+    ledger = make_ledger(world)
+    world.write("closed", (world.bin / "raw_call").read_bytes(), 0o111)
+    result = world.run("--quiet", "--", "./closed", "truncate", ledger, 0)
+    assert (result.returncode, ledger.read_text()) == (125, ROW) and "closed" in result.stderr
+
+
 @pytest.mark.users("root")
 def test_a_file_handle_is_no_way_in(world):
     ledger = make_ledger(world)

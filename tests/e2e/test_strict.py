@@ -86,6 +86,15 @@ def test_the_line_that_a_refusal_gives_allows_it(world, script):
     assert_silent(world.sh(script))
 
 
+@one_user
+def test_a_name_that_changes_gets_the_command_that_drafts_its_glob(world):
+    script = "name=$(mktemp -p . tmp-XXXXXX) && rm $name"
+    assert "`belljar init --strict -- COMMAND`" in world.sh(script).stderr
+    (world.project / "belljar.toml").unlink()
+    assert_passed(world.run("init", "--strict", "--", "sh", "-c", script))
+    assert_silent(world.sh(script))
+
+
 def test_write_globs_cover_files_that_do_not_exist_yet(world):
     world.policy('strict = true\npaths.write = ["reports/deep/", "tests/tmp_*", "test.db"]\n')
     world.write("tests/data", ROW)
