@@ -70,7 +70,10 @@ Result<> place_private_directories(Plan& plan, const Inputs& in) {
 
 Result<> choose_environment(Plan& plan, const Inputs& in) {
     const policy::Home home = in.policy.home.value;
-    const bool moves_home = home == policy::Home::empty && plan.backend != Backend::namespaces;
+    // Namespaces cover HOME where it is, if there is a directory to cover.
+    const bool lacks_home = plan.home == "/" || !plan.areas.all().contains(plan.home);
+    const bool moves_home = home == policy::Home::empty && (plan.backend != Backend::namespaces ||
+                                                            (in.policy.strict.value && lacks_home));
     const bool home_is_read_only = plan.backend == Backend::landlock ||
                                    home == policy::Home::read_only ||
                                    in.host.no_overlay.contains(plan.home);

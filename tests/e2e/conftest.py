@@ -43,3 +43,12 @@ def world(request, stage):
     made = World(stage, host, user)
     yield made
     made.close()
+
+
+@pytest.fixture
+def under_tmp(world):
+    """A directory of the world's user in the host's /tmp."""
+    path = Path(tempfile.mkdtemp(prefix="theirs-", dir="/tmp"))
+    world.own(path)
+    yield path
+    remove_tree(path)

@@ -18,14 +18,6 @@ VANDAL = """echo x >> {0}/file; touch {0}/new; mkdir {0}/directory; ln -s a {0}/
     mv {0}/file {0}/moved; rm -f {0}/file {0}/moved; true"""
 
 
-@pytest.fixture
-def under_tmp(world):
-    path = Path(tempfile.mkdtemp(prefix="checkout-", dir="/tmp"))
-    world.own(path)
-    yield path
-    remove_tree(path)
-
-
 def make_repository(world, path):
     world.write(path / "file", ROW)
     assert_passed(world.bare("sh", "-c", f"git init -q && git add . && {GIT} commit -qm first",

@@ -2,14 +2,12 @@
 
 import os
 import re
-import tempfile
-from pathlib import Path
 
 import pytest
 
 from judge import (ROW, assert_caught, assert_passed, assert_refused, follow_advice, ledger_writes,
                    snapshot)
-from world import need, remove_tree
+from world import need
 
 GIT = "git -c user.name=test -c user.email=test@example.invalid"
 one_user = pytest.mark.users("user")
@@ -18,14 +16,6 @@ one_user = pytest.mark.users("user")
 @pytest.fixture(autouse=True)
 def strict(world):
     world.policy("strict = true\n")
-
-
-@pytest.fixture
-def under_tmp(world):
-    path = Path(tempfile.mkdtemp(prefix="theirs-", dir="/tmp"))
-    world.own(path)
-    yield path
-    remove_tree(path)
 
 
 def run(world, script, *flags, **options):
@@ -156,6 +146,12 @@ def test_home_is_empty_and_writable_and_the_real_one_unchanged(world):
         mkdir -p ~/.config/app; echo saved > ~/.config/app/c; cat ~/.config/app/c"""))
     assert out.split("\n")[1:] == ["c", "saved", ""] and out.startswith("ref: ")
     assert "personal" not in out and snapshot(world.home) == before
+
+
+@one_user
+@pytest.mark.parametrize("home", ["/", "/no/such/home"])
+def test_a_user_without_a_home_gets_one(world, home):
+    assert assert_silent(world.sh("echo x > ~/file; cat ~/file", env={"HOME": home})) == "x\n"
 
 
 def test_an_open_that_namespaces_would_discard_is_no_alarm(world, under_tmp):
