@@ -114,6 +114,13 @@ private:
         kill_all();
     }
 
+    /// The run is over, so a set-up that has failed meanwhile is not to be tried again.
+    void end_by(int signal) {
+        status_ = signal;
+        failures_.clear();
+        kill_all();
+    }
+
     /// Returns the signal that killed the keeper, or 0.
     int wait_for_child() const {
         int status = 0;
@@ -174,8 +181,7 @@ private:
     /// A set-up that hangs, as on a dead file server, must not make belljar deaf.
     void pass_on(int signal) {
         if (!started_ && asks_to_end(signal)) {
-            status_ = signal;
-            kill_all();
+            end_by(signal);
         } else if (signal != 0) {
             order({Message::pass_on, signal});
         }
@@ -186,8 +192,7 @@ private:
         const bool again = cut_short_.has_value();
         cut_short_ = cut_short_.value_or(reason);
         if (again || !started_) {
-            status_ = SIGKILL;
-            return kill_all();
+            return end_by(SIGKILL);
         }
         deadline_ = sys::Clock::now() + grace;
         for (const sys::Process& process : sys::descendants(keeper_)) {
