@@ -69,7 +69,7 @@ def same_unwatched(world, script, *flags):
     """What the script prints, which must not depend on the supervisor."""
     def printed(*watch):
         result = world.sh(script, "--no-policy", *watch, *flags)
-        root = re.compile(r"(?<=[=:])/\S*?(?=/(tmp|state|run|cache)$)", re.M)
+        root = re.compile(r"(?<=[=:])/\S*?(?=/(t|state|run|cache)$)", re.M)
         return result.returncode, root.sub("PRIVATE", result.stdout), result.stderr
 
     watched = printed("--watch")
