@@ -119,14 +119,14 @@ verb_test() {
 }
 
 # GCC's instrumented belljar has 90 MB of data and relocations to set up at every start; clang's is
-# quicker to build and to start. ASan cannot start at all under a cap on the address space.
+# quicker to build and to start. ASan's own memory spoils the two tests that cap or measure it.
 verb_sanitize() {
     install_packages test
-    modules='agent_hook|each|environment|example|files|ledger|messages|nesting|policy'
+    modules='agent_hook|each|files|hide|ledger|nesting|policy'
     configure build-sanitize -DCMAKE_BUILD_TYPE=None -DBELLJAR_SANITIZE=address,undefined \
         -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_EXE_LINKER_FLAGS=-no-pie
     build build-sanitize
-    export PYTEST_ADDOPTS='-k "not out_of_memory"'
+    export PYTEST_ADDOPTS='-k "not out_of_memory and not little_memory"'
     run_tests build-sanitize -R "^unit\.|^e2e\.($modules)\$"
 }
 
