@@ -33,19 +33,21 @@ def startup(bench: Bench) -> None:
 
 
 def size(bench: Bench) -> None:
-    large = bench.project.parent / "large"
-    shutil.copytree(bench.project, large / "project")
-    for top in (large / "project", large / "home"):
-        for number in range(50_000):
-            directory = top / f"d{number % 500}"
-            directory.mkdir(parents=True, exist_ok=True)
-            (directory / f"f{number}").touch()
+    """The search for nested policies has a fixed budget, which both large checkouts use up."""
+    tops = {"nearly empty": bench.project.parent}
+    for files in (5000, 50_000):
+        large = tops[f"{files:,} files each"] = bench.project.parent / f"large{files}"
+        shutil.copytree(bench.project, large / "project")
+        for top in (large / "project", large / "home"):
+            for number in range(files):
+                directory = top / f"d{number // 100}"
+                directory.mkdir(parents=True, exist_ok=True)
+                (directory / f"f{number}").touch()
     bench.compare("Strict start-up and the size of the checkout and of HOME", {
         name: ["env", "-C", str(top / "project"), f"HOME={top}/home",
-               *bench.jar("--strict", "--", TRUE)]
-        for name, top in (("nearly empty", bench.project.parent), ("50,000 files each", large))
-    }, 500)
-    shutil.rmtree(large)
+               *bench.jar("--strict", "--", TRUE)] for name, top in tops.items()}, 500)
+    for large in bench.project.parent.glob("large*"):
+        shutil.rmtree(large)
 
 
 def suites(bench: Bench) -> None:
