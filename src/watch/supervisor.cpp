@@ -20,6 +20,25 @@ bool is_calls_own(int error) {
            error == ENOTDIR || error == ESRCH || error == ENOSYS;
 }
 
+/// A test may ask before it writes, and a read-only mount then says no. Landlock would say yes, and
+/// the write that follows would fail a test that passes on the other backend.
+bool must_deny_access(const seccomp_notif& call, const Trap& trap, const plan::Restrictions& rules,
+                      const View& view) {
+    const bool asks = trap.call->name.find("access") != std::string_view::npos &&
+                      (call.data.args[trap.call->path + 1] & W_OK) != 0;
+    if (!asks || rules.backend != plan::Backend::landlock ||
+        rules.areas.at("/").guard != plan::Guard::alarm) {
+        return false;
+    }
+    const Place place = view.locate(static_cast<pid_t>(call.pid), trap.first).value_or(Place{});
+    if (place.path.empty() || !(place.is(S_IFREG) || place.is(S_IFDIR)) || place.reopened ||
+        sys::is_within(place.path, "/proc")) {
+        return false;
+    }
+    const plan::Area& area = rules.areas.at(place.path);
+    return area.access >= plan::Access::read_only && area.guard != plan::Guard::throwaway;
+}
+
 } // namespace
 
 bool has_descriptors_to_spare() {
@@ -126,7 +145,7 @@ std::vector<Scope*> Supervisor::scopes_of(pid_t pid) {
     return scopes;
 }
 
-/// A call that changes no file. Only hidden files and observers make it matter.
+/// A call that changes no file. Only hidden files, observers and access(2) make it matter.
 Read<void> Supervisor::look(const seccomp_notif& call, const Trap& trap) {
     const auto pid = static_cast<pid_t>(call.pid);
     const plan::Traps traps = own_.rules().traps;
@@ -145,6 +164,10 @@ Read<void> Supervisor::look(const seccomp_notif& call, const Trap& trap) {
     };
     if (hides && is_hidden(*place)) {
         listener_.answer(call, ENOENT);
+        return {};
+    }
+    if (must_deny_access(call, trap, own_.rules(), view_)) {
+        listener_.answer(call, EROFS);
         return {};
     }
     if (trap.call->kind == Kind::list && std::ranges::any_of(scopes, [&](const Scope* scope) {

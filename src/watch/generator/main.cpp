@@ -60,6 +60,9 @@ std::vector<Conditions> when_to_trap(const Call& call, plan::Traps group) {
     if (group == plan::reads && call.kind == Kind::open) {
         return {{}};
     }
+    if (group == 0 && call.name.find("access") != std::string_view::npos) {
+        return {{{static_cast<unsigned>(call.path + 1), SCMP_CMP_MASKED_EQ, W_OK, W_OK}}};
+    }
     if (call.number != no || (group == 0 ? call.only_for != 0 : (call.only_for & group) == 0)) {
         return {};
     }
