@@ -1,5 +1,6 @@
 """A made-up user, HOME, project and host for a test to run belljar in."""
 
+import glob
 import json
 import os
 import pwd
@@ -86,6 +87,9 @@ class World:
         path = self.project / path
         self.mkdir(path.parent)
         path.write_bytes(text if isinstance(text, bytes) else textwrap.dedent(text).encode())
+        # Python would reuse the bytecode of a file of the same size from the same second.
+        for bytecode in path.parent.glob(f"__pycache__/{glob.escape(path.stem)}.*.pyc"):
+            bytecode.unlink()
         path.chmod(mode)
         self.own(path)
         return path
