@@ -108,6 +108,11 @@ Result<> fit_to_backend(Plan& plan, const Rules& rules, const Inputs& in) {
         plan.note(Severity::warning,
                   "No file or ledger is protected: this host has nothing to enforce with. "
                   "Only the environment and the private directories apply (--best-effort).");
+        if (in.policy.network.value == policy::Network::listed) {
+            plan.note(Severity::warning,
+                      fmt::format("The listed network ({}) is not enforced either.",
+                                  in.policy.network.origin.text));
+        }
         return do_without_namespaces(plan, in);
     }
     reveal(plan, rules, in);

@@ -82,6 +82,12 @@ def test_best_effort_gives_the_environment_and_says_so(world):
     assert result.stderr.startswith("belljar:") and report["gaps"]
 
 
+@pytest.mark.hosts("nothing")
+def test_best_effort_says_that_a_listed_network_is_open(world):
+    result = world.sh("true", "--best-effort", "--quiet", "--network", "listed")
+    assert result.returncode == 0 and "listed network (--network) is not enforced" in result.stderr
+
+
 def test_best_effort_takes_all_that_the_host_gives(world):
     ledger = make_ledger(world)
     result, report = world.report("run", "--best-effort", "--", "touch", ledger)
