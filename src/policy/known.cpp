@@ -75,13 +75,34 @@ Result<KnownWrite> parse_line(std::string_view line) {
 
 } // namespace
 
+KnownList::KnownList(std::vector<KnownWrite> entries) {
+    if (!std::ranges::is_sorted(entries, {}, &KnownWrite::test)) {
+        std::ranges::sort(entries, {}, &KnownWrite::test);
+    }
+    entries_ = std::make_shared<const std::vector<KnownWrite>>(std::move(entries));
+}
+
+std::span<const KnownWrite> KnownList::all() const {
+    return entries_ ? *entries_ : std::span<const KnownWrite>();
+}
+
+std::span<const KnownWrite> KnownList::of(const std::string& test) const {
+    const auto entries = all();
+    const auto before = [](const KnownWrite& a, const KnownWrite& b) { return a.test < b.test; };
+    const auto [first, last] =
+        std::equal_range(entries.begin(), entries.end(), KnownWrite{test}, before);
+    return {first, last};
+}
+
 Result<std::vector<KnownWrite>> parse_known(std::string_view text, std::string_view file) {
     if (const auto checked = check_encoding(text, file); !checked) {
         return failure(checked);
     }
     std::vector<KnownWrite> entries;
+    const std::vector<std::string_view> lines = sys::split(text, '\n');
+    entries.reserve(lines.size());
     std::size_t number = 0;
-    for (const std::string_view line : sys::split(text, '\n')) {
+    for (const std::string_view line : lines) {
         ++number;
         if (without_stray_spaces(line).empty()) {
             continue;

@@ -174,7 +174,8 @@ struct Loader {
             sys::join_path(beside ? file->directory : policy.project, known_file_name);
         return read_known_file(caller, flags, policy.known_file)
             .and_then([](const std::string& text) { return parse_known(text, known_file_name); })
-            .map([&](std::vector<KnownWrite> known) { policy.known = std::move(known); });
+            .map(
+                [&](std::vector<KnownWrite> known) { policy.known = KnownList(std::move(known)); });
     }
 
     Result<> apply_strict_defaults() {

@@ -33,12 +33,12 @@ Pairs out_of_date(const Report& report) {
 
 Result<> rewrite(const Report& report, const policy::Policy& policy) {
     const Pairs gone = out_of_date(report);
-    std::vector<KnownWrite> entries = policy.known;
+    std::vector<KnownWrite> entries(policy.known.all().begin(), policy.known.all().end());
     std::erase_if(entries, [&](const KnownWrite& each) {
         return gone.contains({each.test, each.path});
     });
     entries.insert(entries.end(), report.known.added.begin(), report.known.added.end());
-    if (entries.empty() && policy.known.empty()) {
+    if (entries.empty() && policy.known.all().empty()) {
         say(fmt::format("no ledger write occurred, so {} needs no entry", policy::known_file_name));
         return {};
     }

@@ -11,27 +11,31 @@ bool fits(std::string_view glob, const std::string& path) {
 
 } // namespace
 
-KnownWrites::KnownWrites(const std::vector<policy::KnownWrite>& entries, bool learning)
-    : learning_(learning) {
-    for (const policy::KnownWrite& entry : entries) {
-        Test& test = tests_[entry.test];
-        test.met.emplace(entry.path, false);
+KnownWrites::Test* KnownWrites::find(const std::string& test) {
+    const auto entries = entries_.of(test);
+    if (entries.empty()) {
+        return nullptr;
+    }
+    const auto [found, is_new] = tests_.try_emplace(entries[0].test);
+    for (const policy::KnownWrite& entry : entries.first(is_new ? entries.size() : 0)) {
+        found->second.met.emplace(entry.path, false);
         if (plan::is_glob(entry.path) || entry.path.ends_with('/')) {
-            test.globs.emplace_back(entry.path);
+            found->second.globs.emplace_back(entry.path);
         }
     }
+    return &found->second;
 }
 
 void KnownWrites::running(const std::string& test) {
-    if (const auto found = tests_.find(test); found != tests_.end()) {
-        found->second.ran = true;
+    if (Test* found = find(test)) {
+        found->ran = true;
     }
 }
 
 bool KnownWrites::excuses(const std::string& test, const std::string& path) {
     bool listed = false;
-    if (const auto found = tests_.find(test); found != tests_.end()) {
-        Test& entries = found->second;
+    if (Test* found = find(test)) {
+        Test& entries = *found;
         if (const auto exact = entries.met.find(path); exact != entries.met.end()) {
             listed = exact->second = true;
         }

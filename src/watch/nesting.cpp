@@ -31,6 +31,15 @@ namespace policy {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, layer, text)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Address, host, port)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownWrite, test, path)
+
+void to_json(Json& json, const KnownList& known) {
+    json = std::vector(known.all().begin(), known.all().end());
+}
+
+void from_json(const Json& json, KnownList& known) {
+    known = KnownList(json.get<std::vector<KnownWrite>>());
+}
+
 } // namespace policy
 
 namespace plan {

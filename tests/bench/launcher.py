@@ -67,7 +67,7 @@ def known(bench: Bench) -> None:
         project.mkdir()
         (project / "belljar.toml").write_text("strict = true\n")
         (project / "belljar.known").write_text(
-            "".join(f"tests/test_old.py::test_{n}\tstate/rows{n}\n" for n in range(count)))
+            "".join(f"tests/test_old.py::test_{n:05}\tstate/rows{n}\n" for n in range(count)))
         commands[f"{count:,} entries"] = ["env", "-C", str(project), *bench.jar("--", TRUE)]
     bench.compare("Start-up and the size of belljar.known", commands, 50)
 

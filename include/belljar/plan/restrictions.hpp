@@ -23,7 +23,7 @@ struct Restrictions {
     Traps traps = 0;
 
     bool ledger_writes_fail = true;
-    std::vector<policy::KnownWrite> known;
+    policy::KnownList known;
     bool learning = false;     ///< Every write that belljar.known could list is taken for known.
     bool drafting = false;     ///< The command may make new files in a protected project.
     bool finds_nested = false; ///< A policy deeper in the project counts once a write gets there.

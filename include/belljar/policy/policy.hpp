@@ -3,7 +3,9 @@
 #include "belljar/sys/duration.hpp"
 #include "belljar/sys/notes.hpp"
 
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -68,6 +70,19 @@ struct KnownWrite {
     std::string path;
 };
 
+/// The entries of belljar.known. There may be many, so copies share them.
+class KnownList {
+public:
+    KnownList() = default;
+    explicit KnownList(std::vector<KnownWrite> entries);
+
+    std::span<const KnownWrite> all() const;
+    std::span<const KnownWrite> of(const std::string& test) const;
+
+private:
+    std::shared_ptr<const std::vector<KnownWrite>> entries_; ///< Sorted by test.
+};
+
 enum class Home { private_, read_only, empty };
 enum class Project { write, protect };
 enum class Network { host, private_, listed };
@@ -104,7 +119,7 @@ struct Policy {
     Choice<Home> home;
     Choice<Project> project_access;
     std::string known_file; ///< Absolute; it need not exist. Empty under --no-policy.
-    std::vector<KnownWrite> known;
+    KnownList known;
 
     Choice<Network> network;
     std::vector<Address> connect;

@@ -11,7 +11,8 @@ namespace belljar::watch {
 class KnownWrites {
 public:
     /// While `learning`, every write is known.
-    KnownWrites(const std::vector<policy::KnownWrite>& entries, bool learning);
+    KnownWrites(policy::KnownList entries, bool learning)
+        : entries_(std::move(entries)), learning_(learning) {}
 
     /// Notes that this test runs, so its entries that do not occur are out of date.
     void running(const std::string& test);
@@ -28,7 +29,11 @@ private:
         std::vector<std::string_view> globs;
     };
 
-    std::map<std::string_view, Test> tests_;
+    /// Null if the file does not list the test.
+    Test* find(const std::string& test);
+
+    policy::KnownList entries_;
+    std::map<std::string_view, Test> tests_; ///< Those that have come up so far.
     bool learning_;
     std::set<std::pair<std::string, std::string>> learnt_;
 };

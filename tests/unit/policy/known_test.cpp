@@ -17,7 +17,7 @@ using testing::StartsWith;
 
 using Pairs = std::set<std::pair<std::string, std::string>>;
 
-Pairs pairs_of(const std::vector<KnownWrite>& entries) {
+Pairs pairs_of(std::span<const KnownWrite> entries) {
     Pairs pairs;
     for (const KnownWrite& entry : entries) {
         pairs.emplace(entry.test, entry.path);
@@ -72,6 +72,12 @@ TEST(Known, AnyTestAndPathReadBack) {
     }));
 }
 
+TEST(Known, ATestsEntriesAreFoundInAnUnsortedFile) {
+    const KnownList list({{"b", "1"}, {"a", "2"}, {"bb", "3"}, {"b", "4"}});
+    EXPECT_THAT(pairs_of(list.of("b")), ElementsAre(Pair("b", "1"), Pair("b", "4")));
+    EXPECT_TRUE(list.of("").empty());
+}
+
 using KnownFile = Checkout;
 
 TEST_F(KnownFile, IsBesideThePolicyAndTrustedAsThatIs) {
@@ -80,8 +86,8 @@ TEST_F(KnownFile, IsBesideThePolicyAndTrustedAsThatIs) {
     const std::string file = write("svc/belljar.known", "t\ta\n");
     enter("svc/deep");
     EXPECT_EQ(loaded().known_file, file);
-    EXPECT_THAT(pairs_of(loaded().known), ElementsAre(Pair("t", "a")));
-    EXPECT_TRUE(loaded({.no_policy = true}).known.empty());
+    EXPECT_THAT(pairs_of(loaded().known.all()), ElementsAre(Pair("t", "a")));
+    EXPECT_TRUE(loaded({.no_policy = true}).known.all().empty());
     ASSERT_EQ(::chmod(file.c_str(), 0666), 0);
     EXPECT_THAT(error(), HasSubstr("belljar.known is writable by all"));
 }
