@@ -135,6 +135,9 @@ void fit_to_landlock(Plan& plan, const Rules& rules, const Inputs& in) {
     if (in.policy.strict.value) {
         plan.scope_signals = in.host.landlock_abi >= abi_with_scopes;
         plan.traps |= plan.scope_signals ? 0U : Trapped::signals;
+        // A test may ask before it writes, and a read-only mount says no. Landlock would say yes,
+        // and the write that follows would fail a test that passes on the other backend.
+        plan.traps |= Trapped::queries;
     }
     state_gaps(plan, in);
 }

@@ -40,6 +40,9 @@ class Launch {
 public:
     Launch(const Request& request, const host::Features& host, const plan::Plan& plan)
         : request_(request), host_(host), plan_(plan) {}
+    Launch(const Launch&) = delete;
+    Launch& operator=(const Launch&) = delete;
+    ~Launch() { stop_supervisor(); }
 
     Launched run() {
         if (const auto& timeout = request_.policy.timeout.value) {
@@ -58,6 +61,7 @@ public:
         }
         outcome_.seconds = std::chrono::duration<double>(sys::Clock::now() - began_).count();
         const int keepers_signal = wait_for_child();
+        stop_supervisor();
         if (started_ && request_.on_end) {
             request_.on_end();
         }
@@ -109,6 +113,12 @@ private:
         }
     }
 
+    void stop_supervisor() const {
+        if (supervisor_) {
+            supervisor_->stop();
+        }
+    }
+
     void give_up(SetupFailure failure) {
         failures_.push_back(std::move(failure));
         kill_all();
@@ -141,21 +151,25 @@ private:
     /// Waits for something to happen, and deals with it.
     void serve() {
         enum { calls, messages, signals, cancel };
+        // The supervisor has threads of its own, so it needs a look only now and then.
+        const bool rests = std::exchange(attended_, false);
+        const int timeout = rests ? watch::Supervisor::patience.count() : milliseconds_left();
         std::array<pollfd, 4> events{{
-            {listening_ ? supervisor_->fd() : -1, POLLIN, 0},
+            {listening_ && !rests ? supervisor_->fd() : -1, POLLIN, 0},
             {channel_.fd(), POLLIN, 0},
             {relay_ ? relay_->fd() : -1, POLLIN, 0},
             {cut_short_ ? -1 : request_.cancel_fd, POLLIN, 0},
         }};
-        if (::poll(events.data(), events.size(), milliseconds_left()) < 0 && errno != EINTR) {
+        if (::poll(events.data(), events.size(), timeout) < 0 && errno != EINTR) {
             return give_up(setup_failure(Missing::nothing, "wait for the sandbox"));
         }
         if (events[messages].revents != 0) {
             return hear();
         }
         if (events[calls].revents != 0) {
-            listening_ = (events[calls].revents & POLLIN) != 0;
-            if (listening_ && !supervisor_->serve()) {
+            listening_ = (events[calls].revents & POLLHUP) == 0;
+            attended_ = true;
+            if (listening_ && !supervisor_->attend()) {
                 return give_up(setup_failure(Missing::nothing, "answer the command's calls"));
             }
         }
@@ -229,8 +243,9 @@ private:
         default: break;
         }
         if (listener_ && keeper_ > 0) {
-            supervisor_.emplace(std::move(listener_), keeper_, plan_,
-                                watch::Context{request_.observers, request_.test, request_.caller});
+            supervisor_ = std::make_shared<watch::Supervisor>(
+                std::move(listener_), keeper_, plan_,
+                watch::Context{request_.observers, request_.test, request_.caller});
             listening_ = true;
         }
     }
@@ -313,8 +328,9 @@ private:
     std::string token_; ///< Names this run to an outer supervisor.
     std::optional<Relay> relay_;
     sys::Fd listener_; ///< Until the keeper is known.
-    std::optional<watch::Supervisor> supervisor_;
+    std::shared_ptr<watch::Supervisor> supervisor_;
     bool listening_ = false;
+    bool attended_ = false;
 
     bool started_ = false;
     std::optional<sys::Clock::time_point> deadline_;

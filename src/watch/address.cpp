@@ -119,7 +119,7 @@ Peer Peer::from(const std::string& address, const std::string& path) {
 }
 
 /// A name's addresses can change while the run lasts, so a miss looks it up again now and then.
-bool AllowedPeers::is_address_of(const std::string& host, const Ip& ip) {
+bool AllowedPeers::is_address_of(const std::string& host, const Ip& ip, Workers* workers) {
     if (const auto literal = parse_ip(host)) {
         return *literal == ip || (is_wildcard(*literal) && is_loopback(ip));
     }
@@ -128,20 +128,21 @@ bool AllowedPeers::is_address_of(const std::string& host, const Ip& ip) {
     }
     Lookup& lookup = lookups_[host];
     if (!lookup.addresses.contains(ip) && sys::Clock::now() >= lookup.stale_at) {
-        lookup.addresses.merge(look_up(host));
+        const auto ask = [host] { return look_up(host); };
+        lookup.addresses.merge(workers != nullptr ? workers->unlocked(ask) : ask());
         lookup.stale_at = sys::Clock::now() + 5s;
     }
     return lookup.addresses.contains(ip);
 }
 
-bool AllowedPeers::lists(const Peer& peer) {
+bool AllowedPeers::lists(const Peer& peer, Workers* workers) {
     return std::ranges::any_of(listed_, [&](const policy::Address& address) {
         if (address.host.starts_with('/') || address.host.starts_with('@')) {
             return address.host == peer.text;
         }
         return peer.kind == Peer::Kind::internet &&
                (address.port == 0 || address.port == peer.port) &&
-               is_address_of(address.host, peer.ip);
+               is_address_of(address.host, peer.ip, workers);
     });
 }
 

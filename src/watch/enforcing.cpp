@@ -31,11 +31,14 @@ bool Supervisor::enforce(const seccomp_notif& call, const Write& write, const De
     bool blocked = false;
     bool hidden = false;
     std::vector<Corked> corked;
-    for (Scope* scope : scopes_of(write.pid)) {
+    const std::vector<Scope*> scopes = scopes_of(write.pid);
+    // A nested run's scope could end while the lock is released.
+    Workers* const workers = scopes.size() == 1 ? &workers_ : nullptr;
+    for (Scope* scope : scopes) {
         Verdict verdict = scope->judge(write);
         if (verdict.error == 0 && write.trap.action == Action::send) {
             verdict = scope->judge(write, Peer::from(write.trap.address, write.first.path), socket,
-                                   sockets_);
+                                   sockets_, workers);
         }
         blocked = blocked || !verdict.path.empty();
         if (!verdict.path.empty() && scope->wants(verdict)) {

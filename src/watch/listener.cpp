@@ -37,13 +37,28 @@ unsigned filter_flags() {
 
 Listener::Listener(sys::Fd fd) : fd_(std::move(fd)) { ::ioctl(fd_.get(), set_flags, sync_wake_up); }
 
+short Listener::poll(int milliseconds) const {
+    pollfd ready{fd(), POLLIN, 0};
+    ::poll(&ready, 1, milliseconds);
+    return ready.revents;
+}
+
 std::optional<seccomp_notif> Listener::receive() {
-    seccomp_notif call{};
-    if (::ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
-        return std::nullopt;
-    }
-    choose_wake_up(call.pid);
-    return call;
+    do {
+        // Before Linux 6.11 the ioctl would wait for ever once the last process has gone.
+        if (!std::exchange(backlog_, false) && (poll(-1) & POLLHUP) != 0) {
+            errno = EPIPE;
+            break;
+        }
+        if (seccomp_notif call{}; ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) == 0) {
+            choose_wake_up(call.pid);
+            // With no call in hand, a poll would look at every call that waits.
+            backlog_ = crowded_ && (poll(0) & POLLIN) != 0;
+            return call;
+        }
+    } while (errno == ENOENT ||
+             errno == EINTR); // The caller was interrupted or killed, or we were.
+    return std::nullopt;
 }
 
 /// Handing the CPU straight back and forth is quickest for one caller, but draws several onto one
@@ -55,11 +70,6 @@ void Listener::choose_wake_up(std::uint32_t caller) {
         crowded_ = std::exchange(changes_of_caller_, 0) > window / 2;
         ::ioctl(fd(), set_flags, crowded_ ? 0 : sync_wake_up);
     }
-}
-
-bool Listener::has_backlog() const {
-    pollfd ready{fd(), POLLIN, 0};
-    return crowded_ && ::poll(&ready, 1, 0) > 0 && (ready.revents & POLLIN) != 0;
 }
 
 bool Listener::is_waiting(const seccomp_notif& call) const {

@@ -81,6 +81,15 @@ void Rulebook::remember_made(const Write& write) {
     }
 }
 
+bool Rulebook::looks_read_only(const Place& place) const {
+    if ((rules_.traps & plan::queries) == 0 || place.path.empty() || place.reopened ||
+        !(place.is(S_IFREG) || place.is(S_IFDIR)) || is_kernel_file(place.path)) {
+        return false;
+    }
+    const plan::Area& area = rules_.areas.at(place.path);
+    return area.access >= Access::read_only && area.guard != Guard::throwaway;
+}
+
 /// A hidden file is absent, and a new one of its name is thrown away.
 std::optional<Verdict> Rulebook::judge_hidden(const Write& write) const {
     const Action action = write.trap.action;

@@ -13,7 +13,7 @@ Scope::Scope(const plan::Restrictions& rules, const host::Caller* caller,
 }
 
 Verdict Scope::judge(const Write& write, const Peer& peer, const Descriptor& socket,
-                     Sockets& sockets) {
+                     Sockets& sockets, Workers* workers) {
     if (!peers_ || is_system_service(peer)) {
         return {};
     }
@@ -22,7 +22,7 @@ Verdict Scope::judge(const Write& write, const Peer& peer, const Descriptor& soc
     const Listening listening = by_path && sys::is_within(peer.text, rules_.directories.root)
                                     ? Listening::run
                                     : sockets.find(write, peer, socket);
-    if (listening == Listening::run || peers_->lists(peer)) {
+    if (listening == Listening::run || peers_->lists(peer, workers)) {
         return {};
     }
     const bool udp = socket.protocol.starts_with("UDP");

@@ -11,7 +11,6 @@
 namespace belljar::watch {
 namespace {
 
-constexpr int most_calls_in_a_row = 1000;
 constexpr int descriptors_needed = 20;
 
 /// Whether the call would have failed like this by itself, or its process has gone.
@@ -20,23 +19,9 @@ bool is_calls_own(int error) {
            error == ENOTDIR || error == ESRCH || error == ENOSYS;
 }
 
-/// A test may ask before it writes, and a read-only mount then says no. Landlock would say yes, and
-/// the write that follows would fail a test that passes on the other backend.
-bool must_deny_access(const seccomp_notif& call, const Trap& trap, const plan::Restrictions& rules,
-                      const View& view) {
-    const bool asks = trap.call->name.find("access") != std::string_view::npos &&
-                      (call.data.args[trap.call->path + 1] & W_OK) != 0;
-    if (!asks || rules.backend != plan::Backend::landlock ||
-        rules.areas.at("/").guard != plan::Guard::alarm) {
-        return false;
-    }
-    const Place place = view.locate(static_cast<pid_t>(call.pid), trap.first).value_or(Place{});
-    if (place.path.empty() || !(place.is(S_IFREG) || place.is(S_IFDIR)) || place.reopened ||
-        sys::is_within(place.path, "/proc")) {
-        return false;
-    }
-    const plan::Area& area = rules.areas.at(place.path);
-    return area.access >= plan::Access::read_only && area.guard != plan::Guard::throwaway;
+bool asks_to_write(const seccomp_notif& call, const Trap& trap) {
+    return trap.call->name.find("access") != std::string_view::npos &&
+           (call.data.args[trap.call->path + 1] & W_OK) != 0;
 }
 
 } // namespace
@@ -51,22 +36,26 @@ bool has_descriptors_to_spare() {
 
 Supervisor::Supervisor(sys::Fd listener, pid_t keeper, const plan::Restrictions& rules,
                        const Context& context)
-    : listener_(std::move(listener)), keeper_(keeper), context_(context), view_(keeper, inspector_),
-      own_(rules, context.caller, context.test) {}
+    : listener_(std::move(listener)), keeper_(keeper), context_(context),
+      view_(keeper, inspector_, workers_), own_(rules, context.caller, context.test) {}
 
-bool Supervisor::serve() {
-    bool more = true;
-    for (int served = 0; more && served < most_calls_in_a_row; ++served) {
-        const auto call = listener_.receive();
-        if (!call) {
-            return errno == ENOENT || errno == EINTR;
-        }
-        more = listener_.has_backlog();
-        if (const auto examined = examine(*call); !examined) {
-            refuse_unexamined(*call, examined.error());
+bool Supervisor::attend() {
+    errno = listener_error_;
+    return errno == 0 && workers_.attend([self = shared_from_this()] { self->serve(); });
+}
+
+void Supervisor::serve() {
+    while (const auto call = listener_.receive()) {
+        const bool goes_on = workers_.answer([&] {
+            if (const auto examined = examine(*call); !examined) {
+                refuse_unexamined(*call, examined.error());
+            }
+        });
+        if (!goes_on) {
+            return;
         }
     }
-    return true;
+    listener_error_ = errno;
 }
 
 /// What cannot be examined is never let through.
@@ -151,13 +140,14 @@ Read<void> Supervisor::look(const seccomp_notif& call, const Trap& trap) {
     const plan::Traps traps = own_.rules().traps;
     const bool moves = trap.call->kind == Kind::change_directory &&
                        inspector_.remembered_directory(pid) != nullptr;
+    const bool asks = (traps & plan::queries) != 0 && asks_to_write(call, trap);
     const auto place =
-        (traps & plan::reads) != 0 || moves ? view_.locate(pid, trap.first) : Place{};
+        (traps & plan::reads) != 0 || moves || asks ? view_.locate(pid, trap.first) : Place{};
     const bool hides = (traps & plan::lookups) != 0;
     if (!place && hides) {
         return tl::unexpected<int>(place.error());
     }
-    const std::vector<Scope*> scopes = hides ? scopes_of(pid) : std::vector<Scope*>{};
+    const std::vector<Scope*> scopes = hides || asks ? scopes_of(pid) : std::vector<Scope*>{};
     const auto is_hidden = [&](const Place& each) {
         return std::ranges::any_of(scopes,
                                    [&](const Scope* scope) { return scope->is_hidden(each); });
@@ -166,7 +156,9 @@ Read<void> Supervisor::look(const seccomp_notif& call, const Trap& trap) {
         listener_.answer(call, ENOENT);
         return {};
     }
-    if (must_deny_access(call, trap, own_.rules(), view_)) {
+    if (asks && place && std::ranges::any_of(scopes, [&](const Scope* scope) {
+            return scope->looks_read_only(*place);
+        })) {
         listener_.answer(call, EROFS);
         return {};
     }

@@ -89,11 +89,17 @@ private:
                a.st_dev == b.st_dev && a.st_ino == b.st_ino;
     }
 
+    std::shared_ptr<const std::string> remembered(const struct stat& directory) const {
+        const std::lock_guard lock(deep_.mutex);
+        const auto found = deep_.names.find({directory.st_dev, directory.st_ino});
+        return found == deep_.names.end() ? nullptr : found->second;
+    }
+
     std::string here() const {
         struct stat status {};
         ::fstat(at_.get(), &status);
-        if (deep_.contains({status.st_dev, status.st_ino})) {
-            return deep_name();
+        if (const auto name = remembered(status)) {
+            return *name;
         }
         if (auto name = sys::read_link(fmt::format("self/fd/{}", at_.get()), proc_)) {
             return usable_name(std::move(*name), status);
@@ -108,9 +114,8 @@ private:
         struct stat status {};
         for (sys::Fd at = open_path(at_.get(), "."); !name && ::fstat(at.get(), &status) == 0;
              at = open_path(at.get(), "..")) {
-            if (const auto known = deep_.find({status.st_dev, status.st_ino});
-                known != deep_.end()) {
-                name = known->second;
+            if (auto known = remembered(status)) {
+                name = std::move(known);
             } else if (const auto own =
                            sys::read_link(fmt::format("self/fd/{}", at.get()), proc_)) {
                 name = std::make_shared<const std::string>(*own + "/...");
@@ -118,8 +123,9 @@ private:
                 passed.emplace_back(status.st_dev, status.st_ino);
             }
         }
+        const std::lock_guard lock(deep_.mutex);
         for (const View::Inode& inode : name ? passed : std::vector<View::Inode>{}) {
-            deep_[inode] = name;
+            deep_.names[inode] = name;
         }
         return name ? *name : "";
     }
@@ -189,15 +195,17 @@ private:
 
 } // namespace
 
-View::View(pid_t keeper, const Inspector& inspector)
-    : keeper_(keeper), inspector_(inspector), proc_(open_path(AT_FDCWD, "/proc")),
+View::View(pid_t keeper, const Inspector& inspector, Workers& workers)
+    : keeper_(keeper), inspector_(inspector), workers_(workers),
+      proc_(open_path(AT_FDCWD, "/proc")),
       root_(open_path(proc_.get(), fmt::format("{}/root", keeper))) {}
 
 void View::forget(const Place& place, Action action) {
+    const std::lock_guard lock(deep_.mutex);
     if (place.is(S_IFDIR) && action == Action::rename) {
-        deep_.clear();
+        deep_.names.clear();
     } else if (place.is(S_IFDIR) && action == Action::remove) {
-        deep_.erase({place.status.st_dev, place.status.st_ino});
+        deep_.names.erase({place.status.st_dev, place.status.st_ino});
     }
 }
 
@@ -276,7 +284,8 @@ Read<Place> View::try_to_locate(pid_t pid, const Name& name) const {
 }
 
 Read<Place> View::locate(pid_t pid, const Name& name) const {
-    auto place = as_owner_if_refused(pid, [&] { return try_to_locate(pid, name); });
+    auto place = workers_.unlocked(
+        [&] { return as_owner_if_refused(pid, [&] { return try_to_locate(pid, name); }); });
     if (!place && place.error() == EPERM && name.directory == AT_FDCWD) {
         if (const std::string* directory = inspector_.remembered_directory(pid)) {
             return try_to_locate(pid,

@@ -10,6 +10,7 @@ enum Trapped : unsigned {
     signals = 8,   ///< kill and its kin.
     identity = 16, ///< Changing user or group.
     moves = 32,    ///< Changing the working directory.
+    queries = 64,  ///< Asking access(2) whether a file can be written.
 };
 
 /// Any of those together.

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "belljar/policy/policy.hpp"
+#include "belljar/watch/workers.hpp"
 
 #include <array>
 #include <map>
@@ -34,7 +35,8 @@ class AllowedPeers {
 public:
     explicit AllowedPeers(const std::vector<policy::Address>& listed) : listed_(listed) {}
 
-    bool lists(const Peer& peer);
+    /// With `workers`, other calls go on while a name is looked up.
+    bool lists(const Peer& peer, Workers* workers = nullptr);
 
     /// One for each name that had to be looked up and has no address.
     Notes notes() const;
@@ -45,7 +47,7 @@ private:
         sys::Clock::time_point stale_at;
     };
 
-    bool is_address_of(const std::string& host, const Ip& ip);
+    bool is_address_of(const std::string& host, const Ip& ip, Workers* workers);
 
     const std::vector<policy::Address>& listed_;
     std::map<std::string, Lookup> lookups_;

@@ -25,11 +25,9 @@ public:
 
     int fd() const { return fd_.get(); }
 
-    /// Nothing, with errno set, on failure. ENOENT: the caller has been interrupted or killed.
+    /// Waits for a call. Nothing, with errno set, on failure: EPIPE once every process has gone.
+    /// Only one thread at a time may be in it.
     std::optional<seccomp_notif> receive();
-    /// Whether many processes are calling, and another call is there to be received. Ask before
-    /// answering the last one: with none in hand, a poll looks at every call that waits.
-    bool has_backlog() const;
     /// Whether the caller still waits, so that what was read of it belongs to this call.
     bool is_waiting(const seccomp_notif& call) const;
 
@@ -45,6 +43,7 @@ public:
     bool replace_descriptor(const seccomp_notif& call, int target, int source, int flags) const;
 
 private:
+    short poll(int milliseconds) const;
     void send(seccomp_notif_resp response) const;
     void choose_wake_up(std::uint32_t caller);
 
@@ -53,6 +52,7 @@ private:
     unsigned calls_ = 0;
     unsigned changes_of_caller_ = 0;
     bool crowded_ = false;
+    bool backlog_ = false; ///< Another call is known to be waiting.
 };
 
 } // namespace belljar::watch

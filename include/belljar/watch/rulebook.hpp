@@ -22,6 +22,9 @@ public:
         return find_name(rules_.hidden, place, rules_).first != nullptr;
     }
 
+    /// Whether access(2) must say that the place cannot be written, as a read-only mount would.
+    bool looks_read_only(const Place& place) const;
+
     Notes notes() const { return ledgers_.notes(); }
 
 private:

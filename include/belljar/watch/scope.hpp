@@ -19,7 +19,10 @@ public:
 
     Verdict judge(const Write& write) { return rulebook_.judge(write); }
     /// For a connection or a datagram that judge() has passed.
-    Verdict judge(const Write& write, const Peer& peer, const Descriptor& socket, Sockets& sockets);
+    /// With `workers`, other calls go on while a name is looked up.
+    Verdict judge(const Write& write, const Peer& peer, const Descriptor& socket, Sockets& sockets,
+                  Workers* workers = nullptr);
+    bool looks_read_only(const Place& place) const { return rulebook_.looks_read_only(place); }
     bool is_hidden(const Place& place) const { return rulebook_.is_hidden(place); }
 
     void running(const std::string& test) { known_.running(test); }

@@ -5,6 +5,7 @@
 #include "belljar/watch/nesting.hpp"
 #include "belljar/watch/scope.hpp"
 
+#include <atomic>
 #include <list>
 
 namespace belljar::watch {
@@ -12,7 +13,7 @@ namespace belljar::watch {
 /// A supervisor that ran short of descriptors could not look at what a call names.
 bool has_descriptors_to_spare();
 
-/// What the supervisor knows of its run besides the rules. What it refers to outlives it.
+/// What the supervisor knows of its run besides the rules. What it refers to lasts until stop().
 struct Context {
     const Observers& observers;
     std::optional<std::string> test; ///< For writes that no process names a test for.
@@ -20,18 +21,24 @@ struct Context {
 };
 
 /// Answers the trapped calls of one process tree, and keeps count of those that it blocks.
-class Supervisor {
+/// Its threads share it with its owner, because one of them may outlast the run.
+class Supervisor : public std::enable_shared_from_this<Supervisor> {
 public:
-    /// Every process of the tree is beneath `keeper`. `rules` outlive this object.
+    /// How often attend() is worth calling. A call that takes longer has the others handed on.
+    static constexpr std::chrono::milliseconds patience{10};
+
+    /// Every process of the tree is beneath `keeper`. `rules` are in use until stop().
     Supervisor(sys::Fd listener, pid_t keeper, const plan::Restrictions& rules,
                const Context& context);
 
     int fd() const { return listener_.fd(); }
 
-    /// Answers one call, or a backlog of them. Blocks unless fd() is readable. Returns false, with
-    /// errno set, if the listener does not work.
-    bool serve();
+    /// Call it when fd() is readable: it sees to it that a thread is taking the calls. Returns
+    /// false, with errno set, if none can.
+    bool attend();
 
+    void stop() { workers_.stop(); }
+    /// Only after stop().
     Findings finish();
 
 private:
@@ -54,6 +61,7 @@ private:
     };
 
     // supervisor.cpp
+    void serve();
     Read<void> examine(const seccomp_notif& call);
     void refuse_unexamined(const seccomp_notif& call, int error);
     void prepare_for_user(const seccomp_notif& call);
@@ -80,6 +88,8 @@ private:
     bool is_nested_keeper(pid_t pid) const;
 
     Listener listener_;
+    std::atomic<int> listener_error_ = 0;
+    Workers workers_;
     pid_t keeper_;
     Context context_;
     Inspector inspector_;

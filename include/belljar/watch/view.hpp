@@ -2,9 +2,11 @@
 
 #include "belljar/sys/fd.hpp"
 #include "belljar/watch/trap.hpp"
+#include "belljar/watch/workers.hpp"
 
 #include <sys/stat.h>
 
+#include <atomic>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -29,11 +31,15 @@ class View {
 public:
     using Inode = std::pair<dev_t, ino_t>;
     /// For directories too deep for the kernel to name, which take a long walk to place.
-    using DeepNames = std::map<Inode, std::shared_ptr<const std::string>>;
+    struct DeepNames {
+        std::mutex mutex;
+        std::map<Inode, std::shared_ptr<const std::string>> names;
+    };
 
     /// `keeper` has the root and the mounts that the command starts with.
-    View(pid_t keeper, const Inspector& inspector);
+    View(pid_t keeper, const Inspector& inspector, Workers& workers);
 
+    /// Other calls may be answered meanwhile, since a look-up can wait on a file server.
     Read<Place> locate(pid_t pid, const Name& name) const;
     /// The file that open_by_handle_at would open, under its name on the host.
     Read<Place> locate_handle(pid_t pid, int mount, std::uint64_t handle) const;
@@ -56,9 +62,10 @@ private:
 
     pid_t keeper_;
     const Inspector& inspector_;
+    Workers& workers_;
     sys::Fd proc_;
     sys::Fd root_;
-    bool diverged_ = false;
+    std::atomic<bool> diverged_ = false;
     mutable DeepNames deep_;
 };
 

@@ -60,7 +60,7 @@ std::vector<Conditions> when_to_trap(const Call& call, plan::Traps group) {
     if (group == plan::reads && call.kind == Kind::open) {
         return {{}};
     }
-    if (group == 0 && call.name.find("access") != std::string_view::npos) {
+    if (group == plan::queries && call.name.find("access") != std::string_view::npos) {
         return {{{static_cast<unsigned>(call.path + 1), SCMP_CMP_MASKED_EQ, W_OK, W_OK}}};
     }
     if (call.number != no || (group == 0 ? call.only_for != 0 : (call.only_for & group) == 0)) {
@@ -196,7 +196,7 @@ int main(int argc, char** argv) {
     require(argc == 2 && std::freopen(argv[1], "w", stdout) != nullptr, "opening the output");
     std::puts("#include \"belljar/watch/filter.hpp\"\nnamespace belljar::watch {");
     std::string parts;
-    for (plan::Traps group = 0; group <= plan::moves; group = std::max(1U, 2 * group)) {
+    for (plan::Traps group = 0; group <= plan::queries; group = std::max(1U, 2 * group)) {
         write_part(group);
         parts += "{" + std::to_string(group) + ", part_" + std::to_string(group) + "}, ";
     }

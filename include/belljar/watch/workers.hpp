@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <mutex>
+#include <thread>
+
+namespace belljar::watch {
+
+/// The threads that answer trapped calls, and the one lock that they work under.
+///
+/// One thread at a time, the receiver, takes calls. It releases the lock for work that may wait on
+/// a file server or a resolver. If that keeps other calls waiting, a new thread becomes the
+/// receiver, and the old one ends once it has answered its call.
+class Workers {
+public:
+    /// Starts the first receiver, or replaces one that is still in the same unlocked() as at the
+    /// last call of this. `work` takes and answers calls for as long as answer() returns true.
+    /// Returns false, with errno set, if there is no receiver and no thread can be started.
+    bool attend(const std::function<void()>& work);
+
+    /// Runs `examine` under the lock. Returns whether this thread is still the receiver.
+    bool answer(const std::function<void()>& examine);
+
+    /// Only inside answer(). Other threads may answer calls while `work` runs, and the run may end.
+    template <class Work> auto unlocked(const Work& work) {
+        leave();
+        auto result = [&]() noexcept { return work(); }();
+        come_back();
+        return result;
+    }
+
+    /// From now on no thread examines a call. One that waits in unlocked() is not waited for.
+    void stop();
+
+private:
+    /// Thrown where a thread comes back to a run that has ended.
+    struct Stopped {};
+
+    void leave();
+    void come_back();
+
+    std::mutex mutex_;
+    std::thread::id receiver_;
+    unsigned replaced_ = 0;     ///< Threads that were the receiver, and have not ended.
+    std::uint64_t absence_ = 0; ///< Numbers the receiver's current unlocked(); 0 if it is in none.
+    std::uint64_t absences_ = 0;
+    std::uint64_t last_seen_ = 0;
+    bool stopped_ = false;
+};
+
+} // namespace belljar::watch
