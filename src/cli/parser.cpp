@@ -36,18 +36,18 @@ public:
 
     CommandLine parse(const std::vector<std::string>& words) {
         const auto separator = std::ranges::find(words, "--");
-        const std::vector<std::string> head(words.begin(), separator);
+        head_.assign(words.begin(), separator);
 
         // Options may stand on either side of the verb, so a first pass only finds that.
         add(common_options(invocation_));
-        scan(head);
+        scan();
         choose_verb();
         const std::size_t shared = line_.options.size();
         add(line_.verb->options());
         add({{"-h,--help", "", "Show this text", turn_on(help_)},
              {"--version", "", "Show the version", turn_on(version_)}});
-        if (!scan(head)) {
-            note(fail(fmt::format("{} needs a value; see --help", head.back())));
+        if (!scan()) {
+            note(fail(fmt::format("{} needs a value; see --help", head_.back())));
         }
         take_options(shared);
 
@@ -69,24 +69,35 @@ public:
     }
 
 private:
+    /// CLI11 compares each new option with all the others, which is a tenth of belljar's start-up.
+    /// So it gets only those that a word could name, or all of them for --help.
+    bool may_be_used(const Option& option) const {
+        return std::ranges::any_of(head_, [name = long_name(option)](const std::string& word) {
+            return word.starts_with("--") ? word.starts_with(name) || word.starts_with("--help")
+                                          : word.starts_with('-');
+        });
+    }
+
     void add(std::vector<Option> options) {
         for (Option& option : options) {
             const auto record = [this, index = line_.options.size()](const CLI::results_t& given) {
                 uses_.emplace_back(index, given.back().c_str()); // Less the NUL that scan() adds.
                 return true;
             };
-            app_.add_option(std::string(option.name), CLI::callback_t(record),
-                            std::string(option.help))
-                ->type_name(std::string(option.value))
-                ->expected(option.value.empty() ? 0 : 1)
-                ->trigger_on_parse();
+            if (may_be_used(option)) {
+                app_.add_option(std::string(option.name), CLI::callback_t(record),
+                                std::string(option.help))
+                    ->type_name(std::string(option.value))
+                    ->expected(option.value.empty() ? 0 : 1)
+                    ->trigger_on_parse();
+            }
             line_.options.push_back(std::move(option));
         }
     }
 
     /// Fills `uses_`. False if the last word is an option that lacks its value.
-    bool scan(const std::vector<std::string>& head) {
-        std::vector<std::string> reversed(head.rbegin(), head.rend());
+    bool scan() {
+        std::vector<std::string> reversed(head_.rbegin(), head_.rend());
         for (std::string& word : reversed) {
             // CLI11 would take the next word as the value of "--name=".
             if (word.starts_with("--") && word.ends_with('=')) {
@@ -189,6 +200,7 @@ private:
     }
 
     Invocation& invocation_;
+    std::vector<std::string> head_; ///< The words before "--".
     CLI::App app_;
     CommandLine line_;
     std::vector<std::pair<std::size_t, std::string>> uses_; ///< An option's index, and its value.

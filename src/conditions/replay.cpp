@@ -31,7 +31,7 @@ Result<> Replay::add(std::string_view word) {
     return {};
 }
 
-Result<sandbox::Outcome> Replay::run(sandbox::Request request) const {
+Result<sandbox::Outcome> Replay::run(sandbox::Request& request) const {
     if (settings_.empty() && seed_) {
         return fail("--seed has no effect without --condition");
     }

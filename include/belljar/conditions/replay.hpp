@@ -13,8 +13,9 @@ public:
     void set_seed(std::uint64_t seed) { seed_ = seed; }
     bool empty() const { return settings_.empty(); }
 
-    /// sandbox::run under those conditions, if any. One that did not take hold is a notice.
-    Result<sandbox::Outcome> run(sandbox::Request request) const;
+    /// sandbox::run under those conditions, if any, which it adds to `request`. One that did not
+    /// take hold is a notice.
+    Result<sandbox::Outcome> run(sandbox::Request& request) const;
 
 private:
     std::vector<Variation> settings_;
