@@ -7,6 +7,7 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <cstring>
 #include <map>
 #include <memory>
 
@@ -52,19 +53,21 @@ Folder::Folder(std::string path, std::size_t bytes) : path_(std::move(path)) {
     complete_ = got == 0;
     for (std::size_t at = 0; at < used;) {
         const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
-        const std::string& name = names_.emplace_back(&buffer[at + offsetof(dirent64, d_name)]);
+        const std::string_view name = &buffer[at + offsetof(dirent64, d_name)];
+        names_.append(name).push_back('/');
         if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) && !is_skipped_folder(name)) {
-            subfolders_.push_back(name);
+            subfolders_.emplace_back(name);
         }
         at += entry->d_reclen;
     }
-    std::ranges::sort(names_);
     std::ranges::sort(subfolders_);
 }
 
 bool Folder::has(std::string_view name) const {
     const std::string_view first = name.substr(0, name.find('/'));
-    const bool listed = std::ranges::binary_search(names_, first);
+    const std::string wanted = std::string("/").append(first) + '/';
+    const bool listed =
+        ::memmem(names_.data(), names_.size(), wanted.data(), wanted.size()) != nullptr;
     if (listed ? first == name : complete_) {
         return listed;
     }

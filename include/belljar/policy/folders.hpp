@@ -22,7 +22,7 @@ public:
 
 private:
     std::string path_;
-    std::vector<std::string> names_; ///< Sorted.
+    std::string names_ = "/"; ///< Each stands between slashes.
     std::vector<std::string> subfolders_;
     bool complete_ = false; ///< `names_` has them all.
 };
