@@ -11,7 +11,6 @@
 #include <sys/utsname.h>
 #include <sys/vfs.h>
 
-#include <cstring>
 #include <map>
 
 namespace belljar::host {
@@ -79,7 +78,7 @@ Features presume_features() {
     Features features;
     utsname kernel{};
     ::uname(&kernel);
-    features.tmpfs_holds_layers = ::strverscmp(kernel.release, "6.6") >= 0;
+    features.tmpfs_holds_layers = has_kernel("6.6");
     features.memory_capped = is_memory_capped();
     features.temporary = rank_temporary_directories(features.memory_capped);
     if (!sys::proc_has_our_pids()) {

@@ -3,8 +3,11 @@
 #include <linux/landlock.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
+#include <sys/utsname.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include <cstring>
 
 namespace belljar::host {
 
@@ -17,6 +20,12 @@ Capabilities capabilities() {
 
 bool has_capability(int capability) {
     return (capabilities().at(CAP_TO_INDEX(capability)).effective & CAP_TO_MASK(capability)) != 0;
+}
+
+bool has_kernel(const char* version) {
+    utsname kernel{};
+    ::uname(&kernel);
+    return ::strverscmp(kernel.release, version) >= 0;
 }
 
 Result<int> landlock_abi() {

@@ -1,5 +1,6 @@
 #include "belljar/watch/listener.hpp"
 
+#include "belljar/host/privileges.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
 
@@ -35,7 +36,9 @@ unsigned filter_flags() {
     return errno == EFAULT ? basic | wait_killable_recv : basic;
 }
 
-Listener::Listener(sys::Fd fd) : fd_(std::move(fd)) { ::ioctl(fd_.get(), set_flags, sync_wake_up); }
+Listener::Listener(sys::Fd fd) : fd_(std::move(fd)), must_poll_(!host::has_kernel("6.11")) {
+    ::ioctl(fd_.get(), set_flags, sync_wake_up);
+}
 
 short Listener::poll(int milliseconds) const {
     pollfd ready{fd(), POLLIN, 0};
@@ -44,20 +47,19 @@ short Listener::poll(int milliseconds) const {
 }
 
 std::optional<seccomp_notif> Listener::receive() {
-    do {
-        // Before Linux 6.11 the ioctl would wait for ever once the last process has gone.
-        if (!std::exchange(backlog_, false) && (poll(-1) & POLLHUP) != 0) {
-            errno = EPIPE;
-            break;
-        }
+    for (bool polls = must_poll_ && !backlog_; !polls || (poll(-1) & POLLHUP) == 0; polls = true) {
         if (seccomp_notif call{}; ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) == 0) {
             choose_wake_up(call.pid);
-            // With no call in hand, a poll would look at every call that waits.
-            backlog_ = crowded_ && (poll(0) & POLLIN) != 0;
+            // Ask now: with no call in hand, a poll looks at every call that waits.
+            backlog_ = must_poll_ && crowded_ && (poll(0) & POLLIN) != 0;
             return call;
         }
-    } while (errno == ENOENT ||
-             errno == EINTR); // The caller was interrupted or killed, or we were.
+        // ENOENT: the caller was interrupted or killed, or was the last process.
+        if (errno != ENOENT && errno != EINTR) {
+            return std::nullopt;
+        }
+    }
+    errno = EPIPE;
     return std::nullopt;
 }
 

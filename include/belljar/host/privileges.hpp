@@ -14,6 +14,9 @@ using Capabilities = std::array<__user_cap_data_struct, _LINUX_CAPABILITY_U32S_3
 Capabilities capabilities();
 bool has_capability(int capability);
 
+/// Whether Linux is at least of this version, such as "6.6".
+bool has_kernel(const char* version);
+
 /// The error says why there is no Landlock.
 Result<int> landlock_abi();
 

@@ -48,6 +48,8 @@ private:
     void choose_wake_up(std::uint32_t caller);
 
     sys::Fd fd_;
+    /// Before Linux 6.11 only poll(2) returns once the last process has gone; receiving does not.
+    bool must_poll_;
     std::uint32_t last_caller_ = 0;
     unsigned calls_ = 0;
     unsigned changes_of_caller_ = 0;
