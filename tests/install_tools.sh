@@ -34,6 +34,7 @@ install_once js from_npm jest@30.5.2 mocha@11.7.5 vitest@3.2.4 vite@6.4.1
 
 if command -v micromamba >/dev/null; then
     install_once actionlint from_conda actionlint=1.7.12
+    install_once catch2 from_conda catch2=3.8.1
     install_once cmake from_conda cmake=4.4.4
     install_once gtest-1.10 from_conda gtest=1.10.0
 else

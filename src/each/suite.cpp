@@ -18,9 +18,11 @@ std::vector<Job> deal(const runners::Listing& listing, bool by_file) {
     for (const runners::ListedTest& test : listing.tests) {
         const std::size_t place =
             by_file ? groups.try_emplace({test.group, test.program}, jobs.size()).first->second
-                    : jobs.size();
+                    : jobs.size() - (test.joins_previous ? 1 : 0);
         if (place == jobs.size()) {
             jobs.push_back({by_file ? test.group : test.name, test.group});
+        } else if (!by_file) {
+            jobs[place].name += " and " + test.name;
         }
         if (!test.disabled) {
             jobs[place].tests.push_back(&test);

@@ -18,6 +18,8 @@ namespace {
 
 constexpr std::string_view folder = "descriptions/";
 constexpr char field_separator = '\037';
+constexpr char word_separator = '\036';
+constexpr char newline_in_field = '\035';
 constexpr std::uint64_t largest_seed = 0x7fff'ffff;
 /// A count comes from output that a test can write too.
 constexpr std::uint64_t largest_count = 10'000'000;
@@ -141,6 +143,7 @@ public:
         const std::string lines = sys::read_file(exchange + "/tests").value_or("");
         Listing listing;
         std::string_view last_program;
+        std::string_view last_rest;
         for (const std::string_view line : sys::split(lines, '\n')) {
             if (line.empty()) {
                 continue;
@@ -149,9 +152,15 @@ public:
             if (fields.size() != 5) {
                 return fail(fmt::format("its list has a line that cannot be understood: {}", line));
             }
-            listing.tests.push_back({std::string(fields[0]), std::string(fields[1]),
-                                     std::string(fields[2]), std::string(fields[3]),
-                                     fields[2].empty()});
+            const auto field = [&](std::size_t index) {
+                std::string text(fields[index]);
+                std::ranges::replace(text, newline_in_field, '\n');
+                return text;
+            };
+            listing.tests.push_back({field(0), field(1), field(2), field(3), fields[2].empty()});
+            const std::string_view rest = line.substr(fields[0].size());
+            listing.tests.back().joins_previous =
+                std::exchange(last_rest, rest) == rest && !fields[2].empty();
             if (fields[4].empty()) {
                 continue;
             }
@@ -172,12 +181,20 @@ public:
                      bool /*whole_group*/) const override {
         const ListedTest& first = *tests.front();
         Words selectors;
-        std::ranges::transform(tests, std::back_inserter(selectors), &ListedTest::selector);
+        Words alone;
+        for (const ListedTest* test : tests) {
+            const auto words = sys::split(test->selector, word_separator);
+            if (selectors.empty() || selectors.back() != words.front()) {
+                selectors.emplace_back(words.front());
+            }
+            alone.assign(words.begin() + 1, tests.size() == 1 ? words.end() : words.begin() + 1);
+        }
         const auto selecting = [&](const Command& start, std::string_view key) {
             Parts parts = parts_of(start);
             parts["group"] = {first.group};
             parts["tests"] =
                 text("join").empty() ? selectors : Words{sys::join(selectors, text("join"))};
+            std::ranges::copy(alone, std::back_inserter(parts["tests"]));
             return fill(words(key), parts);
         };
         if (!first.program) {

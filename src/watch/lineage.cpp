@@ -4,6 +4,8 @@
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
+#include <fcntl.h>
+
 #include <algorithm>
 #include <array>
 
@@ -24,8 +26,11 @@ bool is_interpreter(std::string_view program) {
 
 std::vector<sys::Process> lineage_of(pid_t thread, pid_t root) {
     std::vector<sys::Process> lineage;
-    for (pid_t pid = sys::process_of(thread);
-         pid > 0 && pid != root && lineage.size() < most_ancestors;) {
+    pid_t pid = sys::process_of(thread);
+    if (const auto own = pid == thread ? std::nullopt : sys::find_process(thread)) {
+        lineage.push_back({thread, pid, own->started});
+    }
+    while (pid > 0 && pid != root && lineage.size() < most_ancestors) {
         auto process = sys::find_process(pid);
         if (!process) {
             break;
@@ -56,59 +61,118 @@ void name_program(Attempt& attempt, pid_t pid) {
 }
 
 void TestNames::forget_the_dead() {
-    std::erase_if(labels_, [](const auto& entry) {
-        const auto process = sys::find_process(entry.first);
-        return !process || process->started != entry.second.process_started;
+    std::erase_if(labels_, [&](const auto& entry) {
+        const auto& [pid, label] = entry;
+        const auto process = sys::find_process(pid);
+        const bool dead = !process || process->started != label.process_started;
+        if (dead) {
+            last_word_of_the_dead_ = std::max(last_word_of_the_dead_, label.periods.back().start);
+        }
+        return dead;
     });
     sweep_at_ = 2 * labels_.size() + 64;
 }
 
-void TestNames::set(pid_t thread, std::string name) {
+TestNames::Moment TestNames::now() {
+    if (!load_average_) {
+        load_average_.reset(::open("/proc/loadavg", O_RDONLY | O_CLOEXEC));
+    }
+    std::array<char, 128> line{}; // It ends in the pid that the kernel gave out last.
+    const ssize_t size = ::pread(load_average_.get(), line.data(), line.size() - 1, 0);
+    const std::string_view text = size > 0 ? sys::trim(line.data()) : "";
+    return {sys::ticks_since_boot(),
+            sys::parse_number(text.substr(text.rfind(' ') + 1)).value_or(0)};
+}
+
+void TestNames::set(pid_t thread, std::string name, bool shared) {
     if (labels_.size() > sweep_at_) {
         forget_the_dead();
     }
-    if (const auto process = sys::find_process(sys::process_of(thread))) {
-        Label& label = labels_[process->pid];
+    const pid_t pid = sys::process_of(thread);
+    Period next{now(), std::move(name), shared};
+    if (const auto known = labels_.find(pid); known != labels_.end()) {
+        // If no pid was given out, this is the same process, and nothing began in its last period.
+        if (Period& last = known->second.periods.back();
+            last.start.second == next.start.second && next.start.second != 0) {
+            last = std::move(next);
+            return;
+        }
+    }
+    if (const auto process = sys::find_process(pid)) {
+        Label& label = labels_[pid];
         if (label.process_started != process->started) {
             label = {process->started};
         }
-        label.since = sys::ticks_since_boot();
-        label.name = std::move(name);
+        label.periods.push_back(std::move(next));
     }
 }
 
-std::vector<TestNames::Label*> TestNames::responsible(const std::vector<sys::Process>& lineage) {
-    std::vector<Label*> found;
+TestNames::Blame TestNames::blame(Label& label, const sys::Process* offspring) {
+    const Period& present = label.periods.back();
+    const auto after =
+        offspring == nullptr
+            ? label.periods.end()
+            : std::ranges::lower_bound(label.periods, Moment{offspring->started, offspring->pid},
+                                       {}, &Period::start);
+    // What is older than every period is the runtime's own, such as Node's threads for files.
+    if (after == label.periods.begin() || after[-1].name == present.name) {
+        return {&label, present.name};
+    }
+    if (after[-1].shared) {
+        return {&label, present.name, Blame::shared_set_up};
+    }
+    // It may be a pool's worker, or a server, that acts for the running test.
+    return {&label,
+            fmt::format("(a {} that {} left running{})",
+                        offspring->name.empty() ? "thread" : "process", after[-1].name,
+                        present.shared ? "" : ", or else " + present.name),
+            Blame::earlier_test};
+}
+
+std::vector<TestNames::Blame> TestNames::responsible(const std::vector<sys::Process>& lineage) {
+    std::vector<Blame> found;
+    const auto add = [&](Label& label, const sys::Process* offspring) {
+        if (Blame blamed = blame(label, offspring); !blamed.name.empty()) {
+            found.push_back(std::move(blamed));
+        }
+    };
+    const sys::Process* offspring = nullptr;
     for (const sys::Process& process : lineage) {
         const auto label = labels_.find(process.pid);
-        if (label != labels_.end() && label->second.process_started == process.started &&
-            !label->second.name.empty()) {
-            found.push_back(&label->second);
+        if (label != labels_.end() && label->second.process_started == process.started) {
+            add(label->second, offspring);
         }
+        offspring = &process;
     }
     if (!found.empty() || lineage.empty()) {
         return found;
     }
-    // A daemon has lost its ancestors. It is a test's if it began during that test and no other.
+    // A daemon has lost its ancestors. It has a name if just one runner can have started it.
     forget_the_dead();
+    const Moment born{offspring->started, offspring->pid};
     for (auto& [pid, label] : labels_) {
-        if (!label.name.empty() && label.since <= lineage.back().started &&
-            label.process_started < lineage.back().started) {
-            found.push_back(&label);
+        if (label.periods.front().start < born) {
+            add(label, offspring);
         }
     }
-    return found.size() == 1 ? found : std::vector<Label*>{};
+    return found.size() == 1 && last_word_of_the_dead_ < born ? found : std::vector<Blame>{};
 }
 
 std::optional<std::string> TestNames::find(const std::vector<sys::Process>& lineage) {
-    const auto labels = responsible(lineage);
-    return labels.empty() ? std::nullopt : std::optional(labels.back()->name);
+    const auto blamed = responsible(lineage);
+    return blamed.empty() ? std::nullopt : std::optional(blamed.back().name);
 }
 
 void TestNames::tell(const std::vector<sys::Process>& lineage, const std::string& line) {
-    for (Label* label : responsible(lineage)) {
-        if (label->unread.size() < most_unread && label->unread.find(line) == std::string::npos) {
-            label->unread += line;
+    for (const auto& [label, name, begun_by] : responsible(lineage)) {
+        if (begun_by == Blame::earlier_test || label->unread.size() >= most_unread ||
+            label->unread.find(line) != std::string::npos) {
+            continue;
+        }
+        label->unread += line;
+        if (begun_by == Blame::shared_set_up) {
+            label->unread += "Shared set-up started the process or thread that wrote, so it may "
+                             "not have acted for this test.\n";
         }
     }
 }

@@ -52,12 +52,13 @@ void Supervisor::talk(const seccomp_notif& call, const Trap& trap) {
 }
 
 int Supervisor::take_message(pid_t pid, std::string_view verb, std::string payload) {
-    if (verb == protocol::test) {
+    if (verb == protocol::test || verb == protocol::set_up) {
         for (Scope* scope : payload.empty() ? std::vector<Scope*>{} : scopes_of(pid)) {
             scope->running(payload);
         }
-        tests_.set(pid, std::move(payload));
-        return 0;
+        const bool shared = verb == protocol::set_up || payload.empty();
+        tests_.set(pid, std::move(payload), shared);
+        return tests_.has_unread(pid) ? EROFS : 0;
     }
     if (verb == protocol::check) {
         return tests_.has_unread(pid) ? EROFS : 0;

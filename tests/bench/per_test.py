@@ -8,37 +8,58 @@ from launcher import PYTHON
 from measure import Bench, Command
 
 TOOLS = Path(os.environ.get("BELLJAR_TOOLS", Path(__file__).resolve().parents[2] / "build-tools"))
+RUNNERS = "pytest", "unittest", "node", "jest", "vitest", "mocha"
 
 
 def empty_tests(bench: Bench, runner: str, count: int) -> Command:
+    if runner == "pytest":
+        (bench.project / "empty.py").write_text(
+            f"import pytest\n@pytest.mark.parametrize('n', range({count}))\ndef test(n): pass\n")
+        return [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider", "empty.py"]
     if runner == "unittest":
         (bench.project / "empty.py").write_text(
             "import unittest\nclass It(unittest.TestCase): pass\n"
             f"for n in range({count}): setattr(It, f'test_{{n}}', lambda self: None)\n")
         return [PYTHON, "-m", "unittest", "empty"]
-    start = "const { it } = require('node:test');" if runner == "node" else ""
+    # In suites of 100, since the runners' own time grows with the square of a suite's size.
+    start = "const { describe, it } = require('node:test');" if runner == "node" else ""
     (bench.project / "empty.test.js").write_text(
-        f"{start} for (let n = 0; n < {count}; n++) it(`test ${{n}}`, () => {{}});")
+        f"{start} for (let s = 0; s < {count // 100}; s++) describe(`suite ${{s}}`, () => {{"
+        " for (let n = 0; n < 100; n++) it(`test ${n}`, () => {}); });")
     options = {"node": ["--test", "--test-reporter=dot"], "mocha": ["--reporter=dot"],
                "jest": ["--config={}", "--reporters=summary", "--"], "vitest": ["run", "--globals"]}
     program = "node" if runner == "node" else str(TOOLS / "js/node_modules/.bin" / runner)
     return [program, *options[runner], "empty.test.js"]
 
 
-def hooks(bench: Bench) -> None:
-    """Against belljar without them, so that the sandbox's own cost is left out."""
-    flags = {}
+def without_and_with(bench: Bench, runner: str, count: int) -> dict[str, Command]:
+    """Both run in belljar, so that the sandbox's own cost is left out."""
+    command = empty_tests(bench, runner, count)
+    commands = {}
     for name, key in ("off", "runner_hooks = false"), ("on", "per_test = true"):
         policy = bench.project / f"hooks-{name}.toml"
         policy.write_text(f'[paths]\nprotect = ["state/"]\n[run]\n{key}\n')
-        flags[f"hooks {name}"] = ["--policy", str(policy), "--"]
-    for runner in "unittest", "node", "jest", "vitest", "mocha":
-        for count in 4000, 40_000:
-            command = empty_tests(bench, runner, count)
-            medians = bench.compare(f"{runner} on {count} empty tests", {
-                name: bench.jar(*words, *command) for name, words in flags.items()}, 3)
-            added = (medians["hooks on"] - medians["hooks off"]) / count
-            print(f"  {'for each test':<44}{added * 1000:>10.2f} ms")
+        commands[f"hooks {name}"] = bench.jar("--policy", str(policy), "--", *command)
+    return commands
+
+
+def print_added(off: float, on: float, count: int) -> None:
+    print(f"  {'for each test':<44}{(on - off) / count * 1000:>10.2f} ms", flush=True)
+
+
+def hooks(bench: Bench) -> None:
+    for runner in RUNNERS:
+        off, on = bench.compare(f"{runner} on 4,000 empty tests",
+                                without_and_with(bench, runner, 4000), 3).values()
+        print_added(off, on, 4000)
+
+
+def many_tests(bench: Bench) -> None:
+    """Once each, and with no warm-up: these runs are long."""
+    for runner in RUNNERS:
+        off, on = map(bench.seconds, without_and_with(bench, runner, 40_000).values())
+        print(f"\n{runner} on 40,000 empty tests: {off:.1f} s with hooks off, {on:.1f} s with them")
+        print_added(off, on, 40_000)
 
 
 def fixtures(bench: Bench) -> None:

@@ -7,12 +7,13 @@ line of its own to ran.txt.
 
 import json
 import shutil
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from tools import staged_tool
 from world import need
 
 AWKWARD = ["a b", "A B", "a b c", "it's \"so\"", "a.*[b](c)|$^+?", "größe ✓", "-x,y"]
+CATCH2_NAMES = [*AWKWARD, "a*", "*c", "exclude:z", "#h <&> \\ ~t"]
 
 
 @dataclass
@@ -27,6 +28,7 @@ class Suite:
     hooked: bool = False
     tools: list = field(default_factory=list)
     prepare: list = field(default_factory=list)
+    launched: list = field(default_factory=list)  # The command behind a launcher, which is slow.
 
     def install(self, world):
         for name in self.tools:
@@ -41,6 +43,7 @@ class Suite:
 
 
 def link_node_modules(world):
+    world.write(".npmrc", "update-notifier=false\n")
     modules = world.mkdir("node_modules")
     for entry in (staged_tool(world, "js") / "node_modules").iterdir():
         (modules / entry.name).symlink_to(entry)
@@ -110,7 +113,7 @@ SUITES = {
     "jest": javascript([BIN + "jest", "--testRegex=cjs$"], REQUIRE, "it › "),
     "vitest": javascript([BIN + "vitest", "run"], IMPORT + '"vitest";',
                          "test/it.test.mjs > it > ", "mjs"),
-    "mocha": javascript(["npx", "mocha"], REQUIRE, "it "),
+    "mocha": replace(javascript([BIN + "mocha"], REQUIRE, "it "), launched=["npx", "mocha"]),
     "gtest": Suite(
         ["./it"], claimers=["It.Claims", "It.ClaimsToo"], writer="It.Writes", skipper="It.Skips",
         awkward=["It.a", "It.A", "It.ab"], **compiled("""
@@ -120,16 +123,15 @@ SUITES = {
             TEST(It, Writes) { fopen("ledger.txt", "a"); }
             TEST(It, Skips) { GTEST_SKIP(); }
         """, ["TEST(It, a)", "TEST(It, A)", "TEST(It, ab)"], "-lgtest", "-lgtest_main")),
-    # Catch2 ignores case when it selects.
     "catch2": Suite(
         ["./it"], claimers=["claims", "claims too"], writer="writes", skipper="skips",
-        awkward=AWKWARD[1:], **compiled("""
+        awkward=CATCH2_NAMES, **compiled("""
             #include <catch2/catch.hpp>
             TEST_CASE("claims") { REQUIRE(CLAIM); }
             TEST_CASE("claims too") { REQUIRE(CLAIM); }
             TEST_CASE("writes") { fopen("ledger.txt", "a"); }
             TEST_CASE("skips", "[!shouldfail]") { FAIL(); }
-        """, [f"TEST_CASE({json.dumps(name, ensure_ascii=False)})" for name in AWKWARD[1:]],
+        """, [f"TEST_CASE({json.dumps(name, ensure_ascii=False)})" for name in CATCH2_NAMES],
             "-lCatch2WithMain")),
     "ctest": Suite(["ctest", "--test-dir", "build"], {
         "CMakeLists.txt": r"""

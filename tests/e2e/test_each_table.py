@@ -1,11 +1,13 @@
 """Every runner, with its real tool, on the suite that runner_suites.py has for it."""
 
+import json
 import re
 from xml.etree import ElementTree
 
 import pytest
 
-from runner_suites import SUITES
+from runner_suites import CATCH2_NAMES, SUITES
+from tools import staged_tool
 
 pytestmark = pytest.mark.users("user")
 
@@ -24,7 +26,9 @@ def named(report):
 
 
 def outcomes(report):
-    return sorted((test["name"], test["outcome"]) for test in report["tests"])
+    """Catch2 2 cannot part "a b" from "A B", so those two share a result."""
+    return sorted((name, test["outcome"]) for test in report["tests"] for name in
+                  (["a b", "A B"] if test["name"] == "a b and A B" else [test["name"]]))
 
 
 def fails_bare(world, suite):
@@ -49,7 +53,7 @@ def each_parts_the_tests_and_names_the_writer(world, suite):
 
 def a_plain_run_parts_the_tests_and_names_the_writer(world, suite):
     world.policy(POLICY + "[run]\nper_test = true")
-    result, report = world.report("run", "--", *suite.command)
+    result, report = world.report("run", "--", *suite.launched or suite.command)
     assert (result.returncode, named(report)) == (123, {suite.writer}), result
     assert report["command_status"] == 1
     assert "belljar blocked a write" in result.stdout + result.stderr
@@ -61,7 +65,7 @@ def a_plain_run_parts_the_tests_and_names_the_writer(world, suite):
 
 
 def each_by_file_runs_every_test_once(world, suite):
-    _, report = world.report("each", "--by", "file", "--", *suite.command)
+    _, report = world.report("each", "--by", "file", "--", *suite.launched or suite.command)
     assert len(report["tests"]) == suite.groups
     assert take_ran(world) == list(range(len(suite.awkward)))
 
@@ -83,3 +87,26 @@ def test_the_runner(world, runner):
         a_plain_run_parts_the_tests_and_names_the_writer(world, suite)
     elif runner == "gtest":
         assert named(world.report("run", "--", *suite.command)[1]) == {suite.writer}
+
+
+@pytest.mark.hosts("namespaces")
+def test_catch2_3_parts_tests_of_one_name(world):
+    names = [*CATCH2_NAMES, "a b", "two\nlines"]
+    world.write("it.cpp", """
+        #include <catch2/catch_test_macros.hpp>
+        #include <stdio.h>
+        #define IT(name, number) TEST_CASE(name, "[t" #number "]") { \\
+            fputs(#number " ", fopen("ran.txt", "a")); CHECK(number != 0); }
+        TEST_CASE("a b", "[.]") { FAIL(); }
+    """ + "\n".join(f"IT({json.dumps(name)}, {number})" for number, name in enumerate(names)))
+    catch2 = staged_tool(world, "catch2")
+    built = world.bare("g++", "it.cpp", "-o", "it", f"-I{catch2}/include", f"-L{catch2}/lib",
+                       f"-Wl,-rpath,{catch2}/lib", "-lCatch2Main", "-lCatch2")
+    assert built.returncode == 0, built
+    result, report = world.report("each", "--", "./it")
+    assert outcomes(report) == sorted(
+        [(names[0], "failed"), *((name, "passed") for name in names[1:])]), result
+    assert take_ran(world) == list(range(len(names)))
+    # A test that the command leaves out stays out.
+    _, report = world.report("each", "--", "./it", "[t1]")
+    assert (outcomes(report), take_ran(world)) == ([("A B", "passed")], [1])

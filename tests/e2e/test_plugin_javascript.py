@@ -13,7 +13,7 @@ COMMANDS = {"node": "node --test", "jest": "jest", "vitest": "vitest run --globa
             "mocha": "mocha"}
 HELPER = """
     const fs = require("fs"), os = require("os"), assert = require("assert");
-    const { execSync } = require("child_process");
+    const { execSync, spawn } = require("child_process");
     const { describe, it, before, after, afterEach, beforeAll = before, afterAll = after } =
       globalThis.it ? globalThis : require("node:test");
     const write = (name) => { try { fs.appendFileSync("state/" + name, "x"); } catch {} };
@@ -53,6 +53,9 @@ def test_each_write_is_charged_to_its_test_and_to_no_other(world, runner):
           it("innocent", () => {});
           it("leaves", () => { sleep(1).then(() => { write("timer"); globalThis.rung = true; }); });
           it("waits", async () => { while (!globalThis.rung) await sleep(5); });
+          let left;
+          it("spawns", () => { left = spawn("sh", ["-c", "read line; echo x >> state/left"]); });
+          it("outlasts", () => new Promise((resolve) => left.on("exit", resolve).stdin.end()));
           it("sees nothing of the hooks", () => {
             assert.equal(process.env.NODE_OPTIONS, "--no-warnings");
             assert.doesNotMatch(execSync("env") + "", /BELLJAR_|^PATH=.*\\/lib:/m);
@@ -65,6 +68,8 @@ def test_each_write_is_charged_to_its_test_and_to_no_other(world, runner):
     """}, script="NODE_OPTIONS=--no-warnings {}")
     guilty = ["itself", "child", "unawaited", "afterwards"]
     assert all(charged.pop(name).endswith(" " + name) for name in guilty), result
+    assert re.fullmatch(r"\(a process that .* spawns left running, or else .* outlasts\)",
+                        charged.pop("left"))
     # A timer that fires before its test has ended is that test's.
     timer = charged.pop("timer")
     assert re.search(r"leaves( left running.*\))?$", timer)

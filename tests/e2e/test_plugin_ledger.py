@@ -127,3 +127,41 @@ def test_neither_a_fork_nor_a_second_attempt_excuses_a_write(world, flags):
                 attempts.append(write())
     """, *flags)
     assert failed == named == {"test_it.py::test_always", "test_it.py::test_once"}, result.stdout
+
+
+@pytest.mark.users("root")
+def test_what_outlives_its_test_gets_no_later_test_blamed(world):
+    result, failed, named = run_pytest(world, """
+        from helper import *
+        from concurrent.futures import ThreadPoolExecutor
+        left = {}
+
+        def start(script):
+            return subprocess.Popen(["sh", "-c", script], stdin=-1, stdout=-1)
+
+        WAITS = "read line; echo x >> ledger.txt"
+
+        @pytest.fixture(scope="session")
+        def server(): return start(WAITS)
+
+        def test_leaves(server):
+            left["child"] = start(WAITS)
+            left["daemon"] = start(f"exec 3<&0; ({WAITS}) <&3 &")
+            left["daemon"].wait()
+            left["thread"] = ThreadPoolExecutor(1)
+            left["thread"].submit(int).result()
+
+        def test_child(): left["child"].communicate()
+        def test_daemon(): left["daemon"].communicate()
+        def test_thread(): left["thread"].submit(write).result()
+        def test_own_thread(): ThreadPoolExecutor(1).submit(write).result()
+        def test_own_daemon(): start(f"exec 3<&0; ({WAITS}) <&3 &").communicate()
+        def test_server(server): server.communicate()
+    """)
+    assert failed == {f"test_it.py::test_{name}" for name in ("own_thread", "own_daemon", "server")}
+    assert named - failed == {
+        f"(a {kind} that test_it.py::test_leaves left running, or else test_it.py::test_{name})"
+        for kind, name in (("process", "child"), ("process", "daemon"), ("thread", "thread"))}
+    assert result.returncode == 123
+    assert "may not have acted for this test" in result.stdout.partition("_ test_server _")[2]
+    assert "may not have acted" not in result.stdout.partition("_ test_server _")[0]

@@ -13,6 +13,7 @@ struct ListedTest {
     bool disabled = false; ///< The runner lists it and does not run it.
     /// Where Listing::programs has the compiled program that holds it, if listing made one.
     std::optional<std::size_t> program;
+    bool joins_previous = false; ///< The runner cannot select one of the two without the other.
 };
 
 /// A test program as its build tool would start it.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "belljar/sys/fd.hpp"
 #include "belljar/sys/processes.hpp"
 #include "belljar/watch/attempt.hpp"
 
@@ -7,16 +8,19 @@
 
 namespace belljar::watch {
 
-/// A thread's process and its ancestors, the nearest first, up to and without `root`.
+/// A thread's process and its ancestors, the nearest first, up to and without `root`. Any thread
+/// but a main one stands before them, with no name.
 std::vector<sys::Process> lineage_of(pid_t thread, pid_t root);
 
 /// Fills in the attempt's program and script.
 void name_program(Attempt& attempt, pid_t pid);
 
-/// Which processes have said that they run which test.
+/// Which processes have said that they run which test, and since when. A thread or a child belongs
+/// to the test during which it began.
 class TestNames {
 public:
-    void set(pid_t thread, std::string name);
+    /// `shared`: what begins from now on is there to serve later tests too.
+    void set(pid_t thread, std::string name, bool shared);
 
     bool empty() const { return labels_.empty(); }
 
@@ -30,19 +34,38 @@ public:
     std::string take_unread(pid_t thread);
 
 private:
-    struct Label {
-        std::uint64_t process_started = 0;
-        std::uint64_t since = 0; ///< In the same clock ticks.
+    /// Clock ticks are longer than many a test, so within one the order of pids decides.
+    using Moment = std::pair<std::uint64_t, pid_t>;
+
+    struct Period {
+        Moment start;
         std::string name;
-        std::string unread; ///< Lines about blocked writes that it has not fetched.
+        bool shared = false;
     };
 
+    struct Label {
+        std::uint64_t process_started = 0;
+        std::vector<Period> periods; ///< The last is the present.
+        std::string unread;          ///< Lines about blocked writes that it has not fetched.
+    };
+
+    struct Blame {
+        Label* label = nullptr;
+        std::string name;
+        enum { running_test, shared_set_up, earlier_test } begun_by = running_test;
+    };
+
+    Moment now();
+    /// For a write by the label's own main thread, or by `offspring` or one of its descendants.
+    static Blame blame(Label& label, const sys::Process* offspring);
     /// The nearest first.
-    std::vector<Label*> responsible(const std::vector<sys::Process>& lineage);
+    std::vector<Blame> responsible(const std::vector<sys::Process>& lineage);
     void forget_the_dead();
 
     std::map<pid_t, Label> labels_;
     std::size_t sweep_at_ = 0;
+    Moment last_word_of_the_dead_;
+    sys::Fd load_average_;
 };
 
 } // namespace belljar::watch

@@ -6,10 +6,12 @@
 // with ENOTDIR and does nothing.
 //
 //   setxattr(path, "hello", "")    Succeeds.
-//   setxattr(path, "test", NAME)   From now on, this process and all beneath it run the test NAME;
-//                                  an empty NAME ends that. Where several ancestors of a writer
-//                                  name a test, the report takes the outermost.
 //   setxattr(path, "check", "")    Fails with EROFS if there are blocked writes to fetch.
+//   setxattr(path, "test", NAME)   From now on, this process, and the threads and children that it
+//                                  starts, run the test NAME; an empty NAME ends that. Where
+//                                  several ancestors of a writer name a test, the report takes
+//                                  the outermost. It answers as "check" does.
+//   setxattr(path, "setup", NAME)  The same, but what it starts belongs to whichever test runs.
 //   open(path, O_RDWR)             A file with a line of text for each kind of ledger write that
 //                                  was blocked beneath this process, under a test's name, since it
 //                                  last fetched them. With on_ledger_write = "warn" there are none.
@@ -22,6 +24,7 @@ namespace belljar::watch::protocol {
 inline constexpr const char* path = "/dev/null/belljar";
 inline constexpr const char* hello = "hello";
 inline constexpr const char* test = "test";
+inline constexpr const char* set_up = "setup";
 inline constexpr const char* check = "check";
 inline constexpr const char* adopt = "adopt";
 

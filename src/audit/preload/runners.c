@@ -51,8 +51,8 @@ static bool is_given(const void* volatile pointer) { return pointer; }
 
 INTERPOSED int setxattr(const char* path, const char* name, const void* value, size_t size,
                         int flags) {
-    if (is_given(path) && equal(path, SUPERVISOR) && equal(name, "test") && !is_pytest &&
-        audit_log()) {
+    if (is_given(path) && equal(path, SUPERVISOR) &&
+        (equal(name, "test") || equal(name, "setup")) && !is_pytest && audit_log()) {
         note_test(value, size);
     }
     return NEXT(setxattr)(path, name, value, size, flags);
@@ -60,6 +60,7 @@ INTERPOSED int setxattr(const char* path, const char* name, const void* value, s
 
 INTERPOSED int mkdir(const char* path, mode_t mode) {
     const char* test = is_given(path) ? after(path, SUPERVISOR "/test/") : NULL;
+    test = !test && is_given(path) ? after(path, SUPERVISOR "/setup/") : test;
     if (test && audit_log()) {
         node_settle();
         note_test(test, length(test));

@@ -5,6 +5,8 @@ set -eu
 exchange=${0%/*}
 tests=$exchange/tests
 S=$(printf '\037')
+W=$(printf '\036')
+N=$(printf '\035')
 
 # remember PROGRAM ARGUMENT...: keeps how the build tool starts a test program, in $program.
 remember() {

@@ -3,8 +3,9 @@
 'use strict';
 
 // Tests replace the functions of fs.
-const { lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, symlinkSync, unlinkSync } =
-  require('fs');
+const {
+  existsSync, lstatSync, mkdirSync, readdirSync, readlinkSync, renameSync, symlinkSync, unlinkSync,
+} = require('fs');
 const { threadId } = require('worker_threads');
 
 const NEVER_LINKED = /^(\.t\d+(-\d+)?|jest_\w+|node-compile-cache)$/;
@@ -24,11 +25,10 @@ function attempt(action, ...values) {
 
 /** One shared directory, and the running test's own. */
 class Place {
-  constructor(shared) {
+  constructor(shared, name) {
     this.shared = shared;
-    this.parent = `${shared}/.t${process.pid}-${threadId}`;
+    this.name = name;
     this.own = null;
-    this.count = 0;
     this.scan = {};
     this.families = new Map();
   }
@@ -66,17 +66,8 @@ class Place {
     return names && names.every(isOurs) ? names : null;
   }
 
-  renew() {
-    const last = this.own;
-    let links = this.linksIfUntouched();
-    this.own = `${this.parent}/${++this.count}`;
-    if (links && attempt(renameSync, last, this.own)) {
-      attempt(symlinkSync, '..', last);
-    } else {
-      links = [];
-      while (attempt(lstatSync, this.own)) this.own = `${this.parent}/${++this.count}`;
-      attempt(mkdirSync, this.own, { recursive: true, mode: 0o700 });
-    }
+  /** Leaves links to the named entries, where there are these now. */
+  relink(links) {
     const missing = new Set(this.namedEntries());
     for (const name of links) {
       if (!missing.delete(name)) attempt(unlinkSync, `${this.own}/${name}`);
@@ -89,14 +80,36 @@ exports.Directories = class {
   /** `settings` is the value of BELLJAR_HOOKS. */
   constructor(settings) {
     const [tmp, state, ...variables] = settings.split('\t');
-    this.places = [new Place(tmp), new Place(state)];
+    this.places = [new Place(tmp, 't'), new Place(state, 's')];
+    this.parent = `${tmp}/.t${process.pid}-${threadId}`;
+    this.count = 0;
     this.sharedValues = variables.map((entry) => entry.split(/=(.*)/s));
     // Any other value of a variable is the suite's own, and is left alone.
     this.ourValues = new Set(this.sharedValues.map(([, value]) => value));
   }
 
+  renew() {
+    const pair = () => `${this.parent}/${this.count}`;
+    const last = pair();
+    const links = this.places.map((place) => place.linksIfUntouched());
+    this.count++;
+    const isRecycled = links.every(Boolean) && attempt(renameSync, last, pair());
+    if (isRecycled) {
+      attempt(symlinkSync, '.', last);
+    } else {
+      while (existsSync(pair())) this.count++;
+    }
+    const isFirst = !isRecycled && !existsSync(this.parent);
+    this.places.forEach((place, index) => {
+      place.own = `${pair()}/${place.name}`;
+      if (!isRecycled) attempt(mkdirSync, place.own, { recursive: true, mode: 0o700 });
+      if (isFirst) attempt(symlinkSync, place.shared, `${this.parent}/${place.name}`);
+      place.relink(isRecycled ? links[index] : []);
+    });
+  }
+
   enter(environments) {
-    for (const place of this.places) place.renew();
+    this.renew();
     this.point(environments, (value) => this.places.reduce(
       (text, place) => text.replaceAll(place.shared, place.own), value));
   }

@@ -27,10 +27,19 @@ function conceal(env) {
   }
 }
 
+function errorFor(writes) {
+  if (writes.length === 0) return null;
+  const error = new Error(
+    `belljar blocked a write to a ledger: ${[...new Set(writes)].join('\n  ')}\n` +
+    'Point the test at $TMPDIR.');
+  error.stack = `Error: ${error.message}`;
+  return error;
+}
+
 class Harness {
   constructor(settings) {
     // The supervisor knows one name for a process, whose threads may each be running a file.
-    this.isWatched = Boolean(settings) && isMainThread && supervisor.isPresent();
+    this.isWatched = Boolean(settings) && isMainThread && supervisor.greet();
     const perTest = settings?.includes('\t') && !session.isTrial;
     this.directories = perTest ? new Directories(settings) : null;
     this.running = new Set();
@@ -64,8 +73,10 @@ class Harness {
     return this.soleTest()?.name ?? (this.file && `(${this.file}, outside any test)`);
   }
 
+  /** False if there are writes to collect. */
   announce(label = this.label()) {
-    if (this.isWatched) supervisor.announce(label);
+    const verb = this.running.size > 0 || this.inStrayTimer ? 'test' : 'setup';
+    return !this.isWatched || supervisor.announce(verb, label);
   }
 
   /** Charges the writes that were blocked until now to the running test, if there is just one. */
@@ -86,40 +97,41 @@ class Harness {
       this.records.set(test, { name, writes: [] });
       session.log(`B${name}`);
     }
-    this.collectWrites();
+    if (this.running.size > 0) this.collectWrites();
     this.inStrayTimer = false;
     this.crowded ||= this.running.size > 0;
     this.running.add(this.records.get(test));
     // A test that joins others shares their directories, which must not change under them.
     if (!this.crowded) this.directories?.enter(this.environments());
     if (this.isWatched) this.watchTimers();
-    this.announce();
+    // Earlier writes are not this test's. belljar reports them when the run ends.
+    if (!this.announce()) supervisor.fetchWrites();
   }
 
   /** An error if the test has tried to write a ledger, in this attempt or an earlier one. */
   offence(test) {
     this.collectWrites();
-    const writes = this.records.get(test)?.writes ?? [];
-    if (writes.length === 0) return null;
-    const error = new Error(
-      `belljar blocked a write to a ledger: ${[...new Set(writes)].join('\n  ')}\n` +
-      'Point the test at $TMPDIR.');
-    error.stack = `Error: ${error.message}`;
-    return error;
+    return errorFor(this.records.get(test)?.writes ?? []);
   }
 
-  /** `outcome` is "passed", "skipped" or "failed". Does nothing for a test that is not running. */
-  end(test, outcome) {
+  /**
+   * `judge` gets the test's offence, and returns "passed", "skipped" or "failed". Does nothing for
+   * a test that is not running.
+   */
+  end(test, judge) {
     const record = this.records.get(test);
+    const isCharged = record === this.soleTest() && !this.inStrayTimer;
     if (!this.running.delete(record)) return;
-    // A failure is logged as a test that never ended, so that a retry can still pass.
-    if (outcome === 'skipped') session.log(`S${record.name}`);
-    if (outcome !== 'failed') session.log(`E${record.name}`);
     if (this.running.size === 0) {
       this.crowded = Boolean(this.staysCrowded);
       this.directories?.leave(this.environments());
-      this.announce();
+      const writes = this.announce() ? [] : supervisor.fetchWrites();
+      if (isCharged) record.writes.push(...writes);
     }
+    const outcome = judge(errorFor(record.writes));
+    // A failure is logged as a test that never ended, so that a retry can still pass.
+    if (outcome === 'skipped') session.log(`S${record.name}`);
+    if (outcome !== 'failed') session.log(`E${record.name}`);
   }
 
   /** Calls back once the file operations that nobody awaited are done: they are this test's. */

@@ -39,11 +39,12 @@ function makeHandler(harness, file, project) {
       harness.begin(test, nameOf(test));
     } else if (name === 'test_done') {
       await harness.settled();
-      const offence = harness.offence(test);
-      if (offence) test.errors.push(offence);
-      harness.end(test, test.errors.length > 0 ? 'failed' : 'passed');
+      harness.end(test, (offence) => {
+        if (offence) test.errors.push(offence);
+        return test.errors.length > 0 ? 'failed' : 'passed';
+      });
     } else if (name === 'test_skip') {
-      harness.end(test, 'skipped');
+      harness.end(test, () => 'skipped');
     }
   };
 }

@@ -43,10 +43,11 @@ function listen(harness, runner) {
   }));
   runner.hookUp = (name, done) => hookUp.call(runner, name, (...results) => harness.settle(() => {
     if (current) {
-      const offence = harness.offence(original(current));
-      if (offence && ['passed', 'pending'].includes(current.state)) runner.fail(current, offence, true);
-      const outcome = { passed: 'passed', pending: 'skipped' }[current.state] ?? 'failed';
-      harness.end(original(current), outcome);
+      harness.end(original(current), (offence) => {
+        const outcome = { passed: 'passed', pending: 'skipped' }[current.state];
+        if (offence && outcome) runner.fail(current, offence, true);
+        return (!offence && outcome) || 'failed';
+      });
       current = null;
     }
     done(...results);

@@ -13,7 +13,8 @@ function wrap(harness, Test, fileOf) {
   const isInTest = (node) => Boolean(node?.parent) && (node.constructor === Test || isInTest(node.parent));
   const isUnwanted = (suite) => session.isListing || (session.chosenName !== undefined &&
     suite?.parent && !isInTest(suite) && !session.chosenName.startsWith(`${nameOf(suite)} > `));
-  const running = new WeakSet();
+  // A real TestHook would cost as much as a test.
+  const settling = { run: () => harness.settled() };
   const { postRun, run } = Test.prototype;
 
   Test.prototype.run = function (...values) {
@@ -24,10 +25,7 @@ function wrap(harness, Test, fileOf) {
         this.fn = () => {};
         this.skip();
       } else if (!this.skipped) {
-        running.add(this);
-        if (harness.waitsForFiles) {
-          this.createHook?.('after', () => harness.settled(), { parent: this, hookType: 'after' });
-        }
+        if (harness.waitsForFiles) this.hooks?.after?.push(settling);
         harness.enterFile(fileOf(this));
         harness.begin(this, nameOf(this));
       }
@@ -36,14 +34,13 @@ function wrap(harness, Test, fileOf) {
   };
 
   Test.prototype.postRun = function (...values) {
-    if (running.delete(this)) {
-      const offence = harness.offence(this);
+    harness.end(this, (offence) => {
       if (offence) {
         Object.assign(this, { skipped: false, isTodo: false, expectFailure: false, passed: false });
         this.fail(offence);
       }
-      harness.end(this, this.skipped || this.isTodo ? 'skipped' : this.passed ? 'passed' : 'failed');
-    }
+      return this.skipped || this.isTodo ? 'skipped' : this.passed ? 'passed' : 'failed';
+    });
     return postRun.apply(this, values);
   };
 }

@@ -2,7 +2,7 @@
 'use strict';
 
 // Tests replace the functions of fs.
-const { closeSync, mkdirSync, openSync, readFileSync } = require('fs');
+const { access, closeSync, mkdirSync, openSync, readFileSync } = require('fs');
 
 const ADDRESS = '/dev/null/belljar';
 const LONGEST_NAME = 1000; // It must fit in a path, at three bytes for each.
@@ -16,9 +16,15 @@ function say(message) {
   }
 }
 
-exports.isPresent = () => say('hello');
+exports.greet = () => {
+  // Starts libuv's threads. They work for every test, so they must not begin during one.
+  access('/', () => {});
+  return say('hello');
+};
 
-exports.announce = (name) => say(`test/${name.replaceAll('\0', '\\x00').slice(0, LONGEST_NAME)}`);
+/** `verb` is "test" or "setup". False if there are writes to fetch. */
+exports.announce = (verb, name) =>
+  say(`${verb}/${name.replaceAll('\0', '\\x00').slice(0, LONGEST_NAME)}`);
 
 /** A line for each ledger write that was blocked since the last call. */
 exports.fetchWrites = () => {

@@ -29,8 +29,7 @@ function follow(harness, state, realm) {
   const running = new Set();
   let { current } = state;
 
-  const finish = (test) => {
-    const offence = harness.offence(test);
+  const finish = (test) => harness.end(test, (offence) => {
     if (offence) {
       const { name, message, stack } = offence;
       // From version 5, errors are printed from the record of each attempt.
@@ -41,14 +40,15 @@ function follow(harness, state, realm) {
       test.result.pending = false;
       test.mode = 'run';
     }
-    harness.end(test, { pass: 'passed', skip: 'skipped' }[test.result.state] ?? 'failed');
-    running.delete(test);
-  };
+    return { pass: 'passed', skip: 'skipped' }[test.result.state] ?? 'failed';
+  });
 
   const set = (task) => {
     current = task;
     // A result gets its duration last, after retries and hooks, and before it is reported.
-    for (const test of running) if (test.result?.duration !== undefined) finish(test);
+    for (const test of running) {
+      if (test.result?.duration !== undefined && running.delete(test)) finish(test);
+    }
     if (!task) {
       harness.enterFile('');
     } else if (task.filepath) {

@@ -70,11 +70,8 @@ class Hooks:
         self.is_running = False
         self.current: Any = None
         self.chosen: list[Any] = []
-        self.announce(OUTSIDE)
-
-    def announce(self, name: str) -> None:
         if self.watched:
-            announce(name)
+            announce(OUTSIDE)
 
     def log(self, *entries: str) -> None:
         if self.schedule:
@@ -142,8 +139,8 @@ class Hooks:
     def listen(self, result: TestResult) -> TestResult:
         add_failure: Callable[..., None] = result.addFailure
 
-        def failed_by_writes(test: TestCase) -> bool:
-            writes = fetch_writes() if self.watched and test is self.current else []
+        def failed_by_writes(test: TestCase, fetch: Callable[[], list[str]]) -> bool:
+            writes = fetch() if self.watched and test is self.current else []
             if writes:
                 add_failure(test, (AssertionError, AssertionError(complaint(writes)), None))
                 self.log("F" + test.id())
@@ -156,13 +153,12 @@ class Hooks:
                 self.directories.renew(link_all=True)
                 self.directories.point_variables(own=True)
             if self.watched:
-                announce(test.id())
-                fetch_writes()  # Those are not this test's. belljar reports them at the end.
+                announce(test.id(), is_test=True)  # belljar reports earlier writes at the end.
             inner(test)
 
         def add(kind: str, inner: Callable[..., None], test: TestCase, *details: Any,
                 **named: Any) -> None:
-            if kind != "F" and failed_by_writes(test):
+            if kind != "F" and failed_by_writes(test, fetch_writes):
                 return
             if kind and test is self.current:
                 self.log(kind + test.id())
@@ -176,11 +172,10 @@ class Hooks:
             inner(test, subtest, err)
 
         def stop(inner: Callable[..., None], test: TestCase) -> None:
-            failed_by_writes(test)
+            failed_by_writes(test, lambda: announce(OUTSIDE))
             inner(test)
             if self.directories:
                 self.directories.point_variables(own=False)
-            self.announce(OUTSIDE)
             self.log("E" + test.id())
             self.current = None
 

@@ -1,8 +1,8 @@
 """Gives each test a temporary and a state directory of its own.
 
-Imports and shared set-up run in the sandbox's shared directories. A test's directories lie beneath
-those, and hold links to what is there. Their paths work until the run ends, since a library may
-keep one that it first saw.
+Imports and shared set-up run in the sandbox's shared directories. A test's own hold links to what
+is there. They are {tmp}/.tPID/NUMBER/t and s, side by side so that one rename moves both. Their
+paths work until the run ends, since a library may keep one that it first saw.
 """
 
 from __future__ import annotations
@@ -25,58 +25,22 @@ CLOCK_TICK = 0.02
 class Place:
     """One shared directory, and the running test's own."""
 
-    def __init__(self, shared: str) -> None:
+    def __init__(self, shared: str, name: str) -> None:
         self.shared = shared
+        self.name = name
         self.own = shared
-        self.count = 0
         self.links: set[str] = set()
         self.from_imports: list[str] | None = None
         self.families: dict[str, str] = {}
         self.named: list[str] = []
         self.changed = self.scanned = 0.0
 
-    def renew(self, link_all: bool) -> None:
-        if self.from_imports is None:
-            self.from_imports = self.named_entries()
-        parent = f"{self.shared}/.t{real.getpid()}"
-        if not (self.own.startswith(parent + "/") and self.recycle(parent)):
-            self.create(parent)
-        self.link(self.named_entries() if link_all else self.from_imports)
-
-    def next_path(self, parent: str) -> str:
-        self.count += 1
-        return f"{parent}/{self.count}"
-
-    def recycle(self, parent: str) -> bool:
-        """Renames the last test's directory if it is as new, and leaves a link to the shared one.
-
-        On a disk that costs a third of making a directory and removing it at the end.
-        """
-        last = self.own
-        with suppress(OSError):
-            if real.lstat(last).st_mode == stat.S_IFDIR | 0o700:
-                names = real.listdir(last)
-                if all(real.readlink(f"{last}/{name}") == f"{self.shared}/{name}"
-                       for name in names):
-                    path = self.next_path(parent)
-                    real.rename(last, path)
-                    self.own, self.links = path, set(names)
-                    real.symlink("..", last)
-        return self.own != last
-
-    def create(self, parent: str) -> None:
-        self.links = set()
-        while True:
-            self.own = self.next_path(parent)
-            try:
-                real.mkdir(self.own, 0o700)
-                return
-            except FileExistsError:
-                pass
-            except FileNotFoundError:
-                with suppress(FileExistsError):
-                    real.mkdir(self.shared, 0o700)
-                real.mkdir(parent, 0o700)
+    def is_as_new(self) -> bool:
+        if real.lstat(self.own).st_mode != stat.S_IFDIR | 0o700:
+            return False
+        self.links = set(real.listdir(self.own))
+        return all(real.readlink(f"{self.own}/{name}") == f"{self.shared}/{name}"
+                   for name in self.links)
 
     def family_of(self, name: str) -> str:
         if name not in self.families:
@@ -118,19 +82,62 @@ class Directories:
         """`settings` holds, between tabs, {tmp}, {state}, and NAME=VALUE for each variable that
         points into them."""
         tmp, state, *variables = settings.split("\t")
-        self.tmp = Place(tmp)
-        self.state = Place(state)
+        self.places = self.tmp, self.state = Place(tmp, "t"), Place(state, "s")
+        self.pair = ""  # The directory that holds the running test's two.
+        self.count = 0
         self.shared_values = dict(entry.partition("=")[::2] for entry in variables)
         # Any other value of a variable is the suite's own, and is left alone.
         self.our_values = {tmp, *self.shared_values.values()}
 
     def renew(self, link_all: bool) -> None:
         """Makes the next test's. They link to what imports made, or to all that is shared."""
-        for place in self.tmp, self.state:
-            place.renew(link_all)
+        parent = f"{self.tmp.shared}/.t{real.getpid()}"
+        if not (self.pair.startswith(parent + "/") and self.recycle(parent)):
+            self.create(parent)
+        for place in self.places:
+            place.own = f"{self.pair}/{place.name}"
+            if place.from_imports is None:
+                place.from_imports = place.named_entries()
+            place.link(place.named_entries() if link_all else place.from_imports)
+
+    def next_path(self, parent: str) -> str:
+        self.count += 1
+        return f"{parent}/{self.count}"
+
+    def recycle(self, parent: str) -> bool:
+        """Renames the last test's pair if it is as new, and makes its paths lead to the shared one.
+
+        That costs less than making directories and removing them at the end.
+        """
+        last = self.pair
+        with suppress(OSError):
+            if self.tmp.is_as_new() and self.state.is_as_new():
+                path = self.next_path(parent)
+                real.rename(last, path)
+                self.pair = path
+                real.symlink(".", last)
+        return self.pair != last
+
+    def create(self, parent: str) -> None:
+        while True:
+            self.pair = self.next_path(parent)
+            try:
+                real.mkdir(self.pair, 0o700)
+                break
+            except FileExistsError:
+                pass
+            except FileNotFoundError:
+                with suppress(FileExistsError):
+                    real.mkdir(self.tmp.shared, 0o700)
+                real.mkdir(parent, 0o700)
+                for place in self.places:
+                    real.symlink(place.shared, f"{parent}/{place.name}")
+        for place in self.places:
+            real.mkdir(f"{self.pair}/{place.name}", 0o700)
+            place.links = set()
 
     def link_all(self) -> None:
-        for place in self.tmp, self.state:
+        for place in self.places:
             place.link(place.named_entries())
 
     def point_variables(self, own: bool) -> None:

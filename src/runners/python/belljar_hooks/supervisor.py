@@ -22,8 +22,13 @@ def supervised() -> bool:
     return say(b"hello")
 
 
-def announce(name: str) -> None:
-    say(b"test", encode(name)[:LONGEST_NAME])
+def announce(name: str, is_test: bool = False) -> list[str]:
+    """Names the code that runs from now on, and returns what fetch_writes() would.
+
+    Unless it is a test's, the threads and children that it starts serve every test.
+    """
+    quiet = say(b"test" if is_test else b"setup", encode(name)[:LONGEST_NAME])
+    return [] if quiet else fetch_writes()
 
 
 def fetch_writes() -> list[str]:

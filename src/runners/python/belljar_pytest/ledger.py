@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import pytest
 from belljar_hooks.common import real
 from belljar_hooks.supervisor import announce, complaint, fetch_writes
@@ -32,6 +34,8 @@ def fail(report: pytest.TestReport, writes: list[str]) -> None:
 class Ledger:
     def __init__(self) -> None:
         self.process = real.getpid()
+        self.test = ""
+        self.unreported: list[str] = []
         self.writes: list[str] = []  # The running test's, in all of its attempts.
         announce(COLLECTION)
 
@@ -52,16 +56,24 @@ class Ledger:
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
-        announce(item.nodeid)
-        fetch_writes()  # Those are not this test's. belljar reports them when the run ends.
-        self.writes = []
+        self.test, self.writes, self.unreported = item.nodeid, [], []
+        announce(self.test, is_test=True)  # belljar reports earlier writes when the run ends.
         yield
+
+    @hook(hookwrapper=True)
+    def pytest_fixture_setup(self, request: Any) -> Wrapper:
+        is_shared = request.scope != "function"
+        if is_shared:
+            self.unreported += announce(self.test)
+        yield
+        if is_shared:
+            self.unreported += announce(self.test, is_test=True)
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
         # pytest-forked runs the test in a child, which hears of writes only under its own name.
         if real.getpid() != self.process:
-            announce(item.nodeid)
+            announce(item.nodeid, is_test=True)
         yield
 
     @hook(hookwrapper=True, tryfirst=True)
@@ -69,7 +81,7 @@ class Ledger:
         report = (yield).get_result()
         # A write by a fixture waits for the call's report, so that the test still runs.
         if report.when != "setup" or not report.passed:
-            fresh = fetch_writes()
+            fresh, self.unreported = self.unreported + fetch_writes(), []
             self.writes += [line for line in fresh if line not in self.writes]
             # A second attempt that writes nothing does not excuse the first.
             if fresh or (self.writes and report.when != "teardown"):
