@@ -3,11 +3,10 @@
 #include "belljar/audit/log.hpp"
 #include "belljar/audit/names.hpp"
 #include "belljar/audit/runtime_logs.hpp"
-#include "belljar/sys/embedded.hpp"
+#include "belljar/conditions/preloaded.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
-#include "preload/carrier.h"
 #include "preload/executable.h"
 #include "preload/log.h"
 #include "preload/variables.h"
@@ -165,24 +164,6 @@ std::set<std::string> known_names(const host::Caller& caller, const plan::Variab
     return names;
 }
 
-void attach_library(sandbox::Request& request, const Log& log) {
-    plan::Options& options = request.options;
-    options.library.push_back({CARRIER_LIBRARY, sys::embedded("audit.so")});
-    options.additions.push_back({CARRIER_PRELOAD, "{lib}/" CARRIER_LIBRARY, ':'});
-    options.additions.push_back({CARRIER_ASAN, CARRIER_ASAN_OPTION, ':'});
-    options.additions.push_back({CARRIER_STATE, fmt::format("{},0,0", log.segment())});
-}
-
-/// No audited parent starts the first program, so it is looked at here.
-executable inspect_command(const sandbox::Request& request, const plan::Variables& variables) {
-    const auto path = variables.find("PATH");
-    executable found{};
-    inspect_executable(request.command.front().c_str(),
-                       path == variables.end() ? "/bin:/usr/bin" : path->second.value.c_str(),
-                       &found);
-    return found;
-}
-
 Result<plan::Variables> granted_by_policy(const sandbox::Request& request,
                                           const sandbox::Outcome& outcome) {
     const auto cache = outcome.environment.find("XDG_CACHE_HOME");
@@ -205,9 +186,9 @@ Result<Reads> watch_reads(sandbox::Request request, bool all_names) {
     if (!log) {
         return failure(log);
     }
-    const executable first = inspect_command(request, *widest);
+    const executable first = conditions::carry_library(request, CARRIER_LIBRARY, "audit.so");
     if (first.preload) {
-        attach_library(request, *log);
+        request.options.additions.push_back({CARRIER_STATE, fmt::format("{},0,0", log->segment())});
     }
     const bool in_go =
         first.obstacle != nullptr && std::string_view(first.obstacle).starts_with("Go ");

@@ -105,20 +105,6 @@ Result<std::string> single_value(const Variation& setting, std::string fallback)
     return setting.values.front();
 }
 
-void accompany(sandbox::Request& request, std::function<void(pid_t root)> start,
-               std::function<void()> end) {
-    request.on_start = [earlier = request.on_start, start = std::move(start)](pid_t root) {
-        if (earlier) {
-            earlier(root);
-        }
-        start(root);
-    };
-    request.on_end = [earlier = request.on_end, end = std::move(end)] {
-        end();
-        if (earlier) {
-            earlier();
-        }
-    };
-}
+Result<Variations> vary_seeds(const Survey& survey) { return take_turns(survey, {}); }
 
 } // namespace belljar::conditions

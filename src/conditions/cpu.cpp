@@ -1,11 +1,9 @@
 // The condition `cpu`: one core, shared with threads that spin.
-#include "belljar/conditions/condition.hpp"
+#include "belljar/conditions/background.hpp"
 
 #include "belljar/sys/text.hpp"
 
 #include <sched.h>
-
-#include <thread>
 
 namespace belljar::conditions {
 namespace {
@@ -26,28 +24,9 @@ Result<int> choose_cpu(std::uint64_t seed) {
     return cpus[seed % cpus.size()];
 }
 
-class BusyThreads : public Effect {
+class BusyThreads : public Background {
 public:
-    void start(int core, std::uint64_t count) {
-        cpu_set_t only;
-        CPU_ZERO(&only);
-        CPU_SET(core, &only);
-        while (threads_.size() < count) {
-            threads_.emplace_back([](const std::stop_token& stop) {
-                while (!stop.stop_requested()) {
-                }
-            });
-            pinned_ &=
-                ::pthread_setaffinity_np(threads_.back().native_handle(), sizeof only, &only) == 0;
-        }
-    }
-
-    void stop() {
-        for (std::jthread& thread : threads_) {
-            thread.request_stop();
-        }
-        threads_.clear();
-    }
+    BusyThreads(int core, std::uint64_t count) : core_(core), count_(count) {}
 
     std::optional<std::string> missed(const sandbox::Outcome& /*run*/) const override {
         if (!pinned_) {
@@ -57,7 +36,21 @@ public:
     }
 
 private:
-    std::vector<std::jthread> threads_;
+    void start(pid_t /*root*/) override {
+        cpu_set_t only;
+        CPU_ZERO(&only);
+        CPU_SET(core_, &only);
+        for (std::uint64_t made = 0; made < count_; ++made) {
+            std::jthread& thread = spawn([](const std::stop_token& end) {
+                while (!end.stop_requested()) {
+                }
+            });
+            pinned_ &= ::pthread_setaffinity_np(thread.native_handle(), sizeof only, &only) == 0;
+        }
+    }
+
+    int core_;
+    std::uint64_t count_;
     bool pinned_ = true;
 };
 
@@ -75,12 +68,8 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
     if (!core) {
         return failure(core);
     }
-    auto threads = std::make_unique<BusyThreads>();
     request.cpu = *core;
-    accompany(
-        request, [&all = *threads, on = *core, many = *count](pid_t) { all.start(on, many); },
-        [&all = *threads] { all.stop(); });
-    return threads;
+    return Background::attach(request, std::make_unique<BusyThreads>(*core, *count));
 }
 
 } // namespace
@@ -88,7 +77,7 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
 constinit const Condition cpu{
     .name = "cpu",
     .cure = "wait for the event itself, not for a length of time, and assume no number of cores",
-    .vary = [](const Survey& survey) -> Result<Variations> { return take_turns(survey, {}); },
+    .vary = vary_seeds,
     .apply = apply,
     .describe = [](const Variation&) { return std::string("one core, shared with busy threads"); },
 };

@@ -1,7 +1,7 @@
 // The condition `memory`: past a limit on what the processes really use, the largest is killed, as
 // a container's out-of-memory killer does. A limit on address space would break the JVM, Go and
 // AddressSanitizer whatever they use, and a cgroup takes privileges.
-#include "belljar/conditions/condition.hpp"
+#include "belljar/conditions/background.hpp"
 
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/processes.hpp"
@@ -9,7 +9,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <thread>
 
 namespace belljar::conditions {
 namespace {
@@ -57,22 +56,19 @@ std::uint64_t exactly(pid_t pid) {
     return kilobytes(pid, "smaps_rollup", {"Pss_Anon", "Pss_Shmem", "SwapPss"});
 }
 
-class MemoryLimit : public Effect {
+class MemoryLimit : public Background {
 public:
     explicit MemoryLimit(std::uint64_t kilobytes) : limit_(kilobytes) {}
 
-    void start(pid_t root) {
-        thread_ = std::jthread([this, root](const std::stop_token& end) {
-            while (!end.stop_requested()) {
+private:
+    void start(pid_t root) override {
+        spawn([this, root](const std::stop_token& end) {
+            do {
                 enforce(sys::descendants(root));
-                std::this_thread::sleep_for(10ms);
-            }
+            } while (rest(end, 10ms));
         });
     }
 
-    void stop() { thread_ = {}; }
-
-private:
     void enforce(const std::vector<sys::Process>& processes) const {
         pid_t largest = 0;
         for (const auto measure : {at_most, exactly}) {
@@ -92,7 +88,6 @@ private:
     }
 
     std::uint64_t limit_;
-    std::jthread thread_;
 };
 
 Applied apply(sandbox::Request& request, const Variation& setting) {
@@ -103,11 +98,7 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
     if (exactly(::getpid()) == 0) {
         return fail("this host's /proc does not tell how much memory a process uses");
     }
-    auto limit = std::make_unique<MemoryLimit>(*size);
-    accompany(
-        request, [&watcher = *limit](pid_t root) { watcher.start(root); },
-        [&watcher = *limit] { watcher.stop(); });
-    return limit;
+    return Background::attach(request, std::make_unique<MemoryLimit>(*size));
 }
 
 } // namespace

@@ -11,34 +11,31 @@
 #include <algorithm>
 
 namespace belljar::conditions {
-namespace {
 
-/// No parent with the library starts the first program, so it is looked at here.
-executable inspect_command(const sandbox::Request& request) {
-    const auto variables = plan::make_environment(request.policy, *request.caller, {}, {});
+executable carry_library(sandbox::Request& request, const std::string& file,
+                         std::string_view embedded) {
+    plan::Options& options = request.options;
+    const auto variables = plan::make_environment(request.policy, *request.caller, options, {});
     const bool has_path = variables && variables->contains("PATH");
-    executable found{};
+    executable first{};
     inspect_executable(request.command.front().c_str(),
-                       has_path ? variables->at("PATH").value.c_str() : "/bin:/usr/bin", &found);
-    return found;
+                       has_path ? variables->at("PATH").value.c_str() : "/bin:/usr/bin", &first);
+    if (first.preload && std::ranges::count(options.library, file, &plan::LibraryFile::name) == 0) {
+        options.library.push_back({file, sys::embedded(embedded)});
+        options.additions.push_back({CARRIER_PRELOAD, "{lib}/" + file, ':'});
+        options.additions.push_back({CARRIER_ASAN, CARRIER_ASAN_OPTION, ':'});
+    }
+    return first;
 }
-
-} // namespace
 
 Result<Preloaded> Preloaded::attach(sandbox::Request& request, const std::string& words) {
     auto notes = sandbox::Scratch::create();
     if (!notes) {
         return failure(notes);
     }
-    const executable first = inspect_command(request);
+    const executable first = carry_library(request, CONDITIONS_LIBRARY, "conditions.so");
     plan::Options& options = request.options;
     if (first.preload) {
-        if (std::ranges::count(options.library, CONDITIONS_LIBRARY, &plan::LibraryFile::name) ==
-            0) {
-            options.library.push_back({CONDITIONS_LIBRARY, sys::embedded("conditions.so")});
-            options.additions.push_back({CARRIER_PRELOAD, "{lib}/" CONDITIONS_LIBRARY, ':'});
-            options.additions.push_back({CARRIER_ASAN, CARRIER_ASAN_OPTION, ':'});
-        }
         options.exchange.push_back(notes->path());
         options.additions.push_back(
             {CONDITIONS_VARIABLE, fmt::format(KEY_NOTES "{}:{}", notes->path(), words), ':'});

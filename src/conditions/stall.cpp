@@ -1,20 +1,18 @@
 // The condition `stall`: every process of the command stops, again and again, while time goes on.
-#include "belljar/conditions/condition.hpp"
+#include "belljar/conditions/background.hpp"
 
-#include "belljar/sys/duration.hpp"
 #include "belljar/sys/processes.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
-#include <condition_variable>
 #include <csignal>
 #include <random>
 #include <set>
-#include <thread>
 
 namespace belljar::conditions {
 namespace {
 
+constexpr const char* usual_length = "1s";
 constexpr std::uint64_t shortest_gap_ms = 50;
 constexpr std::uint64_t longest_gap_ms = 200;
 
@@ -48,22 +46,9 @@ void resume(std::vector<sys::Process> stopped) {
     }
 }
 
-class Stalls : public Effect {
+class Stalls : public Background {
 public:
     Stalls(sys::Duration length, std::uint64_t seed) : length_(length), random_(seed) {}
-
-    void start(pid_t root) {
-        thread_ = std::jthread([this, root](const std::stop_token& end) {
-            while (rest(end, next_gap())) {
-                auto stopped = stop_beneath(root);
-                happened_ |= !stopped.empty();
-                rest(end, length_);
-                resume(std::move(stopped));
-            }
-        });
-    }
-
-    void stop() { thread_ = {}; }
 
     std::optional<std::string> missed(const sandbox::Outcome& /*run*/) const override {
         if (!happened_) {
@@ -73,34 +58,32 @@ public:
     }
 
 private:
-    sys::Duration next_gap() {
-        return sys::Duration(shortest_gap_ms + random_() % (longest_gap_ms - shortest_gap_ms + 1));
+    void start(pid_t root) override {
+        spawn([this, root](const std::stop_token& end) {
+            while (rest(end, next_gap())) {
+                auto stopped = stop_beneath(root);
+                happened_ |= !stopped.empty();
+                rest(end, length_);
+                resume(std::move(stopped));
+            }
+        });
     }
 
-    /// Returns false as soon as the run has ended.
-    static bool rest(const std::stop_token& end, sys::Duration duration) {
-        std::mutex mutex;
-        std::unique_lock lock(mutex);
-        std::condition_variable_any().wait_for(lock, end, duration, [] { return false; });
-        return !end.stop_requested();
+    sys::Duration next_gap() {
+        return sys::Duration(shortest_gap_ms + random_() % (longest_gap_ms - shortest_gap_ms + 1));
     }
 
     sys::Duration length_;
     std::mt19937_64 random_;
     bool happened_ = false;
-    std::jthread thread_;
 };
 
 Applied apply(sandbox::Request& request, const Variation& setting) {
-    const auto length = single_value(setting, "1s").and_then(sys::parse_duration);
+    const auto length = single_value(setting, usual_length).and_then(sys::parse_duration);
     if (!length) {
         return failure(length);
     }
-    auto stalls = std::make_unique<Stalls>(*length, setting.seed);
-    accompany(
-        request, [&all = *stalls](pid_t root) { all.start(root); },
-        [&all = *stalls] { all.stop(); });
-    return stalls;
+    return Background::attach(request, std::make_unique<Stalls>(*length, setting.seed));
 }
 
 } // namespace
@@ -108,10 +91,13 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
 constinit const Condition stall{
     .name = "stall",
     .cure = "wait for the event itself with a generous deadline, or give the test a fake clock",
-    .vary = [](const Survey& survey) -> Result<Variations> { return take_turns(survey, {}); },
+    .vary = vary_seeds,
     .apply = apply,
     .describe =
-        [](const Variation&) { return std::string("every process paused for 1s at a time"); },
+        [](const Variation& setting) {
+            return fmt::format("every process paused for {} at a time",
+                               single_value(setting, usual_length).value());
+        },
     .momentary = true,
 };
 

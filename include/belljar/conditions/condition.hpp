@@ -74,8 +74,7 @@ Variations take_turns(const Survey& survey, const std::vector<std::string>& valu
 /// The value of a condition that takes at most one.
 Result<std::string> single_value(const Variation& setting, std::string fallback);
 
-/// Adds to what the request calls as the command starts and after it has ended.
-void accompany(sandbox::Request& request, std::function<void(pid_t root)> start,
-               std::function<void()> end);
+/// A `vary` for a condition whose settings differ only in their seeds.
+Result<Variations> vary_seeds(const Survey& survey);
 
 } // namespace belljar::conditions

@@ -3,7 +3,14 @@
 #include "belljar/conditions/condition.hpp"
 #include "belljar/sandbox/scratch.hpp"
 
+struct executable;
+
 namespace belljar::conditions {
+
+/// Has the command load the embedded library `embedded` under the name `file`, unless that would
+/// upset it. No parent with the library starts the first program, so it is inspected here.
+executable carry_library(sandbox::Request& request, const std::string& file,
+                         std::string_view embedded);
 
 /// The effect of a condition that works through the library in src/conditions/preload.
 class Preloaded : public Effect {
