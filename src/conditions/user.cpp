@@ -16,19 +16,31 @@ std::string other_user(const sandbox::Request& request) {
 
 class Pose : public Effect {
 public:
-    explicit Pose(Preloaded library) : library_(std::move(library)) {}
+    Pose(Preloaded library, sandbox::Request& request) : library_(std::move(library)) {
+        request.observers.write = [this](const std::string&, std::string_view call, const auto&) {
+            changed_owner_ |= call == "chown";
+        };
+    }
 
     std::optional<std::string> missed(const sandbox::Outcome& run) const override {
-        const auto calls = library_.notes(NOTE_UNMAPPED);
-        if (run.passed() || calls.empty()) {
+        if (run.passed()) {
             return {};
         }
-        return fmt::format("the command called {} with other ids, which only a real root has",
-                           sys::join(calls, " and "));
+        if (const auto calls = library_.notes(NOTE_UNMAPPED); !calls.empty()) {
+            return fmt::format("the command called {} with other ids, which only a real root has",
+                               sys::join(calls, " and "));
+        }
+        // The supervisor sees the calls of programs that load no library, but not how they end.
+        if (const auto programs = library_.unreached(); changed_owner_ && !programs.empty()) {
+            return fmt::format("{} may have called chown with ids that are not mapped",
+                               programs.front());
+        }
+        return {};
     }
 
 private:
     Preloaded library_;
+    bool changed_owner_ = false;
 };
 
 Result<Variations> vary(const Survey& survey) {
@@ -50,14 +62,14 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
     if (*name != "root" && *name != "nobody") {
         return fail(fmt::format("'{}' is neither root nor nobody", *name));
     }
-    auto library = Preloaded::attach(request, "");
+    auto library = Preloaded::attach(request, KEY_POSING "1");
     if (!library) {
         return failure(library);
     }
     request.pose_as = *name == "root" ? 0 : nobody;
     set_variable(request, "USER", *name);
     set_variable(request, "LOGNAME", *name);
-    return std::make_unique<Pose>(std::move(*library));
+    return std::make_unique<Pose>(std::move(*library), request);
 }
 
 } // namespace

@@ -1,5 +1,6 @@
-// For the condition `user`: tells of calls that a real root would have got through. In a user
-// namespace, an id that is not mapped gives EINVAL, and setgroups gives EPERM.
+// For the condition `user`. In a user namespace, an id that is not mapped gives EINVAL, and
+// setgroups gives EPERM. A real root would have got through, which the launcher is told. A real
+// ordinary user would have got EPERM, and so does this one.
 #include "interpose.h"
 #include "settings.h"
 
@@ -8,8 +9,12 @@
 #include <unistd.h>
 
 static int checked(int result, int refusal, const char* function) {
-    if (result != 0 && errno == refusal && geteuid() == 0) {
-        tell(NOTE_UNMAPPED, function);
+    if (result != 0 && errno == refusal) {
+        if (geteuid() == 0) {
+            tell(NOTE_UNMAPPED, function);
+        } else if (settings()->posing) {
+            errno = EPERM;
+        }
     }
     return result;
 }

@@ -42,7 +42,8 @@ static void load(void) {
                                .start = number_after(KEY_START),
                                .sync = number_after(KEY_SYNC),
                                .listing = number_after(KEY_LISTING),
-                               .seed = number_after(KEY_SEED)};
+                               .seed = number_after(KEY_SEED),
+                               .posing = number_after(KEY_POSING)};
 }
 
 const struct settings* settings(void) {

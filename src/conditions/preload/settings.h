@@ -12,6 +12,7 @@ struct settings {
     int64_t sync;
     int64_t listing;
     int64_t seed;
+    int64_t posing;
 };
 
 const struct settings* settings(void);

@@ -11,6 +11,7 @@
 #define KEY_SYNC "sync="       ///< Milliseconds that a sync takes.
 #define KEY_LISTING "listing=" ///< An enum listing_order.
 #define KEY_SEED "seed="
+#define KEY_POSING "posing=" ///< 1 if the command runs as another user.
 /// A directory in which the library makes an empty file for each thing that it has to tell.
 #define KEY_NOTES "notes="
 
