@@ -10,6 +10,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <map>
 
 namespace belljar::audit {
 namespace {
@@ -44,28 +45,67 @@ std::string stored_go_flags(const plan::Variables& variables) {
     return {};
 }
 
-/// The names that a package's tests pass to Setenv. testing.T.Setenv looks a variable up to
-/// restore it later, and Go's log does not tell that, or a read of the test's own value, apart.
-std::set<std::string, std::less<>> set_by_go_tests(const std::string& package) {
-    constexpr std::string_view call = ".Setenv(\"";
+/// What Go's log leaves out, as far as the package's source shows it.
+struct GoSource {
+    struct Call {
+        std::string file;
+        std::uint32_t line = 0;
+        std::string test; ///< Empty if the call is in another function.
+    };
+
+    /// The names that its tests pass to Setenv. testing.T.Setenv looks a variable up to restore it
+    /// later, and the log does not tell that, or a read of the test's own value, apart.
     std::set<std::string, std::less<>> set;
-    for (const std::string& file : sys::list_directory(package)) {
-        const std::string text = file.ends_with("_test.go")
-                                     ? sys::read_file(sys::join_path(package, file)).value_or("")
-                                     : "";
-        for (std::size_t at = 0; (at = text.find(call, at)) != std::string::npos;) {
-            at += call.size();
-            set.insert(text.substr(at, text.find('"', at) - at));
+    std::multimap<std::string, Call, std::less<>> reads;
+};
+
+/// The text that follows each `call` in a line, up to a quotation mark.
+std::vector<std::string> literal_arguments(std::string_view line, std::string_view call) {
+    std::vector<std::string> names;
+    for (std::size_t at = 0; (at = line.find(call, at)) != std::string_view::npos;) {
+        at += call.size();
+        names.emplace_back(line.substr(at, line.find('"', at) - at));
+    }
+    return names;
+}
+
+void scan_go_file(const std::string& path, GoSource& source) {
+    const bool has_tests = path.ends_with("_test.go");
+    GoSource::Call here{path};
+    std::ifstream file(path);
+    for (std::string line; std::getline(file, line);) {
+        ++here.line;
+        if (line.starts_with("func ") || line.starts_with("var ")) {
+            const bool is_test =
+                has_tests && line.starts_with("func Test") && !line.starts_with("func TestMain(");
+            here.test = is_test ? line.substr(0, line.find('(')).substr(line.find('T')) : "";
+        }
+        for (const std::string& name : literal_arguments(has_tests ? line : "", ".Setenv(\"")) {
+            source.set.insert(name);
+        }
+        for (const char* call : {".Getenv(\"", ".LookupEnv(\""}) {
+            for (const std::string& name : literal_arguments(line, call)) {
+                source.reads.emplace(name, here);
+            }
         }
     }
-    return set;
+}
+
+GoSource scan_go_package(const std::string& directory) {
+    GoSource source;
+    for (const std::string& name : sys::list_directory(directory)) {
+        if (name.ends_with(".go")) {
+            scan_go_file(sys::join_path(directory, name), source);
+        }
+    }
+    return source;
 }
 
 void read_log(const std::string& path, std::string_view program,
               const std::function<void(const Event&)>& visit) {
     const std::string package(
         sys::trim(sys::read_file(path + std::string(directory_suffix)).value_or("")));
-    const auto own = set_by_go_tests(package);
+    const GoSource go = scan_go_package(package);
     std::string test;
     std::string place;
     std::set<std::string> seen; // Go logs a read each time.
@@ -78,18 +118,26 @@ void read_log(const std::string& path, std::string_view program,
         } else if (verb == "place") {
             place = rest;
             seen.clear();
-        } else if ((verb == "copy" || (verb == "getenv" && !own.contains(rest))) &&
+        } else if ((verb == "copy" || (verb == "getenv" && !go.set.contains(rest))) &&
                    seen.insert(line).second) {
             const std::size_t colon = place.rfind(':');
             const std::string_view source = std::string_view(place).substr(0, colon);
             const auto number = sys::parse_number(std::string_view(place).substr(colon + 1));
-            visit({.kind = verb == "copy" ? Event::Kind::copy : Event::Kind::read,
-                   .subject = rest,
-                   .program = program,
-                   .test = test,
-                   .file = source,
-                   .line = static_cast<std::uint32_t>(number.value_or(0)),
-                   .by_script = !source.empty()});
+            Event event{.kind = verb == "copy" ? Event::Kind::copy : Event::Kind::read,
+                        .subject = rest,
+                        .program = program,
+                        .test = test,
+                        .file = source,
+                        .line = static_cast<std::uint32_t>(number.value_or(0)),
+                        .by_script = !source.empty()};
+            // Of several calls, any may be one that did not run.
+            if (go.reads.count(rest) == 1) {
+                const GoSource::Call& call = go.reads.find(rest)->second;
+                event.test = call.test;
+                event.file = call.file;
+                event.line = call.line;
+            }
+            visit(event);
         }
     }
 }
