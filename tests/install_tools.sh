@@ -12,8 +12,7 @@ install_once() {
     if [ "$(cat "$folder/.installed" 2>/dev/null)" != "$*" ]; then
         rm -rf "$folder"
         mkdir -p "$tools"
-        "$installer" "$folder" "$@"
-        echo "$*" >"$folder/.installed"
+        "$installer" "$folder" "$@" && echo "$*" >"$folder/.installed"
     fi
 }
 
@@ -30,6 +29,27 @@ from_conda() {
     micromamba create --yes --quiet --prefix "$prefix" --override-channels --channel conda-forge "$@"
 }
 
+# Unpacks packages of another Debian release, from the mirror that apt uses, and installs nothing.
+from_debian() {
+    prefix=$1 release=$2
+    shift 2
+    work=$prefix/apt
+    mkdir -p "$work/lists/partial" || return
+    echo "deb [signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] $mirror $release main" \
+        >"$work/sources.list"
+    cat >"$work/apt.conf" <<END
+Dir { Etc::SourceList "$work/sources.list"; Etc::SourceParts "-"; Cache "$work"; };
+Dir::State { Lists "$work/lists"; status "/dev/null"; };
+Acquire::Languages "none";
+APT::Sandbox::User "$(id -un)";
+END
+    (cd "$work" && apt-get -qq -c apt.conf update && apt-get -qq -c apt.conf download "$@") || return
+    for package in "$work"/*.deb; do
+        dpkg-deb --extract "$package" "$prefix" || return
+    done
+    rm -rf "$work" "${prefix:?}/usr/share"
+}
+
 install_once js from_npm jest@30.5.2 mocha@11.7.5 vitest@3.2.4 vite@6.4.1
 
 if command -v micromamba >/dev/null; then
@@ -40,3 +60,12 @@ if command -v micromamba >/dev/null; then
 else
     echo "$0: micromamba is not installed, so the tests that need conda-forge will skip" >&2
 fi
+
+# shellcheck disable=SC2016 # apt expands it.
+mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | head -n 1)
+for release in trixie forky; do
+    if [ -z "$mirror" ] || ! install_once "$release" from_debian "$release" \
+        bash dash libc6 libtinfo6; then
+        echo "$0: cannot get Debian $release's shells, so the tests that need them will skip" >&2
+    fi
+done
