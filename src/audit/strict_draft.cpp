@@ -147,10 +147,7 @@ public:
     }
 
     void add_scratch(const ScratchGlob& glob, const Traces& traces) {
-        // A stand-in name keeps the glob's own wildcards from being escaped.
-        std::string text = rule_for(sys::join_path(glob.directory, "x"));
-        text.replace(text.size() - 1, 1,
-                     (text == "x" && glob.name.find_first_of("~{") == 0 ? "./" : "") + glob.name);
+        const std::string text = rule_for(glob);
         if (const auto name = endangered_by(glob, traces)) {
             comment(result_.draft.write, text, "scratch, but too close to " + *name, glob.test);
         } else {
@@ -159,8 +156,8 @@ public:
         }
     }
 
-    void add_left(const NewFile& file) {
-        comment(result_.draft.write, rule_for(file.path), "left behind", file.test);
+    void add_left(const ScratchGlob& glob) {
+        comment(result_.draft.write, rule_for(glob), "left behind", glob.test);
     }
 
     void add_blocked(const watch::Attempt& attempt) {
@@ -175,8 +172,12 @@ public:
     }
 
 private:
-    std::string rule_for(const std::string& path) const {
-        return policy::escape_glob(policy_path(path, request_));
+    std::string rule_for(const ScratchGlob& glob) const {
+        // A stand-in name keeps the glob's own wildcards from being escaped.
+        std::string text =
+            policy::escape_glob(policy_path(sys::join_path(glob.directory, "x"), request_));
+        text.pop_back();
+        return text + (text.empty() && glob.name.find_first_of("~{") == 0 ? "./" : "") + glob.name;
     }
 
     void comment(std::vector<policy::DraftEntry>& list, const std::string& text,
@@ -221,8 +222,10 @@ void add_entries(const sandbox::Request& request, const Traces& first, const Tra
             entries.add_blocked(attempt);
         }
     }
-    for (const NewFile& file : first.left) {
-        entries.add_left(file);
+    // Here a name that both runs made stays as it is, numbers and all.
+    for (const ScratchGlob& glob :
+         scratch_globs(first.left, second.left, [](const ScratchGlob&) { return false; })) {
+        entries.add_left(glob);
     }
     if (result.blocked > most_comments) {
         result.draft.notes.push_back(fmt::format("{} more paths stay blocked, and are not listed.",
@@ -232,7 +235,8 @@ void add_entries(const sandbox::Request& request, const Traces& first, const Tra
 
 } // namespace
 
-Result<StrictDraft> draft_strict_policy(const sandbox::Request& request) {
+Result<StrictDraft> draft_strict_policy(const sandbox::Request& request,
+                                        const std::function<void(std::string_view)>& tell) {
     const auto dotenv_files = ignored_dotenv_files(request);
     sandbox::Request hiding = request;
     for (const std::string& file : dotenv_files) {
@@ -252,13 +256,15 @@ Result<StrictDraft> draft_strict_policy(const sandbox::Request& request) {
             return audit && audit->reads.outcome.ending == sandbox::Ending::exited;
         };
         if (ran() && !dotenv_files.empty() && !succeeded(audit->reads.outcome)) {
+            tell("running the command again, unseen, to learn whether it needs the .env files");
             const auto again = drafter.run(request, second, run_unseen);
             hide = !again || !succeeded(again->outcome);
             if (!hide) {
                 audit = drafter.run(request, first, audit_in_place);
             }
         }
-        if (ran() && hide && !first.scratch.empty()) {
+        if (ran() && hide && !(first.scratch.empty() && first.left.empty())) {
+            tell("running the command again, unseen, to learn which of its files' names change");
             (void)drafter.run(hiding, second, run_unseen);
         }
         if (!audit) {

@@ -14,7 +14,11 @@ struct Drafted {
 };
 
 Result<Drafted> draft_strict(Invocation& invocation) {
-    const auto result = audit::draft_strict_policy(invocation.request);
+    const auto result = audit::draft_strict_policy(invocation.request, [&](std::string_view step) {
+        if (!invocation.quiet) {
+            report::say(step);
+        }
+    });
     if (!result) {
         return failure(result);
     }

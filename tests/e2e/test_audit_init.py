@@ -104,3 +104,44 @@ def test_ignored_dotenv_files_are_hidden_unless_they_are_needed(world, command, 
     text, policy, _ = init(world, *command)
     assert policy["paths"]["hide"] == hidden and '".env",' in text and "canary" not in text
     assert world.run(*(command or ["--", "true"])).returncode == 0
+
+
+def switch_on(world):
+    """Takes the comment sign from each drafted entry."""
+    world.policy((world.project / "belljar.toml").read_text().replace('    # "', '    "'))
+
+
+def test_allowing_every_drafted_entry_makes_the_suite_green(world):
+    world.write("log[1]", "")
+    world.write("old/file", "")
+    world.write("times", "")
+    world.write(world.outside / "log", "")
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        command = ["--", "bash", "-c", f"""
+            echo >> 'log[1]'; mkdir -p reports/a; echo > reports/a/b; rm -f old/file
+            mv "$(mktemp times.XXXXXX)" times
+            echo >> {world.outside}/log; : < /dev/tcp/127.0.0.1/{server.getsockname()[1]}"""]
+        init(world, *command)
+        assert world.run(*command).returncode == 123
+        switch_on(world)
+        result = world.run(*command)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_why_finds_what_a_failed_command_lacks(world):
+    world.write(world.home / ".apprc", "")
+    command = ["--", "sh", "-c", "cat ~/.apprc"]
+    assert "`belljar why -- CMD`" in world.run("init", "--strict", *command).stderr
+    line = re.search(r"\[paths\]: (.*)", world.run("why", *command).stdout)[1]
+    text = (world.project / "belljar.toml").read_text()
+    world.policy(text.replace("[paths]\n", f"[paths]\n{line}\n"))
+    assert world.run(*command).returncode == 0
+
+
+@pytest.mark.parametrize("strict", [[], ["--strict"]], ids=["plain", "strict"])
+def test_passing_a_drafted_variable_makes_the_suite_green(world, strict):
+    command, caller = ["--", "sh", "-c", 'test -n "$M_A"'], {"M_A": "1"}
+    assert world.run("init", *(strict or ["--in-place"]), *command, env=caller).returncode == 0
+    assert world.run(*command, env=caller).returncode == 1
+    switch_on(world)
+    assert world.run(*command, env=caller).returncode == 0

@@ -13,7 +13,9 @@ struct StrictDraft {
 
 /// Drafts a strict policy for the request's command, if it has one. The command runs in the real
 /// project, where it can only make new files, and those that it leaves are moved out again.
-/// It runs twice if it makes scratch files, to see which parts of their names change.
-Result<StrictDraft> draft_strict_policy(const sandbox::Request& request);
+/// It runs twice if it makes any, to see which parts of their names change. `tell` is given a
+/// line about each run whose output is not shown.
+Result<StrictDraft> draft_strict_policy(const sandbox::Request& request,
+                                        const std::function<void(std::string_view)>& tell);
 
 } // namespace belljar::audit
