@@ -57,8 +57,8 @@ std::vector<Conditions> when_to_trap(const Call& call, plan::Traps group) {
         return Conditions{{1, SCMP_CMP_MASKED_EQ, UINT32_MAX, request}};
     };
     const bool opens = call.kind == Kind::open || call.kind == Kind::open_handle;
-    if (group == plan::reads && call.kind == Kind::open) {
-        return {{}};
+    if ((group == plan::reads || group == plan::lookups) && call.kind == Kind::open) {
+        return {group == plan::reads ? has_flag(O_DIRECTORY | O_PATH, 0) : Conditions{}};
     }
     if (group == plan::queries && call.name.find("access") != std::string_view::npos) {
         return {{{static_cast<unsigned>(call.path + 1), SCMP_CMP_MASKED_EQ, W_OK, W_OK}}};
