@@ -83,11 +83,14 @@ private:
             trials_.add_gap(
                 "connections were not watched, so each trial may have reached a real service");
         }
-        if (!reached.empty()) {
+        if (run && !reached.empty()) {
+            const bool can_isolate = run->outcome.backend == plan::Backend::namespaces;
             report::say(
                 fmt::format("the command reached {}, and shake is about to repeat it many times\n"
-                            "To keep it from there, stop now and add --network listed.",
-                            sys::join({reached.begin(), reached.end()}, ", ")));
+                            "To keep it from there, stop now and add {}--network listed, under "
+                            "which trying is a failure.",
+                            sys::join({reached.begin(), reached.end()}, ", "),
+                            can_isolate ? "--network private, or " : ""));
         }
         return run.map([](const auto& trial) { return Trial{.failed = !trial.outcome.passed()}; });
     }

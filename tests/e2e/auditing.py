@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+import textwrap
 
 from world import need
 
@@ -46,3 +47,8 @@ def build(compiler, *arguments, **options):
     result = subprocess.run([tool(compiler), *map(str, arguments)], capture_output=True, text=True,
                             check=False, **options)
     assert result.returncode == 0, result.stderr
+
+
+def pasted(result):
+    return textwrap.dedent(result.stderr.split("lines to paste")[1].split("\n", 1)[1]
+                           .split("belljar: ")[0])

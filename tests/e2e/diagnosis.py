@@ -6,6 +6,10 @@ import shlex
 
 VERDICTS = {0: "none", 1: "found", 2: "inconclusive"}
 
+# A diagnosis starts it some 30 times, so it does without what is slow to load.
+PYTEST = ["--set", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "--", "pytest", "-q", "--assert=plain",
+          "--tb=no", "-pno:cacheprovider", "-pno:doctest", "-pno:junitxml"]
+
 # Fails or passes as the next line of the file `tosses` says. It needs --in-place.
 COIN = ["sh", "-c", 'read toss < tosses; sed -i 1d tosses; exit "$toss"']
 
@@ -19,12 +23,22 @@ def diagnose(world, verb, *arguments, expect, **options):
     return result, report
 
 
-def replay(world, result, culprit, **options):
-    """Runs the command that was printed for a culprit, as a shell reads it."""
-    assert culprit["replay"] in result.stdout
+def run_replay(world, culprit, **options):
     assert culprit["replay"].startswith("belljar run ")
     script = shlex.join(world.launcher()) + culprit["replay"].removeprefix("belljar")
     return world.bare("bash", "-c", script, **options)
+
+
+def replay(world, result, culprit, **options):
+    """Runs the command that was printed for a culprit, as a shell reads it."""
+    assert culprit["replay"] in result.stdout
+    return run_replay(world, culprit, **options)
+
+
+def is_cured(world, culprit):
+    """Whether the replay passes now, with the condition in effect."""
+    result = run_replay(world, culprit)
+    return result.returncode == 0 and "no effect" not in result.stderr
 
 
 def load_coin(world, seed):

@@ -2,20 +2,14 @@
 
 import json
 import os
-import textwrap
 
 import pytest
 
-from auditing import audit, build, canaries, names, reads, tool, unobserved
+from auditing import audit, build, canaries, names, pasted, reads, tool, unobserved
 from tools import staged_tool
 from world import SOURCE
 
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
-
-
-def pasted(result):
-    return textwrap.dedent(result.stderr.split("lines to paste")[1].split("\n", 1)[1]
-                           .split("belljar: ")[0])
 
 
 def test_pasting_every_line_is_safe_and_makes_the_check_green(world):
@@ -37,6 +31,12 @@ def test_ignored_reads_are_not_called_clean(world):
     assert "ignored reads" in result.stderr and "saw no read" not in result.stderr
     assert "COLUMNS decides it" in world.run("why", *command, env={"COLUMNS": "40"}).stdout
     assert "saw no read" in audit(world, *command)[0].stderr
+
+
+def test_why_finds_what_an_unobserved_program_read(world):
+    command, caller = ["--", tool("perl"), "-e", "exit !$ENV{M_A}"], canaries("A")
+    assert "belljar why -- COMMAND" in audit(world, *command, env=caller, status=1)[0].stderr
+    assert "M_A decides it" in world.run("why", *command, env=caller).stdout
 
 
 @pytest.mark.hosts("docker")
@@ -133,17 +133,20 @@ def test_go_tests_reads_are_seen(world):
     world.write("app_test.go", """
         package app
         import ("os"; "testing")
-        func TestReads(t *testing.T) { os.Getenv("M_A"); os.LookupEnv("M_B") }
+        func TestReads(t *testing.T) { os.Getenv("M_A"); os.LookupEnv("M_B"); helper() }
+        func helper() { os.Getenv("M_D") }
         func TestSets(t *testing.T) { t.Setenv("M_OWN", "1"); os.Getenv("M_OWN") }
-        func TestSkipped(t *testing.T) { os.Getenv("M_C") }
+        func TestSkipped(t *testing.T) { os.Getenv("M_C"); os.Getenv("M_B") }
         """)
     world.write(world.home / ".config/go/env", "GOFLAGS=-run=Reads|Sets -vet=off\n")
-    caller = {**canaries("A", "B", "C", "OWN"),
+    caller = {**canaries("A", "B", "C", "D", "OWN"),
               "PATH": f"{os.path.dirname(tool('go'))}:{world.env['PATH']}"}
     assert world.bare("sh", "-c", "go test ./... && go test -c", env=caller).returncode == 0
     for command in ["go", "test", "./..."], ["./app.test", "-test.run=Reads|Sets"]:
         _, report = audit(world, "--check", "--", *command, env=caller, status=123)
-        assert reads(report, "program") == {("M_A", "app.test"), ("M_B", "app.test")}
+        assert reads(report, "program", "location", "test") == {
+            ("M_A", "app.test", "app_test.go:4", "TestReads"), ("M_B", "app.test", None, None),
+            ("M_D", "app.test", "app_test.go:5", None)}
         assert "init()" in unobserved(report)["app.test"] and report["writes"] == []
 
 

@@ -11,12 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from diagnosis import COIN, diagnose, find, load_coin, replay, sh, shake, skipped, track
+from diagnosis import (COIN, PYTEST, diagnose, find, is_cured, load_coin, replay, sh, shake,
+                       skipped, track)
 from world import need, wait_for
 
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
-
-PYTEST = ["--set", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "--", "pytest", "-q"]
 
 
 def gtest(suite):
@@ -24,7 +23,7 @@ def gtest(suite):
 
 
 def test_order_names_the_polluter_and_its_victim(world):
-    world.write("test_cache.py", """
+    suite = world.write("test_cache.py", """
         import pytest
         CACHE = {}
         def test_starts_empty(): assert not CACHE
@@ -33,10 +32,13 @@ def test_order_names_the_polluter_and_its_victim(world):
         @pytest.mark.parametrize("key", ["a, b"])
         def test_fills(key): CACHE[key] = 1
         """)
-    detail = find(world, "order", *PYTEST)["detail"]
+    culprit = find(world, "order", *PYTEST)
+    detail = culprit["detail"]
     assert detail.startswith(
         "test_cache.py::test_starts_empty fails after test_cache.py::test_fills[a, b];")
     assert "(state)" in detail
+    suite.write_text(suite.read_text().replace("CACHE[key] = 1", "CACHE[key] = 1; CACHE.clear()"))
+    assert is_cured(world, culprit)
 
 
 @pytest.mark.hosts("namespaces", "docker")
@@ -46,7 +48,7 @@ def test_order_shuffles_googletest(world):
 
 
 def test_parallel_names_the_tests_that_share_a_file(world):
-    world.write("test_files.py", """
+    suite = world.write("test_files.py", """
         import os, pathlib, tempfile
         def use_scratch_file():
             path = pathlib.Path(tempfile.gettempdir(), "scratch")
@@ -56,8 +58,12 @@ def test_parallel_names_the_tests_that_share_a_file(world):
         def test_export(): use_scratch_file()
         def test_import(): use_scratch_file()
         """)
-    assert find(world, "parallel", *PYTEST)["detail"].startswith(
+    culprit = find(world, "parallel", *PYTEST)
+    assert culprit["detail"].startswith(
         "test_files.py::test_export and test_files.py::test_import at the same time")
+    assert world.run("each", "-j", "2", *PYTEST).returncode == 0
+    suite.write_text(suite.read_text().replace("gettempdir()", "mkdtemp()"))
+    assert is_cured(world, culprit)
 
 
 @pytest.mark.hosts("namespaces", "docker")
@@ -119,6 +125,15 @@ def test_untracked_names_the_file_and_moves_nothing(world, needed):
     assert {path: path.stat().st_ctime_ns for path in world.project.rglob("*")} == before
 
 
+def test_committing_or_making_the_file_cures_untracked(world):
+    track(world, world.write("tracked", ""))
+    world.write("fixture", ""), world.write("notes", "")
+    assert "passed" in shake(world, "untracked", *sh(": > fixture; cat fixture"),
+                             expect="none")[0].stdout
+    track(world, "fixture")
+    assert "passed" in shake(world, "untracked", *sh("cat fixture"), expect="none")[0].stdout
+
+
 def test_untracked_keeps_dependencies_and_build_output(world):
     world.write("tracked", "")
     track(world, "tracked")
@@ -171,11 +186,11 @@ def test_cpu_puts_busy_threads_on_the_commands_core(world):
 
 def test_stall_is_a_matter_of_chance(world):
     world.write("seconds", "0.35")
-    result, report = shake(world, "stall", "--runs", "30",
+    result, report = shake(world, "stall=50ms", "--runs", "30",
                            *sh("trap 'exit 1' CONT; sleep $(cat seconds) & wait"), expect="found")
     [culprit] = report["culprits"]
     assert culprit["name"] == "stall"
-    assert "(chance)" in culprit["detail"]
+    assert "(chance)" in culprit["detail"] and "paused for 50ms" in culprit["detail"]
     world.write("seconds", "999")
     assert replay(world, result, culprit).returncode == 1
 
@@ -219,6 +234,7 @@ def test_port_names_the_fixed_port_and_not_the_kernels(world):
         port = reserved.getsockname()[1]
         culprit = find(world, "port", "--", "python3", "bind.py", port)
     assert culprit["detail"].startswith(f"port {port} already in use")
+    # Without the argument it follows the cure.
     assert "no fixed port" in skipped(world, "port", "--", "python3", "bind.py")
 
 

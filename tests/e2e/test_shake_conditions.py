@@ -8,7 +8,7 @@ import socket
 import pytest
 
 from auditing import build, tool
-from diagnosis import COIN, diagnose, find, load_coin, replay, sh, shake, skipped
+from diagnosis import COIN, PYTEST, diagnose, find, load_coin, replay, sh, shake, skipped
 from world import SOURCE
 
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
@@ -153,16 +153,19 @@ def test_memory_counts_what_is_used_and_not_what_is_reserved(world):
 
 @both_backends
 def test_memory_takes_its_size_from_the_command_line(world):
-    world.write("hog.sh", """
-        x=$(head -c 6000000 /dev/zero | tr '\\0' x)
-        sleep "$(cat seconds)"
-        """)
-    world.write("seconds", "0.1")
-    result, report = shake(world, "memory=4M", "--runs", "20", "--", "sh", "hog.sh", expect="found")
+    def hog(megabytes, seconds):
+        world.write("hog.py", f"import time; x = b'x' * ({megabytes} << 20); time.sleep({seconds})")
+
+    hog(24, 0.1)
+    command = ["--", "python3", "-S", "hog.py"]
+    result, report = shake(world, "memory=12M", "--runs", "20", *command, expect="found")
     [culprit] = report["culprits"]
-    assert culprit["detail"].startswith("uses more than 4M of memory")
-    world.write("seconds", "999")
+    assert culprit["detail"].startswith("uses more than 12M of memory")
+    assert world.run("run", "--condition", "memory=1G", *command).returncode == 0
+    hog(24, 999)
     assert replay(world, result, culprit).returncode not in (0, 125)
+    hog(1, 0.05)
+    assert replay(world, result, culprit).returncode == 0
 
 
 @both_backends
@@ -183,8 +186,7 @@ def test_order_finds_what_the_defaults_mask(world):
         def test_victim(): assert os.environ.get("XDG_RUNTIME_DIR") != "left behind"
         def test_polluter(): os.environ.setdefault("XDG_RUNTIME_DIR", "left behind")
         """)
-    culprit = find(world, "order", "--runs", "2", "--set", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "--",
-                   "pytest", "-q")
+    culprit = find(world, "order", "--runs", "2", *PYTEST)
     assert "test_victim fails after test_masked.py::test_polluter, without" in culprit["detail"]
 
 
@@ -216,6 +218,29 @@ def test_user_gives_no_power_and_does_not_blame_unmapped_ids(world):
     assert "only a real root" in skipped(world, "user", *sh(script))
 
 
+# Skips for the uid in its argument. For any other it expects what a real host would give.
+CHOWN = """
+    #include <errno.h>
+    #include <stdlib.h>
+    #include <unistd.h>
+    int main(int argc, char** argv) {
+        if (geteuid() == atoi(argv[1])) return 0;
+        int result = chown("file", 1234, 1234);
+        return geteuid() == 0 ? result != 0 : errno != EPERM;
+    }
+    """
+
+
+@pytest.mark.users("root", "user")
+def test_user_blames_no_sound_use_of_chown(world):
+    world.write("file", "")
+    for program, flags in ("dynamic", []), ("static", ["-static"]):
+        build("cc", *flags, world.write("chown.c", CHOWN), "-o", world.project / program)
+    result, _ = shake(world, "user", "--", "./dynamic", world.uid, expect="none")
+    assert ("user       passed" if world.uid == 0 else "only a real root") in result.stdout
+    assert "static may have called chown" in skipped(world, "user", "--", "./static", world.uid)
+
+
 @pytest.mark.hosts("docker")
 def test_user_is_skipped_without_user_namespaces(world):
     assert "user namespace" in skipped(world, "user", "--", "true")
@@ -240,6 +265,9 @@ def test_shake_warns_before_it_repeats_a_connection(world):
         assert "run 1," in lines[0] and address in lines[1] and "--network listed" in lines[2]
         _, report = shake(world, "umask", "--network", "listed", *post, expect="inconclusive")
         assert [attempt["path"] for attempt in report["blocked"]] == [address]
+        assert "--network private" in lines[2]
+        contained, _ = shake(world, "umask", "--network", "private", *post, expect="none")
+        assert address not in contained.stderr
 
 
 @pytest.mark.parametrize("condition, cured", [
@@ -247,12 +275,32 @@ def test_shake_warns_before_it_repeats_a_connection(world):
     ("locale", 'test "$(printf é | LC_ALL=C.UTF-8 wc -m)" = 1'),
     ("listing", 'test "$(echo $(ls -U data | sort))" = "a b"'),
     ("umask", 'umask 022; cd "$TMPDIR"; : > f; test "$(stat -c %a f)" = 644'),
+    ("umask", 'cd "$TMPDIR"; : > f; chmod 644 f; test "$(stat -c %a f)" = 644'),
     ("date", "test $(date -d 2020-01-01 +%s) -lt $(date +%s)"),
+    ("date", 'expiry=$(date -d "10 days" +%s); test $(date +%s) -lt $expiry'),
+    ("user", 'test $(id -u) = 0 || { cd "$TMPDIR"; : > f; chmod 0 f; ! cat f; }'),
+    ("user", 'cd "$TMPDIR"; : > f; ! cat f/beneath'),
+    ("defaults", 'XDG_RUNTIME_DIR=$(mktemp -d); test -d "$XDG_RUNTIME_DIR"'),
+    ("defaults", 'test -d "${XDG_RUNTIME_DIR:-/tmp}"'),
     ("home", 'export HOME="$TMPDIR"; git config --global user.name x; git config user.name')])
 def test_a_test_that_follows_the_cure_is_clean(world, condition, cured):
     for path in "data/a", "data/b", world.home / ".gitconfig":
         world.write(path, "")
     assert f"{condition:11}passed" in shake(world, condition, *sh(cured), expect="none")[0].stdout
+
+
+# Work that each condition holds up.
+SLOWED = {
+    "disk": "dd if=/dev/zero of=data count=1 conv=fsync status=none",
+    "cpu": "seq 100000 | sort -r > /dev/null",
+    "stall": "trap 'kill $!' CONT; sleep 999 & wait"}
+
+
+@pytest.mark.parametrize("condition", SLOWED)
+def test_waiting_for_the_event_cures_a_slow_machine(world, condition):
+    script = f"({SLOWED[condition]}; : > done) & until test -e done; do sleep 0.01; done"
+    result = world.sh(script, "--condition", "stall=10ms" if condition == "stall" else condition)
+    assert result.returncode == 0 and "no effect" not in result.stderr
 
 
 def test_a_private_network_cures_a_port_that_is_taken(world):

@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from auditing import audit
+from auditing import audit, pasted
 from diagnosis import COIN, diagnose, load_coin, replay, track
 
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
@@ -60,7 +60,10 @@ def test_a_file_that_strict_mode_withholds(world):
 
 def test_strict_mode_shows_what_breaks_the_test_outside_it(world):
     world.policy("strict = true\n")
-    culprit(world, DEFAULT_BRANCH, gitconfig(world), status=1)
+    result = culprit(world, DEFAULT_BRANCH, gitconfig(world), status=1)
+    assert world.sh(DEFAULT_BRANCH).returncode == 0
+    world.policy("paths." + re.search("without strict, that takes (.*)", result.stdout)[1])
+    assert world.sh(DEFAULT_BRANCH).returncode == 0
 
 
 @both_backends
@@ -138,3 +141,14 @@ def test_audit_lists_personal_files_and_outside_addresses_with_their_tests(world
     assert '# hide = [".env", "~/.gitconfig"]' in result.stderr
     assert f'# connect = ["{address}"]' in result.stderr
     assert "content-canary" not in result.stderr + json.dumps(report)
+
+
+@both_backends
+def test_audits_commented_lines_work_once_they_are_switched_on(world):
+    gitconfig(world)
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        script = f"bash -c ': < /dev/tcp/127.0.0.1/{server.getsockname()[1]}' && {DEFAULT_BRANCH}"
+        result, _ = audit(world, "--", "sh", "-c", script, status=1)
+        world.policy(re.sub(r"# (\w+ = )", r"\1", pasted(result)))
+        assert 'network = "listed"' in (world.project / "belljar.toml").read_text()
+        assert world.sh(script).returncode == 0
