@@ -51,6 +51,7 @@ END
 }
 
 install_once js from_npm jest@30.5.2 mocha@11.7.5 vitest@3.2.4 vite@6.4.1
+install_once bats from_npm bats@1.13.0
 
 if command -v micromamba >/dev/null; then
     install_once actionlint from_conda actionlint=1.7.12

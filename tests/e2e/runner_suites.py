@@ -28,11 +28,14 @@ class Suite:
     hooked: bool = False
     tools: list = field(default_factory=list)
     prepare: list = field(default_factory=list)
+    newer: str = ""  # A folder of the tools, whose programs come before the system's.
     launched: list = field(default_factory=list)  # The command behind a launcher, which is slow.
 
     def install(self, world):
         for name in self.tools:
             need(shutil.which(name, path=world.env["PATH"]), name)
+        if self.newer:
+            world.env["PATH"] = f"{staged_tool(world, self.newer)}/bin:{world.env['PATH']}"
         if "node" in self.tools:
             link_node_modules(world)
         for path, text in self.files.items():
@@ -104,6 +107,20 @@ def compiled(source, names, *libraries):
         f"\n{name} {note(number)}" for number, name in enumerate(names))
     return {"files": {"it.cpp": text}, "tools": ["g++"],
             "prepare": ["g++", "it.cpp", "-o", "it", *libraries]}
+
+
+def bats(awkward, **options):
+    def noting(name, number):
+        return f"@test {json.dumps(name, ensure_ascii=False)} {{ echo {number} >> ran.txt; }}\n"
+
+    return Suite(["bats", "test"], {
+        "test/it.bats": '@test "claims" { mkdir "$TMPDIR/x"; }\n'
+                        '@test "claims too" { mkdir "$TMPDIR/x"; }\n'
+                        '@test "writes" { echo x >> ledger.txt || true; }\n'
+                        '@test "skips" { skip; }\n' + "".join(
+                            noting(name, number) for number, name in enumerate(awkward)),
+        "test/other.bats": noting(awkward[0], len(awkward))},
+        ["claims", "claims too"], "writes", "skips", [*awkward, awkward[0]], groups=2, **options)
 
 
 SUITES = {
@@ -205,15 +222,8 @@ SUITES = {
         ["claims", "claims_too"], "writes", "skips",
         ["a", "größe", "a", "src/lib.rs - note (line 2)", "src/lib.rs - notes (line 12)"],
         groups=4, tools=["cargo"]),
-    "bats": Suite(["bats", "test"], {
-        "test/it.bats": '@test "claims" { mkdir "$TMPDIR/x"; }\n'
-                        '@test "claims too" { mkdir "$TMPDIR/x"; }\n'
-                        '@test "writes" { echo x >> ledger.txt || true; }\n'
-                        '@test "skips" { skip; }\n' + "".join(
-                            f'@test "{name}" {{ echo {n} >> ran.txt; }}\n'
-                            for n, name in enumerate(AWKWARD)),
-        "test/other.bats": f'@test "a b" {{ echo {len(AWKWARD)} >> ran.txt; }}\n'},
-        ["claims", "claims too"], "writes", "skips", [*AWKWARD, "a b"], groups=2, tools=["bats"]),
+    "bats": bats([*AWKWARD, "a_b"], tools=["bats"]),
+    "newer-bats": bats(["a_b", AWKWARD[3]], newer="bats/node_modules/bats"),
     "rspec": Suite(["rspec", "--format", "documentation", "spec"], {"spec/it_spec.rb": f"""
             RSpec.describe "it" do
               it("claims") {{ Dir.mkdir(ENV["TMPDIR"] + "/x") }}

@@ -19,7 +19,7 @@ def staged_tool(world, folder):
     """A folder of the tools where this world's user can read it, which the source may not be."""
     copy = world.bin.parent / "tools" / folder
     if not copy.exists():
-        copy.parent.mkdir(exist_ok=True)
+        copy.parent.mkdir(parents=True, exist_ok=True)
         if subprocess.run(["cp", "-al", tool(folder), copy], stderr=subprocess.DEVNULL).returncode:
             shutil.rmtree(copy, ignore_errors=True)
             shutil.copytree(tool(folder), copy, symlinks=True)
