@@ -84,11 +84,10 @@ TestNames::Moment TestNames::now() {
             sys::parse_number(text.substr(text.rfind(' ') + 1)).value_or(0)};
 }
 
-void TestNames::set(pid_t thread, std::string name, bool shared) {
+void TestNames::set(pid_t pid, std::string name, bool shared) {
     if (labels_.size() > sweep_at_) {
         forget_the_dead();
     }
-    const pid_t pid = sys::process_of(thread);
     Period next{now(), std::move(name), shared};
     if (const auto known = labels_.find(pid); known != labels_.end()) {
         // If no pid was given out, this is the same process, and nothing began in its last period.
@@ -177,13 +176,13 @@ void TestNames::tell(const std::vector<sys::Process>& lineage, const std::string
     }
 }
 
-bool TestNames::has_unread(pid_t thread) const {
-    const auto label = labels_.find(sys::process_of(thread));
+bool TestNames::has_unread(pid_t pid) const {
+    const auto label = labels_.find(pid);
     return label != labels_.end() && !label->second.unread.empty();
 }
 
 std::string TestNames::take_unread(pid_t thread) {
-    const auto label = labels_.find(sys::process_of(thread));
+    const auto label = labels_.find(labels_.contains(thread) ? thread : sys::process_of(thread));
     return label == labels_.end() ? "" : std::exchange(label->second.unread, "");
 }
 

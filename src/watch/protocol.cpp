@@ -27,7 +27,8 @@ void Supervisor::talk(const seccomp_notif& call, const Trap& trap) {
         const auto verb = inspector_.read_string(pid, call.data.args[1]);
         auto payload = inspector_.read(pid, call.data.args[2], call.data.args[3]);
         return listener_.answer(
-            call, verb && payload ? take_message(pid, *verb, std::move(*payload)) : EFAULT);
+            call, verb && payload ? take_message(sys::process_of(pid), *verb, std::move(*payload))
+                                  : EFAULT);
     }
     if (trap.action == Action::make && path != protocol::path) {
         const std::string text = path.substr(std::strlen(protocol::path) + 1);

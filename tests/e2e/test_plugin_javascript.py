@@ -144,3 +144,21 @@ def test_the_command_that_an_unnamed_write_suggests_names_the_test(world):
                           policy="runner_hooks = false")
     [advice] = re.findall(r"^ +(\S+ each .*)", result.stderr, re.MULTILINE)
     assert charged == {"x": ""} and "FAIL guilty" in world.bare("sh", "-c", advice).stdout
+
+
+def test_files_in_threads_of_one_process_each_name_their_own_test(world):
+    tests = """
+        const own = require("path").basename(__filename);
+        it("innocent", () => {});
+        it("guilty", async () => {
+          fs.writeFileSync(own[0], "");
+          while (!fs.existsSync("a") || !fs.existsSync("b")) await sleep(5);
+          write(own);
+          await fs.promises.appendFile("state/pooled", "x").catch(() => {});
+        });
+    """
+    result, charged = run(world, "vitest", {"a": tests, "b": tests},
+                          arguments=["--pool=threads", "--minWorkers=2", "--maxWorkers=2"])
+    assert charged == {"pooled": "", **{
+        name: f"test/{name} > guilty" for name in ("a.test.js", "b.test.js")}}, result
+    assert failures(result) == 2 and " each -- npm test" in result.stderr

@@ -162,6 +162,6 @@ def test_what_outlives_its_test_gets_no_later_test_blamed(world):
     assert named - failed == {
         f"(a {kind} that test_it.py::test_leaves left running, or else test_it.py::test_{name})"
         for kind, name in (("process", "child"), ("process", "daemon"), ("thread", "thread"))}
-    assert result.returncode == 123
+    assert result.returncode == 123 and " each -- python3" in result.stderr
     assert "may not have acted for this test" in result.stdout.partition("_ test_server _")[2]
     assert "may not have acted" not in result.stdout.partition("_ test_server _")[0]

@@ -19,8 +19,9 @@ void name_program(Attempt& attempt, pid_t pid);
 /// to the test during which it began.
 class TestNames {
 public:
-    /// `shared`: what begins from now on is there to serve later tests too.
-    void set(pid_t thread, std::string name, bool shared);
+    /// `pid` is a process, or a thread that speaks only for itself. `shared`: what begins from now
+    /// on is there to serve later tests too.
+    void set(pid_t pid, std::string name, bool shared);
 
     bool empty() const { return labels_.empty(); }
 
@@ -30,7 +31,7 @@ public:
     /// Keeps a line about a blocked write for each process whose test is to blame for it.
     void tell(const std::vector<sys::Process>& lineage, const std::string& line);
 
-    bool has_unread(pid_t thread) const;
+    bool has_unread(pid_t pid) const;
     std::string take_unread(pid_t thread);
 
 private:

@@ -18,7 +18,8 @@
 //   setxattr(path, "adopt", RULES) A nested belljar's keeper hands over its rules.
 //   open(path/TOKEN, O_RDWR)       That belljar takes back what they blocked.
 //
-// A runtime with no setxattr, such as Node, says mkdir(path/VERB/TEXT) instead.
+// A runtime with no setxattr, such as Node, says mkdir(path/VERB/TEXT) instead. In that form a
+// thread other than the main one names only its own test.
 namespace belljar::watch::protocol {
 
 inline constexpr const char* path = "/dev/null/belljar";

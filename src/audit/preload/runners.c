@@ -61,7 +61,7 @@ INTERPOSED int setxattr(const char* path, const char* name, const void* value, s
 INTERPOSED int mkdir(const char* path, mode_t mode) {
     const char* test = is_given(path) ? after(path, SUPERVISOR "/test/") : NULL;
     test = !test && is_given(path) ? after(path, SUPERVISOR "/setup/") : test;
-    if (test && audit_log()) {
+    if (test && audit_log() && syscall(SYS_gettid) == getpid()) {
         node_settle();
         note_test(test, length(test));
     }

@@ -3,7 +3,6 @@
 'use strict';
 
 const { setImmediate, setTimeout } = require('timers'); // Tests replace the global ones.
-const { isMainThread } = require('worker_threads');
 const { Directories } = require('./directories.cjs');
 const session = require('./session.cjs');
 const supervisor = require('./supervisor.cjs');
@@ -31,15 +30,14 @@ function errorFor(writes) {
   if (writes.length === 0) return null;
   const error = new Error(
     `belljar blocked a write to a ledger: ${[...new Set(writes)].join('\n  ')}\n` +
-    'Point the test at $TMPDIR.');
+    'Point the test at $TMPDIR. If it is innocent, earlier code left a callback running.');
   error.stack = `Error: ${error.message}`;
   return error;
 }
 
 class Harness {
   constructor(settings) {
-    // The supervisor knows one name for a process, whose threads may each be running a file.
-    this.isWatched = Boolean(settings) && isMainThread && supervisor.greet();
+    this.isWatched = Boolean(settings) && supervisor.greet();
     const perTest = settings?.includes('\t') && !session.isTrial;
     this.directories = perTest ? new Directories(settings) : null;
     this.running = new Set();

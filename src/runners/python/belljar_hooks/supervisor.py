@@ -49,4 +49,4 @@ def fetch_writes() -> list[str]:
 def complaint(writes: list[str]) -> str:
     return "\n".join([
         "belljar blocked a write to a ledger: " + "\n  ".join(line.strip() for line in writes),
-        "Point the test at $TMPDIR."])
+        "Point the test at $TMPDIR. If it is innocent, earlier code left a callback running."])
