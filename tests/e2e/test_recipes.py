@@ -91,11 +91,16 @@ def test_meson_gives_each_test_a_sandbox(world, ledger):
         test('claims', sh, args: ['-c', 'mkdir $TMPDIR/x'])
         test('claims too', sh, args: ['-c', 'mkdir $TMPDIR/x'])
         test('writes', sh, args: ['-c', 'echo x >> ../ledger.jsonl; true'])
+        test('fails', sh, args: ['-c', 'false'], should_fail: true)
+        test('both', sh, args: ['-c', 'echo x >> ../ledger.jsonl; false'], should_fail: true)
         """)
+    world.write("belljar.sh", recipe("#!/bin/sh\n# Meson"), 0o755)
     assert world.bare("meson", "setup", "build").returncode == 0
     result = on_host(world, "sh", "-c", recipe("meson test"))
-    assert dict(re.findall(r"^\d/3 (.*?) +(OK|FAIL)", result.stdout, re.MULTILINE)) == {
-        "claims": "OK", "claims too": "OK", "writes": "FAIL"}, result.stdout
+    assert dict(re.findall(r"^\d/5 (.*?) +([A-Z]+)", result.stdout, re.MULTILINE)) == {
+        "claims": "OK", "claims too": "OK", "writes": "ERROR", "fails": "EXPECTEDFAIL",
+        "both": "ERROR"}, result.stdout
+    assert result.returncode != 0
     assert ledger.read_text() == "real\n"
 
 
