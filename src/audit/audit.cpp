@@ -50,6 +50,12 @@ void add_gaps(AuditResult& findings, const Writes& writes, Notes gaps) {
                         "the audit's log overflowed or was damaged, so some reads are missing; "
                         "audit fewer tests at a time"});
     }
+    if (!findings.reads.all_tests) {
+        gaps.push_back({Severity::warning,
+                        fmt::format("every place that read a variable is listed, but after {} "
+                                    "reads not with all its tests",
+                                    Reads::most_entries)});
+    }
     if (!outcome.observed) {
         gaps.push_back({Severity::warning,
                         "system calls were not watched, so no file and no connection is listed"});

@@ -77,7 +77,9 @@ public:
         const std::string program(event.program);
         const auto location = location_of(event, request_.policy.project);
         if (event.kind == Event::Kind::copy) {
-            reads_.audit.copies.push_back({program, location, if_any(event.test)});
+            if (has_room({"", program, location})) {
+                reads_.audit.copies.push_back({program, location, if_any(event.test)});
+            }
         } else if (event.kind == Event::Kind::unobserved) {
             reads_.audit.unobserved.push_back({program, std::string(event.subject)});
         } else if (event.kind == Event::Kind::mention) {
@@ -107,14 +109,15 @@ public:
     }
 
 private:
+    /// A variable's name, or none for a copy; the program; and its file and line.
+    using Place = std::tuple<std::string, std::string, std::optional<std::string>>;
+
     void add_read(report::Read read, bool by_script) {
         if (read.state == report::ReadState::withheld &&
             !is_excused(read.name, by_script, request_.policy)) {
             reads_.leaks.insert(read.name);
         }
-        if (all_names_ || read.state != report::ReadState::unset) {
-            reads_.audit.reads.push_back(std::move(read));
-        }
+        list(std::move(read));
     }
 
     void add_mention(report::Read read, bool by_script) {
@@ -122,9 +125,22 @@ private:
             !is_excused(read.name, by_script, request_.policy)) {
             reads_.mentioned_leaks.insert(read.name);
         }
-        if (all_names_ || state_of(read.name) != report::ReadState::unset) {
+        list(std::move(read));
+    }
+
+    void list(report::Read read) {
+        if ((all_names_ || state_of(read.name) != report::ReadState::unset) &&
+            has_room({read.name, read.program, read.location})) {
             reads_.audit.reads.push_back(std::move(read));
         }
+    }
+
+    bool has_room(Place place) {
+        const bool room =
+            places_.insert(std::move(place)).second ||
+            reads_.audit.reads.size() + reads_.audit.copies.size() < Reads::most_entries;
+        reads_.all_tests = reads_.all_tests && room;
+        return room;
     }
 
     bool gave_own_value(const Event& event) const {
@@ -150,6 +166,7 @@ private:
     plan::Variables granted_;
     bool all_names_;
     Reads& reads_;
+    std::set<Place> places_;
 };
 
 /// Every name that can have a value when the command starts, on either backend.

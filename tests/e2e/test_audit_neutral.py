@@ -114,6 +114,22 @@ def test_a_full_log_is_a_stated_gap(world):
     assert "overflowed" in result.stderr
 
 
+@pytest.mark.hosts("namespaces")
+@pytest.mark.users("user")
+def test_past_the_limit_on_reads_every_place_is_still_listed(world):
+    world.write("many.py", """\
+        import os
+        for test in range(600):
+            os.environ["PYTEST_CURRENT_TEST"] = f"test_{test} (call)"
+            [os.getenv(f"M_{name}") for name in range(100)]
+            os.getenv(f"M_ONCE_{test}")
+        """)
+    caller = canaries(*map(str, range(100)), *(f"ONCE_{test}" for test in range(600)))
+    _, report = audit(world, "--check", "--", "python3", "many.py", env=caller, status=123)
+    assert len(names(report)) == 700 and len(report["reads"]) < 51_000
+    assert any("not with all its tests" in gap for gap in report["gaps"])
+
+
 def test_the_log_does_not_outlive_a_killed_audit(world):
     process = world.start("audit", "--", "sh", "-c", "echo ready; exec sleep 600")
     assert process.stdout.readline() == "ready\n"
