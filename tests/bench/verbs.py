@@ -1,5 +1,7 @@
 """What the pytest plugin, `each` and `audit` cost."""
 
+import socket
+
 from launcher import PYTHON, TRUE
 from measure import Bench, Command
 
@@ -44,4 +46,29 @@ def audit(bench: Bench) -> None:
     for title, command in (("audit of 500 pytest tests that use files and children", suite),
                            ("audit of a bash loop that starts 1,000 programs", forks)):
         audited = bench.jar("audit", "--", *command)
-        bench.compare(title, {"bare": command, "belljar audit": audited}, 9)
+        bench.compare(title, {"bare": command, "belljar": bench.jar("--", *command),
+                              "belljar audit": audited}, 9)
+
+
+BUSY_TESTS = """
+import os, socket, sys
+sender = socket.socket(type=socket.SOCK_DGRAM)
+for n in range(int(sys.argv[1])):
+    os.environ["PYTEST_CURRENT_TEST"] = f"test_{n} (call)"
+    os.setxattr("/dev/null/belljar", "test", b"test_%d" % n)
+    os.getenv("PATH"), open(os.environ["HOME"] + "/.apprc").close()
+    if n % 10 == 0:
+        sender.sendto(b"", ("127.0.0.1", int(sys.argv[2])))
+"""
+
+
+def audit_memory(bench: Bench) -> None:
+    """The largest size fills the lists of reads, files and connections."""
+    (bench.home / ".apprc").touch()
+    print("\naudit of tests that read variables and a file, and send datagrams: peak memory")
+    with socket.socket(type=socket.SOCK_DGRAM) as outsider:
+        outsider.bind(("127.0.0.1", 0))
+        for tests in (3000, 30_000, 300_000):
+            command = bench.jar("audit", "--", PYTHON, "-c", BUSY_TESTS, str(tests),
+                                str(outsider.getsockname()[1]))
+            print(f"  {f'{tests:,} tests':<44}{bench.peak_megabytes(command):>10.1f} MB")
