@@ -84,10 +84,13 @@ std::string common_glob(std::string_view one, std::string_view other) {
                                 [](unsigned char letter) { return std::isupper(letter) != 0; })
                 ? 6
                 : 8;
-        const bool hex =
-            middle(one).size() > drawn && std::ranges::all_of(differing, [](char letter) {
-                return is_hex_digit(letter) || letter == '-';
-            });
+        // A long hexadecimal number, such as an address, may differ only in its last digits.
+        const auto is_hex = [](char letter) { return is_hex_digit(letter) || letter == '-'; };
+        const auto from_head = one.begin() + static_cast<std::ptrdiff_t>(head);
+        const auto before = std::find_if_not(std::reverse_iterator(from_head), one.rend(), is_hex);
+        const auto after = std::find_if_not(from_head, one.end(), is_hex);
+        const bool hex = (middle(one).size() > drawn && std::ranges::all_of(differing, is_hex)) ||
+                         (after != from_head && after - before.base() >= 12);
         while (head > 0 && (hex ? is_hex_digit(one[head - 1])
                                 : middle(one).size() < drawn && is_word_letter(one[head - 1]))) {
             --head;

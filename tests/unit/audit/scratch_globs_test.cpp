@@ -13,6 +13,8 @@ TEST(ScratchGlobs, LeaveOutWhatTwoNamesShareByChance) {
     EXPECT_EQ(common_glob("run-2027-01-05T10:00:01.log", "run-2027-01-05T10:00:09.log"),
               "run-*.log");
     EXPECT_EQ(common_glob("db_a1f09c3e77b2d410", "db_a1c55e0b9f3a6672"), "db_*");
+    EXPECT_EQ(common_glob(".#lk0x0000559a3c1f20b0.host.412", ".#lk0x00005591e07d42b0.host.87"),
+              ".#lk0x*");
     EXPECT_EQ(common_glob("[x]1", "[x]2"), "[[]x]*");
 }
 
