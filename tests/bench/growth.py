@@ -1,21 +1,30 @@
 """How belljar's work grows with its input: each case at its size and at a tenth of it."""
 
+import subprocess
 from collections.abc import Callable
 
 from launcher import PYTHON, TRUE
 from measure import Bench, Command
 
+# In C, because Python's own lock would take more time than the calls.
 THREADS = """
-import os, sys, threading
-count = int(sys.argv[1])
-gate = threading.Barrier(count)
-def work():
-    gate.wait()
-    for _ in range(20):
-        os.close(os.open("out", os.O_WRONLY | os.O_CREAT))
-threads = [threading.Thread(target=work) for _ in range(count)]
-[thread.start() for thread in threads]
-[thread.join() for thread in threads]
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <unistd.h>
+static pthread_barrier_t gate;
+static void* work(void* none) {
+    pthread_barrier_wait(&gate);
+    for (int i = 0; i < 20; i++) close(open("out", O_WRONLY | O_CREAT, 0600));
+    return none;
+}
+int main(int argc, char** argv) {
+    int count = atoi(argv[1]);
+    pthread_t threads[count];
+    pthread_barrier_init(&gate, NULL, count);
+    for (int i = 0; i < count; i++) if (pthread_create(&threads[i], NULL, work, NULL)) return 1;
+    for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
+}
 """
 
 DEEP = """
@@ -39,9 +48,9 @@ def tenfold(bench: Bench, title: str, size: int, make: Callable[[int], Command],
 
 
 def growth(bench: Bench) -> None:
-    def python(title: str, script: str) -> None:
-        tenfold(bench, title, 2000, lambda n: bench.jar("--", PYTHON, "-Sc", script, str(n)),
-                lambda n: [PYTHON, "-Sc", script, str(n)])
+    def beside_bare(title: str, *command: str) -> None:
+        tenfold(bench, title, 2000, lambda n: bench.jar("--", *command, str(n)),
+                lambda n: [*command, str(n)])
 
     def private(count: int) -> Command:
         paths = ", ".join(f'"missing/p{n}/"' for n in range(count))
@@ -59,8 +68,10 @@ def growth(bench: Bench) -> None:
         return ["prlimit", f"--as={1 << 30}",
                 *bench.jar("each", "--list", "--from", f"list{count}")]
 
-    python("Threads that make 20 watched calls each", THREADS)
-    python("Directories in one chain, made and removed", DEEP)
+    subprocess.run(["cc", "-pthread", "-xc", "-", "-o", "threads"], input=THREADS, text=True,
+                   check=True)
+    beside_bare("Threads that make 20 watched calls each", "./threads")
+    beside_bare("Directories in one chain, made and removed", PYTHON, "-Sc", DEEP)
     tenfold(bench, "Missing private paths", 10_000, private)
     tenfold(bench, "Variables passed", 20_000, variables)
     tenfold(bench, "Lines of 62 KiB in a --from list, under a cap of 1 GB", 1000, listed)
