@@ -57,7 +57,8 @@ public:
     bool aborts() const override { return aborts_; }
 
     Result<> execute(Invocation& invocation) override {
-        sandbox::Request request = invocation.request;
+        sandbox::Request& request = invocation.request;
+        const std::vector<std::string> as_typed = request.command;
         if (auto ready = updates_known_ ? report::start_updating_known(request) : Result<>();
             !ready) {
             return ready;
@@ -69,6 +70,7 @@ public:
             return failure(outcome);
         }
         hooks.conclude(*outcome);
+        request.command = as_typed;
         invocation.report.conclude(*outcome);
         report::say_outcome(*outcome, request.policy, invocation.quiet);
         if (!invocation.quiet) {

@@ -189,8 +189,8 @@ void add_ledgers(Plan& plan, const Rules& rules) {
         }
         const bool opens = rule.kind == PathClass::write || rule.kind == PathClass::private_ ||
                            rule.kind == PathClass::read_only;
-        const PathPattern* ledger = plan.ledgers.covering(rule.file.path);
-        if (opens && ledger != nullptr && rule.origin.layer >= Layer::file) {
+        const bool users = opens && rule.origin.layer >= Layer::file;
+        if (const PathPattern* ledger = users ? plan.ledgers.covering(rule.file.path) : nullptr) {
             plan.failure_notes.push_back(
                 {Severity::notice,
                  fmt::format("The rule for {} ({}) has no effect: protect ({}) wins over it.",

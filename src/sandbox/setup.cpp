@@ -182,6 +182,14 @@ void drop_admin(Setup& setup) {
     }
 }
 
+/// By system call, because glibc keeps two signals for itself and will not reset those.
+void reset_handlers(Setup& /*setup*/) {
+    const std::array<long, 4> nothing{};
+    for (int signal = 1; signal < NSIG; ++signal) {
+        ::syscall(SYS_rt_sigaction, signal, nothing.data(), nullptr, sizeof(long));
+    }
+}
+
 void await_keeper(Setup& setup) {
     if (!setup.built->wait()) {
         ::_exit(exit_status::refused);
@@ -191,15 +199,6 @@ void await_keeper(Setup& setup) {
         setup.plan.backend == Backend::namespaces) {
         setup.check(::chdir(directory.c_str()), "return to", directory);
     }
-}
-
-/// By system call, because glibc keeps two signals for itself and will not reset those.
-void reset_signals() {
-    const std::array<long, 4> nothing{};
-    for (int signal = 1; signal < NSIG; ++signal) {
-        ::syscall(SYS_rt_sigaction, signal, nothing.data(), nullptr, sizeof(long));
-    }
-    ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, nothing.data(), nullptr, sizeof(long));
 }
 
 /// execvp also gives EACCES for a directory of PATH that cannot be searched.
@@ -244,7 +243,8 @@ std::vector<std::string> commands_variables(const Setup& setup) {
     std::vector<std::string> variables = commands_variables(setup);
     std::vector<char*> environment = pointers_to(variables);
     environ = environment.data();
-    reset_signals();
+    const long no_signals = 0;
+    ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, nullptr, sizeof no_signals);
     ::execvp(words[0].c_str(), pointers_to(words).data());
     const int error = errno;
     setup.tell({Message::not_executed,
@@ -262,27 +262,19 @@ struct Step {
 /// The whole set-up. From the fork on, each process takes its own steps, and the two run side by
 /// side: loading the filter takes as long as making the mounts.
 constexpr auto steps = std::to_array<Step>({
-    {Process::keeper, arrange_descriptors},
-    {Process::keeper, become_keeper},
-    {Process::keeper, spread_pids},
-    {Process::keeper, hand_over_rules},
+    {Process::keeper, arrange_descriptors}, {Process::keeper, become_keeper},
+    {Process::keeper, spread_pids},         {Process::keeper, hand_over_rules},
     {Process::keeper, fork_command},
 
-    {Process::keeper, await_parent},
-    {Process::keeper, raise_descriptor_limit},
-    {Process::keeper, open_originals},
-    {Process::keeper, make_mounts},
-    {Process::keeper, raise_loopback},
-    {Process::keeper, make_private_directories},
+    {Process::keeper, await_parent},        {Process::keeper, raise_descriptor_limit},
+    {Process::keeper, open_originals},      {Process::keeper, make_mounts},
+    {Process::keeper, raise_loopback},      {Process::keeper, make_private_directories},
     {Process::keeper, release_command},
 
-    {Process::command, shape_process},
-    {Process::command, restrict_privileges},
-    {Process::command, install_filter},
-    {Process::command, drop_admin},
-    {Process::command, await_keeper},
-    {Process::command, enforce_landlock},
-    {Process::command, execute},
+    {Process::command, shape_process},      {Process::command, restrict_privileges},
+    {Process::command, install_filter},     {Process::command, drop_admin},
+    {Process::command, reset_handlers},     {Process::command, await_keeper},
+    {Process::command, enforce_landlock},   {Process::command, execute},
 });
 
 } // namespace

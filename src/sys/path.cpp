@@ -23,6 +23,11 @@ std::string_view next_component(std::string_view& path) {
 }
 
 std::string normal_path(std::string_view path) {
+    const auto holds = [&](std::string_view part) { return path.find(part) != path.npos; };
+    if (path.starts_with('/') && !path.ends_with('/') && !path.ends_with('.') && !holds("//") &&
+        !holds("./")) {
+        return std::string(path);
+    }
     std::string normal;
     normal.reserve(path.size());
     for (std::string_view name; !(name = next_component(path)).empty();) {
