@@ -166,12 +166,15 @@ private:
         if (events[messages].revents != 0) {
             return hear();
         }
-        if (events[calls].revents != 0) {
-            listening_ = (events[calls].revents & POLLHUP) == 0;
-            attended_ = true;
-            if (listening_ && !supervisor_->attend()) {
+        if ((events[calls].revents & POLLHUP) != 0) {
+            listening_ = false;
+        } else if (events[calls].revents != 0) {
+            using Attended = watch::Supervisor::Attended;
+            const Attended attended = supervisor_->attend();
+            if (attended == Attended::failed) {
                 return give_up(setup_failure(Missing::nothing, "answer the command's calls"));
             }
+            attended_ = attended == Attended::by_thread;
         }
         if (events[signals].revents != 0) {
             pass_on(relay_->take());

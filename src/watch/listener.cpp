@@ -46,21 +46,18 @@ short Listener::poll(int milliseconds) const {
     return ready.revents;
 }
 
+bool Listener::await() const { return !polls_next_ || (poll(-1) & POLLHUP) == 0; }
+
 std::optional<seccomp_notif> Listener::receive() {
-    for (bool polls = must_poll_ && !backlog_; !polls || (poll(-1) & POLLHUP) == 0; polls = true) {
-        if (seccomp_notif call{}; ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) == 0) {
-            choose_wake_up(call.pid);
-            // Ask now: with no call in hand, a poll looks at every call that waits.
-            backlog_ = must_poll_ && crowded_ && (poll(0) & POLLIN) != 0;
-            return call;
-        }
-        // ENOENT: the caller was interrupted or killed, or was the last process.
-        if (errno != ENOENT && errno != EINTR) {
-            return std::nullopt;
-        }
+    seccomp_notif call{};
+    polls_next_ = true;
+    if (::ioctl(fd(), SECCOMP_IOCTL_NOTIF_RECV, &call) != 0) {
+        return std::nullopt;
     }
-    errno = EPIPE;
-    return std::nullopt;
+    choose_wake_up(call.pid);
+    // Look for a backlog now: with no call in hand, a poll looks at every call that waits.
+    polls_next_ = must_poll_ && !(crowded_ && (poll(0) & POLLIN) != 0);
+    return call;
 }
 
 /// Handing the CPU straight back and forth is quickest for one caller, but draws several onto one

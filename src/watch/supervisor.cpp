@@ -39,23 +39,30 @@ Supervisor::Supervisor(sys::Fd listener, pid_t keeper, const plan::Restrictions&
     : listener_(std::move(listener)), keeper_(keeper), context_(context),
       view_(keeper, inspector_, workers_), own_(rules, context.caller, context.test) {}
 
-bool Supervisor::attend() {
+Supervisor::Attended Supervisor::attend() {
+    const bool by_thread = workers_.attend([self = shared_from_this()] {
+        while (self->listener_.await() && self->serve()) {
+        }
+    });
+    if (!by_thread) {
+        serve();
+    }
     errno = listener_error_;
-    return errno == 0 && workers_.attend([self = shared_from_this()] { self->serve(); });
+    return errno != 0 ? Attended::failed : by_thread ? Attended::by_thread : Attended::here;
 }
 
-void Supervisor::serve() {
-    while (const auto call = listener_.receive()) {
-        const bool goes_on = workers_.answer([&] {
-            if (const auto examined = examine(*call); !examined) {
-                refuse_unexamined(*call, examined.error());
-            }
-        });
-        if (!goes_on) {
-            return;
-        }
+/// Answers one call. Returns whether this thread is to take the next.
+bool Supervisor::serve() {
+    const auto call = listener_.receive();
+    if (!call) {
+        listener_error_ = errno == ENOENT || errno == EINTR ? 0 : errno;
+        return listener_error_ == 0;
     }
-    listener_error_ = errno;
+    return workers_.answer([&] {
+        if (const auto examined = examine(*call); !examined) {
+            refuse_unexamined(*call, examined.error());
+        }
+    });
 }
 
 /// What cannot be examined is never let through.

@@ -1,36 +1,51 @@
 #include "belljar/watch/workers.hpp"
 
-#include <cerrno>
-#include <system_error>
+#include <memory>
 #include <utility>
 
 namespace belljar::watch {
+namespace {
 
-bool Workers::attend(const std::function<void()>& work) {
+using Work = std::function<void()>;
+
+/// Not a std::thread, which cannot be joined with a deadline.
+std::optional<pthread_t> start_thread(const Work& work) {
+    const auto run = [](void* owned) noexcept -> void* {
+        (*std::unique_ptr<Work>(static_cast<Work*>(owned)))();
+        return nullptr;
+    };
+    auto copy = std::make_unique<Work>(work);
+    pthread_t thread{};
+    if (::pthread_create(&thread, nullptr, run, copy.get()) != 0) {
+        return std::nullopt;
+    }
+    std::ignore = copy.release();
+    return thread;
+}
+
+} // namespace
+
+bool Workers::attend(const Work& work) {
     constexpr unsigned most_replaced = 256;
     const std::unique_lock lock(mutex_, std::try_to_lock);
     if (!lock) {
         return true;
     }
-    const bool first = receiver_ == std::thread::id();
-    const bool stuck = absence_ != 0 && std::exchange(last_seen_, absence_) == absence_;
-    if (!first && (!stuck || replaced_ == most_replaced)) {
-        return true;
+    if (!receiver_) {
+        // Older Docker profiles give EPERM for clone3, and a limit on processes gives EAGAIN.
+        receiver_ = start_thread(work).value_or(::pthread_self());
+    } else if (absence_ != 0 && std::exchange(last_seen_, absence_) == absence_ &&
+               replaced_ < most_replaced) {
+        if (const auto next = start_thread(work)) {
+            ::pthread_detach(*std::exchange(receiver_, next));
+            ++replaced_;
+            absence_ = 0;
+        }
     }
-    try {
-        std::thread thread(work);
-        receiver_ = thread.get_id();
-        thread.detach();
-    } catch (const std::system_error& error) {
-        errno = error.code().value();
-        return !first;
-    }
-    replaced_ += first ? 0 : 1;
-    absence_ = 0;
-    return true;
+    return !is_receiver();
 }
 
-bool Workers::answer(const std::function<void()>& examine) {
+bool Workers::answer(const Work& examine) {
     const std::lock_guard lock(mutex_);
     if (stopped_) {
         return false;
@@ -40,13 +55,12 @@ bool Workers::answer(const std::function<void()>& examine) {
     } catch (const Stopped&) {
         return false;
     }
-    const bool receives = receiver_ == std::this_thread::get_id();
-    replaced_ -= receives ? 0 : 1;
-    return receives;
+    replaced_ -= is_receiver() ? 0 : 1;
+    return is_receiver();
 }
 
 void Workers::leave() {
-    if (receiver_ == std::this_thread::get_id()) {
+    if (is_receiver()) {
         absence_ = ++absences_;
     }
     mutex_.unlock();
@@ -57,14 +71,24 @@ void Workers::come_back() {
     if (stopped_) {
         throw Stopped();
     }
-    if (receiver_ == std::this_thread::get_id()) {
+    if (is_receiver()) {
         absence_ = 0;
     }
 }
 
 void Workers::stop() {
-    const std::lock_guard lock(mutex_);
-    stopped_ = true;
+    std::unique_lock lock(mutex_);
+    if (std::exchange(stopped_, true) || !receiver_ || is_receiver()) {
+        return;
+    }
+    const pthread_t thread = *receiver_;
+    timespec deadline{};
+    ::clock_gettime(CLOCK_REALTIME, &deadline);
+    deadline.tv_sec += absence_ == 0 ? 2 : 0;
+    lock.unlock();
+    if (::pthread_timedjoin_np(thread, nullptr, &deadline) != 0) {
+        ::pthread_detach(thread);
+    }
 }
 
 } // namespace belljar::watch

@@ -25,8 +25,10 @@ public:
 
     int fd() const { return fd_.get(); }
 
-    /// Waits for a call. Nothing, with errno set, on failure: EPIPE once every process has gone.
-    /// Only one thread at a time may be in it.
+    /// Returns once receive() will not wait for ever: false if every process has gone.
+    bool await() const;
+    /// Nothing, with errno set, on failure. ENOENT: the caller has been interrupted or killed.
+    /// Only one thread at a time may be in these two.
     std::optional<seccomp_notif> receive();
     /// Whether the caller still waits, so that what was read of it belongs to this call.
     bool is_waiting(const seccomp_notif& call) const;
@@ -54,7 +56,7 @@ private:
     unsigned calls_ = 0;
     unsigned changes_of_caller_ = 0;
     bool crowded_ = false;
-    bool backlog_ = false; ///< Another call is known to be waiting.
+    bool polls_next_ = true;
 };
 
 } // namespace belljar::watch

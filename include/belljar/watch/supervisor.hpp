@@ -33,9 +33,14 @@ public:
 
     int fd() const { return listener_.fd(); }
 
-    /// Call it when fd() is readable: it sees to it that a thread is taking the calls. Returns
-    /// false, with errno set, if none can.
-    bool attend();
+    enum class Attended {
+        by_thread, ///< It need not be attended to again for `patience`.
+        here,      ///< No thread can be started, so this one has answered the call.
+        failed,    ///< errno says why the listener does not work.
+    };
+
+    /// Call it when fd() is readable: it sees to it that the call is answered.
+    Attended attend();
 
     void stop() { workers_.stop(); }
     /// Only after stop().
@@ -61,7 +66,7 @@ private:
     };
 
     // supervisor.cpp
-    void serve();
+    bool serve();
     Read<void> examine(const seccomp_notif& call);
     void refuse_unexamined(const seccomp_notif& call, int error);
     void prepare_for_user(const seccomp_notif& call);

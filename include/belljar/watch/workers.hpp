@@ -1,8 +1,11 @@
 #pragma once
 
+#include <pthread.h>
+
+#include <cstdint>
 #include <functional>
 #include <mutex>
-#include <thread>
+#include <optional>
 
 namespace belljar::watch {
 
@@ -15,7 +18,7 @@ class Workers {
 public:
     /// Starts the first receiver, or replaces one that is still in the same unlocked() as at the
     /// last call of this. `work` takes and answers calls for as long as answer() returns true.
-    /// Returns false, with errno set, if there is no receiver and no thread can be started.
+    /// Returns false if no first thread can be started; the caller is then the receiver for good.
     bool attend(const std::function<void()>& work);
 
     /// Runs `examine` under the lock. Returns whether this thread is still the receiver.
@@ -29,18 +32,20 @@ public:
         return result;
     }
 
-    /// From now on no thread examines a call. One that waits in unlocked() is not waited for.
+    /// From now on no thread examines a call. The receiver ends with the run's last process, and is
+    /// waited for a little, unless it is in unlocked().
     void stop();
 
 private:
     /// Thrown where a thread comes back to a run that has ended.
     struct Stopped {};
 
+    bool is_receiver() const { return receiver_ == ::pthread_self(); }
     void leave();
     void come_back();
 
     std::mutex mutex_;
-    std::thread::id receiver_;
+    std::optional<pthread_t> receiver_;
     unsigned replaced_ = 0;     ///< Threads that were the receiver, and have not ended.
     std::uint64_t absence_ = 0; ///< Numbers the receiver's current unlocked(); 0 if it is in none.
     std::uint64_t absences_ = 0;
