@@ -74,7 +74,7 @@ std::string describe_reads(const Reads& reads) {
         const bool blind =
             !reads.complete || !reads.audit.unobserved.empty() || !reads.audit.copies.empty();
         heading = blind ? "the audit is partial; no read that it saw would have leaked"
-                        : "the audit saw no read that would have leaked";
+                        : "the audit saw no read of a variable that would have leaked";
         if (std::ranges::count(reads.audit.reads, report::ReadState::withheld,
                                &report::Read::state) > 0) {
             heading = fmt::format("{}only ignored reads of withheld variables remain, and one may "

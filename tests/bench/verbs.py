@@ -43,11 +43,12 @@ def audit(bench: Bench) -> None:
         "    if n % 10 == 0:\n"
         "        subprocess.check_call('test -n $HOME', shell=True, env=os.environ.copy())\n"))
     forks = ["bash", "-c", "for n in $(seq 1000); do x=$(/bin/echo $HOME); done"]
-    for title, command in (("audit of 500 pytest tests that use files and children", suite),
-                           ("audit of a bash loop that starts 1,000 programs", forks)):
+    for title, command, rounds in (
+            ("audit of 500 pytest tests that use files and children", suite, 9),
+            ("audit of a bash loop that starts 1,000 programs", forks, 3)):
         audited = bench.jar("audit", "--", *command)
         bench.compare(title, {"bare": command, "belljar": bench.jar("--", *command),
-                              "belljar audit": audited}, 9)
+                              "belljar audit": audited}, rounds)
 
 
 BUSY_TESTS = """
