@@ -25,7 +25,7 @@ struct Context {
 class Supervisor : public std::enable_shared_from_this<Supervisor> {
 public:
     /// How often attend() is worth calling. A call that takes longer has the others handed on.
-    static constexpr std::chrono::milliseconds patience{10};
+    static constexpr std::chrono::duration<int, std::milli> patience{10};
 
     /// Every process of the tree is beneath `keeper`. `rules` are in use until stop().
     Supervisor(sys::Fd listener, pid_t keeper, const plan::Restrictions& rules,
