@@ -64,7 +64,8 @@ fi
 
 # shellcheck disable=SC2016 # apt expands it.
 mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' 2>/dev/null | head -n 1)
-for release in trixie forky; do
+# Debian's testing release changes too often for CI, so it has to be asked for.
+for release in ${BELLJAR_TEST_RELEASES:-trixie}; do
     if [ -z "$mirror" ] || ! install_once "$release" from_debian "$release" \
         bash dash libc6 libtinfo6; then
         echo "$0: cannot get Debian $release's shells, so the tests that need them will skip" >&2

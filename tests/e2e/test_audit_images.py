@@ -36,13 +36,10 @@ def world(request: pytest.FixtureRequest, stage: Path) -> Iterator[Image]:
     made.close()
 
 
-@pytest.mark.parametrize("release", ["trixie", "forky"])
+@pytest.mark.parametrize("release", os.environ.get("BELLJAR_TEST_RELEASES", "trixie").split())
 def test_the_shells_of_newer_debian_releases_are_observed(world: Image, release: str) -> None:
     """Debian 13's dash calls __isoc23_strtoimax, and forky has bash 5.3 or later."""
-    installed = (TOOLS / release / ".installed").exists()
-    if release == "forky" and not installed:
-        pytest.skip("needs Debian's testing release, which changes too often for CI to insist on")
-    need(installed, f"{release}; run tests/install_tools.sh")
+    need((TOOLS / release / ".installed").exists(), f"{release}; run tests/install_tools.sh")
     shutil.copytree(TOOLS / release / "usr", world.image / "usr", symlinks=True)
     for program in "cat", "printenv":
         shutil.copy(tool(program), world.image / "usr/bin")
