@@ -93,6 +93,9 @@ Result<Ports> fixed_ports(const Survey& survey) {
 }
 
 Result<Variations> vary(const Survey& survey) {
+    if (survey.request.policy.network.value == policy::Network::private_) {
+        return fail("the network is private, so no other program can hold a port");
+    }
     const auto ports = fixed_ports(survey);
     if (!ports) {
         return failure(ports);

@@ -7,8 +7,6 @@
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
-#include <set>
-
 namespace belljar::conditions {
 namespace {
 
@@ -28,9 +26,14 @@ Result<> make_throwaway(sandbox::Request& request) {
     return {};
 }
 
-Result<Paths> named_paths(const std::string& project, const Paths& names) {
+/// What git tracks is left alone, so a replay passes once its file is committed.
+Result<Paths> named_paths(const sandbox::Request& request, const Paths& names) {
+    const std::string& project = request.policy.project;
+    auto settled = tracked_files(request);
+    if (!settled) {
+        return failure(settled);
+    }
     Paths paths;
-    std::set<std::string> seen;
     for (const std::string& name : names) {
         const std::string absolute = sys::normal_path(sys::join_path(project, name));
         // A link on the way could lead out of the overlay, to a real file.
@@ -43,7 +46,7 @@ Result<Paths> named_paths(const std::string& project, const Paths& names) {
             return fail(fmt::format("there is no '{}' inside the project, {}", name, project));
         }
         for (const std::string& path : tree) {
-            if (seen.insert(path).second) {
+            if (settled->insert(path).second) {
                 paths.push_back(path);
             }
         }
@@ -56,11 +59,11 @@ constexpr const char* nothing_to_hide =
 
 class Hidden : public Effect {
 public:
-    explicit Hidden(Paths paths) : paths_(std::move(paths)) {}
+    Hidden(Paths paths, bool named) : paths_(std::move(paths)), named_(named) {}
 
     std::optional<std::string> missed(const sandbox::Outcome& /*run*/) const override {
         if (paths_.empty()) {
-            return nothing_to_hide;
+            return named_ ? "git tracks what was named" : nothing_to_hide;
         }
         return {};
     }
@@ -69,6 +72,7 @@ public:
 
 private:
     Paths paths_;
+    bool named_;
 };
 
 Result<Variations> vary(const Survey& survey) {
@@ -86,7 +90,7 @@ Result<Variations> vary(const Survey& survey) {
 Applied apply(sandbox::Request& request, const Variation& setting) {
     auto paths = make_throwaway(request).and_then([&] {
         return setting.values.empty() ? untracked_files(request)
-                                      : named_paths(request.policy.project, setting.values);
+                                      : named_paths(request, setting.values);
     });
     if (!paths) {
         return failure(paths);
@@ -94,7 +98,7 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
     for (const std::string& path : *paths) {
         request.options.hide.push_back(sys::join_path(request.policy.project, path));
     }
-    return std::make_unique<Hidden>(std::move(*paths));
+    return std::make_unique<Hidden>(std::move(*paths), !setting.values.empty());
 }
 
 std::string describe(const Variation& setting) {

@@ -112,6 +112,23 @@ Result<std::vector<std::string>> untracked_files(const sandbox::Request& request
     return std::move(walk.found);
 }
 
+Result<std::set<std::string>> tracked_files(const sandbox::Request& request) {
+    std::set<std::string> tracked;
+    if (request.policy.git_top.empty()) {
+        return tracked;
+    }
+    const auto listing = ask(request, {"git", "-C", request.policy.project, "ls-files", "-z"});
+    if (!listing) {
+        return failure(listing);
+    }
+    for (std::string_view path : sys::split(*listing, '\0')) {
+        while (tracked.emplace(path).second) {
+            path = sys::parent_path(path);
+        }
+    }
+    return tracked;
+}
+
 std::vector<std::string> whole_tree(const std::string& project, const std::string& path) {
     Walk walk{project, [](const std::string&) { return false; }};
     walk.take(path);

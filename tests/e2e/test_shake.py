@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from diagnosis import (COIN, PYTEST, diagnose, find, is_cured, load_coin, replay, sh, shake,
-                       skipped, track)
+from diagnosis import (COIN, PYTEST, diagnose, find, is_cured, load_coin, replay, run_replay, sh,
+                       shake, skipped, track)
 from world import need, wait_for
 
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
@@ -130,8 +130,18 @@ def test_committing_or_making_the_file_cures_untracked(world):
     world.write("fixture", ""), world.write("notes", "")
     assert "passed" in shake(world, "untracked", *sh(": > fixture; cat fixture"),
                              expect="none")[0].stdout
+    culprit = find(world, "untracked", *sh("cat fixture"))
     track(world, "fixture")
     assert "passed" in shake(world, "untracked", *sh("cat fixture"), expect="none")[0].stdout
+    again = run_replay(world, culprit)
+    assert again.returncode == 0 and "git tracks what was named" in again.stderr
+
+
+def test_a_named_directory_keeps_what_git_tracks_in_it(world):
+    track(world, world.write("data/deep/tracked", ""))
+    world.write("data/deep/stray", ""), world.write("data/other/stray", "")
+    result = world.run("run", "--condition", "untracked=data", "--", "find", "data")
+    assert result.stdout.split() == ["data", "data/deep", "data/deep/tracked"]
 
 
 def test_untracked_keeps_dependencies_and_build_output(world):

@@ -309,6 +309,7 @@ def test_a_private_network_cures_a_port_that_is_taken(world):
                 f"import socket; socket.create_server({other.getsockname()})"]
         assert world.run(*bind).returncode == 1
         assert world.run("--network", "private", *bind).returncode == 0
+        assert "network is private" in skipped(world, "port", "--network", "private", *bind)
 
 
 def test_shake_says_when_it_tried_nothing(world):
