@@ -41,11 +41,15 @@ def test_why_finds_what_an_unobserved_program_read(world):
 
 @pytest.mark.hosts("docker")
 @pytest.mark.users("root")
-def test_check_refuses_if_the_library_cannot_load(world):
-    harden = 'for d in /tmp /var/tmp /dev/shm; do mount -t tmpfs -o noexec tmpfs $d; done; "$@"'
-    result = world.bare("unshare", "--mount", "sh", "-ec", harden, "sh", *world.launcher(),
-                        "audit", "--check", "--in-place", "--", "read_env", "M_A")
+def test_check_refuses_until_one_temporary_directory_can_hold_the_library(world):
+    def check(*noexec):
+        harden = "".join(f"mount -t tmpfs -o noexec tmpfs {path}; " for path in noexec) + '"$@"'
+        return world.bare("unshare", "--mount", "sh", "-ec", harden, "sh", *world.launcher(),
+                          "audit", "--check", "--in-place", "--", "read_env", "M_A")
+
+    result = check("/tmp", "/var/tmp", "/dev/shm")
     assert result.returncode == 125 and "noexec" in result.stderr
+    assert check("/tmp", "/dev/shm").returncode == 0
 
 
 def test_a_strict_check_fails_if_nothing_was_observed(world):

@@ -102,16 +102,18 @@ def test_ten_million_reads_take_bounded_memory(world):
 
 def test_a_full_log_is_a_stated_gap(world):
     world.write("flood.py", """\
-        import os
+        import os, sys
         os.getenv("M_A")
-        for number in range(600):
+        for number in range(int(sys.argv[1])):
             os.environ["PYTEST_CURRENT_TEST"] = f"{number:060000} (call)"
         print(os.getenv("M_B"))
         """)
-    result, report = audit(world, "--", "python3", "flood.py", env=canaries("A", "B"))
+    result, report = audit(world, "--", "python3", "flood.py", 600, env=canaries("A", "B"))
     assert result.stdout == "None\n" and "A" in names(report)
     assert any("overflowed" in gap for gap in report["gaps"])
-    assert "overflowed" in result.stderr
+    assert "overflowed" in result.stderr and "audit fewer tests" in result.stderr
+    result, report = audit(world, "--", "python3", "flood.py", 6, env=canaries("A", "B"))
+    assert "overflowed" not in result.stderr and names(report) == {"A", "B"}
 
 
 @pytest.mark.hosts("namespaces")

@@ -78,7 +78,6 @@ def test_a_service_is_blocked_until_it_is_listed_and_its_neighbour_stays_blocked
     assert not development.was_reached()
 
 
-@one_user
 @pytest.mark.parametrize("way", ["sendto", "sendmsg", "write"])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_no_datagram_is_delivered(world, family, way):
@@ -102,7 +101,6 @@ def test_a_host_can_be_listed_by_name_and_for_any_port(world, entry):
 
 
 @pytest.mark.parametrize("family", FAMILIES[:3])
-@one_user
 def test_a_local_address_with_no_listener_fails_no_run(world, family):
     service = Service(world, family)
     client = service.client()
