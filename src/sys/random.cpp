@@ -8,7 +8,7 @@
 namespace belljar::sys {
 
 std::string random_name() {
-    constexpr std::string_view alphabet = "abcdefghijklmnopqrstuvwxyz234567";
+    constexpr std::string_view alphabet = "abcdefghijklmnopqrstuvwxyz";
     std::uint64_t bits = 0;
     // It fails only where a filter refuses it. Whoever makes a file of this name checks for
     // another.

@@ -4,7 +4,7 @@
 
 namespace belljar::sys {
 
-/// Eight random letters and digits.
+/// Eight random letters. With digits, /tmp/belljar-NAME could pass for /tmp/belljar-UID.
 std::string random_name();
 
 } // namespace belljar::sys
