@@ -16,9 +16,10 @@ set -eu
 source=$(cd "$(dirname "$0")/.." && pwd)
 build=$(cd "${BELLJAR_BUILD:-$source/build}" && pwd)
 kernel=$build/vm-kernel
-modules="virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4 overlay"
+modules="virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4 overlay veth"
 [ $# -gt 0 ] || set -- test_environment.py test_files.py test_ways.py test_ledger.py \
-    test_process.py test_terminal.py test_hosts.py test_nesting.py test_faults.py
+    test_strict.py test_network.py test_process.py test_terminal.py test_hosts.py test_nesting.py \
+    test_faults.py
 PATH=$PATH:/usr/sbin
 
 if readelf -h "$build/belljar" | grep -q AArch64; then
@@ -37,11 +38,17 @@ fail() {
 
 # Packages are only unpacked, so this does the little of their set-up that the tests need.
 fetch_guest() {
-    "$source/packaging/arm64.sh" unpack "$guest" '?essential' busybox-static git mawk mount \
-        procps python3-pytest sqlite3 strace
+    "$source/packaging/arm64.sh" unpack "$guest" '?essential' busybox-static g++ gdb git \
+        iproute2 libexpected-dev libfmt-dev make mawk mount procps python3-pytest sqlite3 strace
     cp "$guest/usr/share/base-passwd/passwd.master" "$guest/etc/passwd"
     cp "$guest/usr/share/base-passwd/group.master" "$guest/etc/group"
     ln -sf mawk "$guest/usr/bin/awk"
+    ln -sf gcc "$guest/usr/bin/cc"
+    printf '%s localhost\n' 127.0.0.1 ::1 > "$guest/etc/hosts"
+    touch "$guest/etc/resolv.conf"
+    for stack in account auth password session; do
+        echo "$stack required pam_permit.so" > "$guest/etc/pam.d/common-$stack"
+    done
     /usr/bin/python3 -m compileall -qq "$guest"/usr/lib/python3*
 }
 
