@@ -264,7 +264,8 @@ def test_gdb_works(world):
     need(os.path.exists("/usr/bin/gdb"), "gdb")
     make_ledger(world)
     result = world.run("--", "gdb", "-nx", "-batch", "-readnever", "-ex", "break main", "-ex",
-                       "run", "-ex", "continue", "--args", "raw_call", "mkdir", "made", "0755")
+                       "run", "-ex", "continue", "--args", "raw_call", "mkdirat", "fd:.", "made",
+                       "0755")
     assert "Breakpoint 1, " in assert_passed(result) and "exited normally" in result.stdout
     assert (world.project / "made").is_dir()
 
