@@ -57,7 +57,7 @@ def suites(bench: Bench) -> None:
          "pathlib tempfile zipfile tarfile"),
     ):
         command = [PYTHON, "-m", "test", *(f"test_{name}" for name in modules.split())]
-        bench.compare(title, {"bare": command, **strictly(bench, command)}, 3)
+        bench.compare(title, {"bare": command, **strictly(bench, command)}, 7)
 
 
 def known(bench: Bench) -> None:
