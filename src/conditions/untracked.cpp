@@ -7,6 +7,8 @@
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
+#include <set>
+
 namespace belljar::conditions {
 namespace {
 
@@ -29,11 +31,12 @@ Result<> make_throwaway(sandbox::Request& request) {
 /// What git tracks is left alone, so a replay passes once its file is committed.
 Result<Paths> named_paths(const sandbox::Request& request, const Paths& names) {
     const std::string& project = request.policy.project;
-    auto settled = tracked_files(request);
-    if (!settled) {
-        return failure(settled);
+    const auto tracked = tracked_files(request);
+    if (!tracked) {
+        return failure(tracked);
     }
     Paths paths;
+    std::set<std::string> seen;
     for (const std::string& name : names) {
         const std::string absolute = sys::normal_path(sys::join_path(project, name));
         // A link on the way could lead out of the overlay, to a real file.
@@ -46,7 +49,7 @@ Result<Paths> named_paths(const sandbox::Request& request, const Paths& names) {
             return fail(fmt::format("there is no '{}' inside the project, {}", name, project));
         }
         for (const std::string& path : tree) {
-            if (settled->insert(path).second) {
+            if (!tracked->contains(path) && seen.insert(path).second) {
                 paths.push_back(path);
             }
         }

@@ -122,7 +122,8 @@ Result<std::set<std::string>> tracked_files(const sandbox::Request& request) {
         return failure(listing);
     }
     for (std::string_view path : sys::split(*listing, '\0')) {
-        while (tracked.emplace(path).second) {
+        // The parent of a name at the top is "/".
+        while (!path.empty() && path != "/" && tracked.emplace(path).second) {
             path = sys::parent_path(path);
         }
     }
