@@ -4,6 +4,7 @@ project(belljar VERSION 0.2.0 LANGUAGES C CXX)
 option(BUILD_TESTING "Build the tests" ON)
 option(BELLJAR_WERROR "Treat compiler warnings as errors" OFF)
 option(BELLJAR_STATIC "Link the launcher statically, which halves its start-up time" ON)
+option(BELLJAR_UNITY "Compile each folder as one file, which halves a build from scratch" ON)
 set(BELLJAR_SANITIZE "" CACHE STRING "Sanitizers for the C++ code, such as address,undefined")
 
 if(NOT CMAKE_BUILD_TYPE)

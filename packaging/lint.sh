@@ -29,13 +29,9 @@ takes() {
 }
 
 run_clang_tidy() {
-    local database=build
-    if ! grep -qs /tests/ build/compile_commands.json; then
-        database=build-lint
-    fi
-    # Configuring again brings in the files that are new since the last build.
-    cmake -S . -B "$database" >/dev/null || return
-    /usr/bin/python3 packaging/tidy.py "$database" "$@"
+    # Nothing is built there: it only lists each file's compiler options.
+    cmake -S . -B build-lint -DBELLJAR_UNITY=OFF >/dev/null || return
+    /usr/bin/python3 packaging/tidy.py build-lint "$@"
 }
 
 # Which manuals this machine has installed says nothing about ours.

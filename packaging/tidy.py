@@ -1,9 +1,7 @@
 """tidy.py BUILD FILE...: runs clang-tidy on the files, several at a time.
 
-clang-tidy spends most of its time on the standard library's headers, again for each file. So files
-are joined into batches, which pay for the headers once. A batch takes one file from each namespace,
-so that their file-local names cannot meet. If a batch has findings, its files are checked again one
-by one, and only that result counts.
+clang-tidy spends most of its time on the libraries' headers, again for each file. So files are
+joined into a few batches, as the build joins them, and each finding is traced back to its file.
 """
 
 import itertools
@@ -14,11 +12,12 @@ import shlex
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 SETTINGS = Path(__file__).resolve().parents[1] / ".clang-tidy"
+# clang-tidy needs about 1 GB for a batch of this many files.
+LARGEST_BATCH = 80
 Flags = list[tuple[str, ...]]
 
 
@@ -37,37 +36,52 @@ def read_flags(build: Path) -> dict[Path, Flags]:
     return flags
 
 
-def make_batches(files: list[Path], flags: dict[Path, Flags]) -> list[list[Path]]:
+def make_batches(files: list[Path]) -> list[list[Path]]:
+    product: list[Path] = []
+    tests: list[Path] = []
     alone = []
-    groups: dict[bool, dict[str, list[Path]]] = defaultdict(lambda: defaultdict(list))
-    for file in sorted(files, key=lambda each: -each.stat().st_size):
+    for file in sorted(files):
         text = file.read_text()
-        namespaces = re.findall(r"^namespace (belljar\S*) {$", text, re.M)
-        # A macro of its own would reach into the files that follow it.
-        if len(namespaces) != 1 or re.search(r"^#define", text, re.M):
+        # A macro of its own, or a name outside belljar's namespaces, would reach other files.
+        if not re.search(r"^namespace belljar::", text, re.M) or re.search(
+                r"^(#define|int main)", text, re.M):
             alone.append([file])
         else:
-            # GoogleTest's headers are as costly again, so the files that need them go together.
-            groups["<gtest/" in text or "<gmock/" in text][namespaces[0]].append(file)
-    batches = [[file for file in row if file]
-               for group in groups.values() for row in itertools.zip_longest(*group.values())]
-    return sorted(batches, key=len, reverse=True) + alone
+            (tests if re.search("<g(test|mock)/", text) else product).append(file)
+    return [group[start:start + LARGEST_BATCH] for group in (product, tests)
+            for start in range(0, len(group), LARGEST_BATCH)] + alone
 
 
-def clang_tidy(*arguments: object) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        ["clang-tidy", "--quiet", f"--config-file={SETTINGS}", *map(str, arguments)],
+def clang_tidy(file: Path, flags: Flags) -> tuple[bool, str]:
+    result = subprocess.run(
+        ["clang-tidy", "--quiet", f"--config-file={SETTINGS}", str(file), "--",
+         *itertools.chain(*flags)],
         stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, check=False)
+    return result.returncode == 0, re.sub(r"(?m)^\d+ warnings? generated\.\n", "", result.stdout)
 
 
-def passes_together(batch: list[Path], flags: dict[Path, Flags]) -> bool:
-    options = dict.fromkeys(option for file in batch
-                            for option in [*flags[file], ("-iquote", str(file.parent))])
+def anchored(line: str, directory: Path) -> str:
+    """An include of a header beside the file must find it from anywhere."""
+    header = re.match(r'#include "(.*)"', line)
+    beside = header and (directory / header[1]).exists()
+    return line.replace('"', f'"{directory}/', 1) if beside else line
+
+
+def check(batch: list[Path], flags: dict[Path, Flags]) -> tuple[bool, str]:
+    """Whether the files pass, and what clang-tidy says of them."""
+    if len(batch) == 1:
+        return clang_tidy(batch[0], flags[batch[0]])
+    options = dict.fromkeys(option for file in batch for option in flags[file])
+    lines = {f"{file}:{number}": anchored(line, file.parent) for file in batch
+             for number, line in enumerate(file.read_text().split("\n"), 1)}
+    places = list(lines)
     # The text is joined, not included, because some checks look only at the main file.
     with tempfile.NamedTemporaryFile("w", suffix=".cpp") as joined:
-        joined.write("\n".join(file.read_text() for file in batch))
+        joined.write("\n".join(lines.values()))
         joined.flush()
-        return clang_tidy(joined.name, "--", *itertools.chain(*options)).returncode == 0
+        passed, said = clang_tidy(Path(joined.name), list(options))
+    return passed, re.sub(re.escape(joined.name) + r":(\d+)",
+                          lambda match: places[int(match[1]) - 1], said)
 
 
 def main() -> int:
@@ -75,19 +89,11 @@ def main() -> int:
     flags = read_flags(build)
     if unknown := [str(file) for file in files if file not in flags]:
         sys.exit(f"tidy.py: no target builds {', '.join(unknown)}")
-
-    def check_alone(file: Path) -> subprocess.CompletedProcess[str]:
-        return clang_tidy(file, "--", *itertools.chain(*flags[file]))
-
-    def suspects(batch: list[Path]) -> list[Path]:
-        return [] if len(batch) > 1 and passes_together(batch, flags) else batch
-
     failed = False
     with ThreadPoolExecutor(len(os.sched_getaffinity(0))) as pool:
-        singles = itertools.chain.from_iterable(pool.map(suspects, make_batches(files, flags)))
-        for result in pool.map(check_alone, singles):
-            print(re.sub(r"(?m)^\d+ warnings? generated\.\n", "", result.stdout), end="")
-            failed = failed or result.returncode != 0
+        for passed, said in pool.map(lambda batch: check(batch, flags), make_batches(files)):
+            print(said, end="")
+            failed = failed or not passed
     return int(failed)
 
 

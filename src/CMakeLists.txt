@@ -2,6 +2,11 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 
+# Most of a file's compile time goes on the headers and templates that its neighbours use too.
+function(belljar_join_sources target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD ${BELLJAR_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+endfunction()
+
 # belljar_layer(FOLDER [USES FOLDER...]) makes the library belljar_FOLDER from the C++ files of this
 # directory. Its include path holds a link to its own headers and to those of the layers that it
 # uses, so an include of any other layer does not compile.
@@ -15,6 +20,7 @@ function(belljar_layer name)
   list(FILTER sources EXCLUDE REGEX "/main\\.cpp$")
   list(TRANSFORM layer_USES PREPEND belljar_)
   add_library(belljar_${name} STATIC ${sources})
+  belljar_join_sources(belljar_${name})
   target_include_directories(belljar_${name} PUBLIC "${headers}")
   target_compile_options(belljar_${name} PRIVATE -ffunction-sections -fdata-sections)
   target_link_libraries(belljar_${name} PUBLIC ${layer_USES})

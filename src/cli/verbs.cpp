@@ -2,8 +2,6 @@
 
 namespace belljar::cli {
 
-std::unique_ptr<Verb> make_hook();
-
 const std::vector<VerbEntry>& verbs() {
     static const std::vector<VerbEntry> table{
         {"run", "Run one command in a sandbox", TakesCommand::yes, make_run},

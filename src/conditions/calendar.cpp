@@ -43,9 +43,9 @@ std::optional<Day> parse_date(std::string_view text) {
 } // namespace
 
 std::string format_day(Day day) {
-    const year_month_day date(day);
-    return fmt::format("{:04}-{:02}-{:02}", int(date.year()), unsigned(date.month()),
-                       unsigned(date.day()));
+    const year_month_day parts(day);
+    return fmt::format("{:04}-{:02}-{:02}", int(parts.year()), unsigned(parts.month()),
+                       unsigned(parts.day()));
 }
 
 Result<Day> parse_day(std::string_view text, Day today) {
@@ -60,10 +60,10 @@ Result<Day> parse_day(std::string_view text, Day today) {
 
 std::vector<Day> awkward_days(Day today) {
     const auto is_on = [](month_day wanted) {
-        return [wanted](year_month_day date) { return date.month() / date.day() == wanted; };
+        return [wanted](year_month_day each) { return each.month() / each.day() == wanted; };
     };
-    const Day month_end = next_day(today, [](year_month_day date) {
-        return date.day() == day(31) && date.month() != December;
+    const Day month_end = next_day(today, [](year_month_day each) {
+        return each.day() == day(31) && each.month() != December;
     });
     return {Day(year_month_day(today) + years(10)), month_end,
             next_day(today, is_on(December / 31)), next_day(today, is_on(February / 29)),

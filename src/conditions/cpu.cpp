@@ -54,7 +54,7 @@ private:
     bool pinned_ = true;
 };
 
-Applied apply(sandbox::Request& request, const Variation& setting) {
+Applied apply_cpu(sandbox::Request& request, const Variation& setting) {
     const auto value = single_value(setting, "3");
     if (!value) {
         return failure(value);
@@ -78,7 +78,7 @@ constinit const Condition cpu{
     .name = "cpu",
     .cure = "wait for the event itself, not for a length of time, and assume no number of cores",
     .vary = vary_seeds,
-    .apply = apply,
+    .apply = apply_cpu,
     .describe = [](const Variation&) { return std::string("one core, shared with busy threads"); },
 };
 

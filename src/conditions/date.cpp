@@ -36,7 +36,7 @@ private:
     Day day_;
 };
 
-Result<Variations> vary(const Survey& survey) {
+Result<Variations> vary_date(const Survey& survey) {
     // This shows a command that compares its clock with one that cannot be shifted.
     if (const auto usable = check_library(survey, words_for(10min)); !usable) {
         return failure(usable);
@@ -52,7 +52,7 @@ Result<Day> day_of(const Variation& setting) {
     return parse_day(setting.values.empty() ? "+1y" : setting.values.back(), today());
 }
 
-Applied apply(sandbox::Request& request, const Variation& setting) {
+Applied apply_date(sandbox::Request& request, const Variation& setting) {
     const auto day = day_of(setting);
     if (!day) {
         return failure(day);
@@ -64,7 +64,7 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
     return std::make_unique<ShiftedClock>(std::move(*library), *day);
 }
 
-std::string describe(const Variation& setting) {
+std::string describe_date(const Variation& setting) {
     const Day day = day_of(setting).value_or(today());
     return fmt::format("starts to fail on about {}, in {}", format_day(day),
                        sys::counted((day - today()).count(), "day"));
@@ -75,9 +75,9 @@ std::string describe(const Variation& setting) {
 constinit const Condition date{
     .name = "date",
     .cure = "give the test a fixed clock, or make its dates from today's",
-    .vary = vary,
-    .apply = apply,
-    .describe = describe,
+    .vary = vary_date,
+    .apply = apply_date,
+    .describe = describe_date,
 };
 
 } // namespace belljar::conditions

@@ -43,7 +43,7 @@ private:
     Names names_;
 };
 
-Result<Variations> vary(const Survey& survey) {
+Result<Variations> vary_defaults(const Survey& survey) {
     Names kept;
     const Names names = removable(survey.request, &kept);
     if (names.empty()) {
@@ -56,7 +56,7 @@ Result<Variations> vary(const Survey& survey) {
     return variations;
 }
 
-Applied apply(sandbox::Request& request, const Variation& setting) {
+Applied apply_defaults(sandbox::Request& request, const Variation& setting) {
     const Names all = removable(request, nullptr);
     const Names& names = setting.values.empty() ? all : setting.values;
     for (const std::string& name : names) {
@@ -69,7 +69,7 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
     return std::make_unique<Unset>(names);
 }
 
-std::string describe(const Variation& setting) {
+std::string describe_defaults(const Variation& setting) {
     return setting.values.empty() ? "needs the variables that belljar sets and CI may not"
                                   : fmt::format("needs {}, which belljar sets and CI may not",
                                                 sys::join(setting.values, " or "));
@@ -80,9 +80,9 @@ std::string describe(const Variation& setting) {
 constinit const Condition defaults{
     .name = "defaults",
     .cure = "set the variable in the test, or have the code do without it",
-    .vary = vary,
-    .apply = apply,
-    .describe = describe,
+    .vary = vary_defaults,
+    .apply = apply_defaults,
+    .describe = describe_defaults,
 };
 
 } // namespace belljar::conditions

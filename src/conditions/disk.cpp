@@ -8,7 +8,7 @@
 namespace belljar::conditions {
 namespace {
 
-Result<Variations> vary(const Survey& survey) {
+Result<Variations> vary_disk(const Survey& survey) {
     return check_library(survey, "").map([&] {
         std::vector<std::string> delays{"25ms", "50ms", "100ms"};
         delays.resize(std::min(delays.size(), survey.count));
@@ -16,7 +16,7 @@ Result<Variations> vary(const Survey& survey) {
     });
 }
 
-Applied apply(sandbox::Request& request, const Variation& setting) {
+Applied apply_disk(sandbox::Request& request, const Variation& setting) {
     const auto delay = single_value(setting, "25ms").and_then(sys::parse_duration);
     if (!delay) {
         return failure(delay);
@@ -29,8 +29,8 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
 constinit const Condition disk{
     .name = "disk",
     .cure = "wait until the data is there, not for a length of time, and sync less often in tests",
-    .vary = vary,
-    .apply = apply,
+    .vary = vary_disk,
+    .apply = apply_disk,
     .describe =
         [](const Variation& setting) {
             return fmt::format("slow writes, and {} for each sync", setting.values.front());

@@ -14,7 +14,7 @@ namespace {
 
 constexpr std::size_t most_suspects = 256;
 
-Result<Variations> vary(const Survey& survey) {
+Result<Variations> vary_home(const Survey& survey) {
     sandbox::Request request = survey.request;
     if (request.policy.home.value == policy::Home::empty) {
         return fail("the policy gives an empty HOME already");
@@ -47,7 +47,7 @@ Result<Variations> vary(const Survey& survey) {
     return variations;
 }
 
-Applied apply(sandbox::Request& request, const Variation& setting) {
+Applied apply_home(sandbox::Request& request, const Variation& setting) {
     const policy::Origin origin{policy::Layer::flag, "--condition"};
     if (setting.values.empty()) {
         request.policy.home = {policy::Home::empty, origin};
@@ -65,7 +65,7 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
     return std::make_unique<Effect>();
 }
 
-std::string describe(const Variation& setting) {
+std::string describe_home(const Variation& setting) {
     return setting.values.empty() ? "fails with an empty HOME"
                                   : fmt::format("needs {}, which CI's HOME will not have",
                                                 sys::join(setting.values, " or "));
@@ -76,9 +76,9 @@ std::string describe(const Variation& setting) {
 constinit const Condition home{
     .name = "home",
     .cure = "have the test make the settings that it needs, in a HOME of its own",
-    .vary = vary,
-    .apply = apply,
-    .describe = describe,
+    .vary = vary_home,
+    .apply = apply_home,
+    .describe = describe_home,
 };
 
 } // namespace belljar::conditions

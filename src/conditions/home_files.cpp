@@ -100,7 +100,7 @@ bool HomeFiles::holds_excluded(const std::string& directory) const {
 }
 
 HomeFiles::Listing HomeFiles::list(std::size_t most) const {
-    Listing listing;
+    Listing found;
     std::deque<std::string> hidden{home_};
     std::deque<std::string> visible;
     while (!home_.empty() && !(hidden.empty() && visible.empty())) {
@@ -108,15 +108,15 @@ HomeFiles::Listing HomeFiles::list(std::size_t most) const {
         const std::string directory = std::move(queue.front());
         queue.pop_front();
         const bool whole = directory != home_ && !holds_excluded(directory);
-        const std::size_t known = listing.entries.size() + hidden.size() + visible.size();
+        const std::size_t known = found.entries.size() + hidden.size() + visible.size();
         auto names =
             whole && known >= most ? std::vector<std::string>() : sys::list_directory(directory);
         if (whole && (names.empty() || known + names.size() > most)) {
-            listing.entries.push_back(directory);
+            found.entries.push_back(directory);
             continue;
         }
         if (whole) {
-            listing.whole_directories.insert(directory);
+            found.whole_directories.insert(directory);
         }
         std::ranges::sort(names);
         for (const std::string& name : names) {
@@ -127,12 +127,12 @@ HomeFiles::Listing HomeFiles::list(std::size_t most) const {
             if (is_real_directory(path)) {
                 (path[home_.size() + 1] == '.' ? hidden : visible).push_back(std::move(path));
             } else if (is_file(path)) {
-                listing.entries.push_back(std::move(path));
+                found.entries.push_back(std::move(path));
             }
         }
     }
-    std::ranges::sort(listing.entries);
-    return listing;
+    std::ranges::sort(found.entries);
+    return found;
 }
 
 std::string HomeFiles::with_tilde(const std::string& path) const {

@@ -9,7 +9,7 @@
 namespace belljar::conditions {
 namespace {
 
-Result<Variations> vary(const Survey& survey) {
+Result<Variations> vary_listing(const Survey& survey) {
     return check_library(survey, "").map([&] {
         // Of any two names, one of the first two orders has them the other way round.
         std::vector<std::string> orders{"reversed", "sorted"};
@@ -18,7 +18,7 @@ Result<Variations> vary(const Survey& survey) {
     });
 }
 
-Applied apply(sandbox::Request& request, const Variation& setting) {
+Applied apply_listing(sandbox::Request& request, const Variation& setting) {
     const std::map<std::string, int> orders{
         {"sorted", LISTING_SORTED}, {"reversed", LISTING_REVERSED}, {"shuffled", LISTING_SHUFFLED}};
     const auto name = single_value(setting, "shuffled");
@@ -37,8 +37,8 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
 constinit const Condition listing{
     .name = "listing",
     .cure = "sort what a directory listing gives, or compare it as a set",
-    .vary = vary,
-    .apply = apply,
+    .vary = vary_listing,
+    .apply = apply_listing,
     .describe =
         [](const Variation& setting) {
             return fmt::format("directory entries in {} order", setting.values.front());

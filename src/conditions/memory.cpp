@@ -90,7 +90,7 @@ private:
     std::uint64_t limit_;
 };
 
-Applied apply(sandbox::Request& request, const Variation& setting) {
+Applied apply_memory(sandbox::Request& request, const Variation& setting) {
     const auto size = single_value(setting, small_runner).and_then(parse_size);
     if (!size) {
         return failure(size);
@@ -109,7 +109,7 @@ constinit const Condition memory{
     .vary = [](const Survey& survey) -> Result<Variations> {
         return take_turns(survey, {small_runner});
     },
-    .apply = apply,
+    .apply = apply_memory,
     .describe =
         [](const Variation& setting) {
             return fmt::format("uses more than {} of memory", setting.values.front());

@@ -92,7 +92,7 @@ Result<Ports> fixed_ports(const Survey& survey) {
     return always;
 }
 
-Result<Variations> vary(const Survey& survey) {
+Result<Variations> vary_port(const Survey& survey) {
     if (survey.request.policy.network.value == policy::Network::private_) {
         return fail("the network is private, so no other program can hold a port");
     }
@@ -107,7 +107,7 @@ Result<Variations> vary(const Survey& survey) {
     return variations;
 }
 
-Applied apply(sandbox::Request& request, const Variation& setting) {
+Applied apply_port(sandbox::Request& request, const Variation& setting) {
     Ports ports;
     for (const std::string& value : setting.values) {
         const auto number = sys::parse_number(value);
@@ -121,7 +121,7 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
     return taken;
 }
 
-std::string describe(const Variation& setting) {
+std::string describe_port(const Variation& setting) {
     const bool one = setting.values.size() == 1;
     return fmt::format("{}{} already in use", one ? "port " : "ports ",
                        sys::join(setting.values, ", "));
@@ -132,9 +132,9 @@ std::string describe(const Variation& setting) {
 constinit const Condition port{
     .name = "port",
     .cure = "bind port 0 and pass on the port that the kernel chose, or use --network private",
-    .vary = vary,
-    .apply = apply,
-    .describe = describe,
+    .vary = vary_port,
+    .apply = apply_port,
+    .describe = describe_port,
 };
 
 } // namespace belljar::conditions

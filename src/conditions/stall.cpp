@@ -78,7 +78,7 @@ private:
     bool happened_ = false;
 };
 
-Applied apply(sandbox::Request& request, const Variation& setting) {
+Applied apply_stall(sandbox::Request& request, const Variation& setting) {
     const auto length = single_value(setting, usual_length).and_then(sys::parse_duration);
     if (!length) {
         return failure(length);
@@ -92,7 +92,7 @@ constinit const Condition stall{
     .name = "stall",
     .cure = "wait for the event itself with a generous deadline, or give the test a fake clock",
     .vary = vary_seeds,
-    .apply = apply,
+    .apply = apply_stall,
     .describe =
         [](const Variation& setting) {
             return fmt::format("every process paused for {} at a time",

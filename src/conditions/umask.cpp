@@ -6,7 +6,7 @@
 namespace belljar::conditions {
 namespace {
 
-Applied apply(sandbox::Request& request, const Variation& setting) {
+Applied apply_umask(sandbox::Request& request, const Variation& setting) {
     const auto text = single_value(setting, "077");
     if (!text) {
         return failure(text);
@@ -28,7 +28,7 @@ constinit const Condition file_mask{
     .vary = [](const Survey& survey) -> Result<Variations> {
         return take_turns(survey, {"002", "027", "077"});
     },
-    .apply = apply,
+    .apply = apply_umask,
     .describe = [](const Variation& setting) { return "umask " + setting.values.front(); },
 };
 

@@ -78,7 +78,7 @@ private:
     bool named_;
 };
 
-Result<Variations> vary(const Survey& survey) {
+Result<Variations> vary_untracked(const Survey& survey) {
     sandbox::Request request = survey.request;
     const auto paths = make_throwaway(request).and_then([&] { return untracked_files(request); });
     if (!paths) {
@@ -90,7 +90,7 @@ Result<Variations> vary(const Survey& survey) {
     return take_turns(survey, {});
 }
 
-Applied apply(sandbox::Request& request, const Variation& setting) {
+Applied apply_untracked(sandbox::Request& request, const Variation& setting) {
     auto paths = make_throwaway(request).and_then([&] {
         return setting.values.empty() ? untracked_files(request)
                                       : named_paths(request, setting.values);
@@ -104,7 +104,7 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
     return std::make_unique<Hidden>(std::move(*paths), !setting.values.empty());
 }
 
-std::string describe(const Variation& setting) {
+std::string describe_untracked(const Variation& setting) {
     if (setting.values.empty()) {
         return "needs files that git does not track";
     }
@@ -116,9 +116,9 @@ std::string describe(const Variation& setting) {
 constinit const Condition untracked{
     .name = "untracked",
     .cure = "commit the file, or have the test or the build make it",
-    .vary = vary,
-    .apply = apply,
-    .describe = describe,
+    .vary = vary_untracked,
+    .apply = apply_untracked,
+    .describe = describe_untracked,
 };
 
 } // namespace belljar::conditions

@@ -93,13 +93,13 @@ Result<std::vector<std::string>> untracked_files(const sandbox::Request& request
         return fail("the project is not in a git repository");
     }
     // With no --exclude-standard, ignored files are listed too.
-    const auto listing =
+    const auto listed =
         ask(request, {"git", "-C", policy.project, "ls-files", "-z", "--others", "--directory"});
-    if (!listing) {
-        return failure(listing);
+    if (!listed) {
+        return failure(listed);
     }
     Walk walk{policy.project, is_installed_or_built};
-    for (std::string_view path : sys::split(*listing, '\0')) {
+    for (std::string_view path : sys::split(*listed, '\0')) {
         if (path == "./") {
             return fail("git tracks nothing in the project");
         }
@@ -117,11 +117,11 @@ Result<std::set<std::string>> tracked_files(const sandbox::Request& request) {
     if (request.policy.git_top.empty()) {
         return tracked;
     }
-    const auto listing = ask(request, {"git", "-C", request.policy.project, "ls-files", "-z"});
-    if (!listing) {
-        return failure(listing);
+    const auto listed = ask(request, {"git", "-C", request.policy.project, "ls-files", "-z"});
+    if (!listed) {
+        return failure(listed);
     }
-    for (std::string_view path : sys::split(*listing, '\0')) {
+    for (std::string_view path : sys::split(*listed, '\0')) {
         // The parent of a name at the top is "/".
         while (!path.empty() && path != "/" && tracked.emplace(path).second) {
             path = sys::parent_path(path);

@@ -43,7 +43,7 @@ private:
     bool changed_owner_ = false;
 };
 
-Result<Variations> vary(const Survey& survey) {
+Result<Variations> vary_user(const Survey& survey) {
     sandbox::Request request = survey.request;
     request.pose_as = request.caller->uid;
     if (const auto possible = sandbox::rehearse(request); !possible) {
@@ -54,7 +54,7 @@ Result<Variations> vary(const Survey& survey) {
         .map([&] { return take_turns(survey, {other_user(request)}); });
 }
 
-Applied apply(sandbox::Request& request, const Variation& setting) {
+Applied apply_user(sandbox::Request& request, const Variation& setting) {
     const auto name = single_value(setting, other_user(request));
     if (!name) {
         return failure(name);
@@ -77,8 +77,8 @@ Applied apply(sandbox::Request& request, const Variation& setting) {
 constinit const Condition user{
     .name = "user",
     .cure = "skip the test for that user, or provoke the error in a way that needs no permissions",
-    .vary = vary,
-    .apply = apply,
+    .vary = vary_user,
+    .apply = apply_user,
     .describe =
         [](const Variation& setting) {
             return std::string(setting.values.front() == "root" ? "run as root"

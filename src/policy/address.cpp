@@ -12,14 +12,14 @@
 namespace belljar::policy {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 bool is_ip(int family, std::string_view text) {
     in6_addr unused{};
     return ::inet_pton(family, std::string(text).c_str(), &unused) == 1;
 }
 
-bool is_numeric(std::string_view text) { return text.find_first_not_of("0123456789.") == npos; }
+bool is_numeric(std::string_view text) {
+    return text.find_first_not_of("0123456789.") == sys::npos;
+}
 
 bool is_host(std::string_view text) {
     const auto in_name = [](unsigned char c) {
@@ -33,7 +33,8 @@ bool is_host(std::string_view text) {
 
 Result<Address> parse_socket(std::string_view text, const std::string& base,
                              const std::string& home) {
-    if (text.find_first_of("$*?") != npos || (text.starts_with('~') && !text.starts_with("~/"))) {
+    if (text.find_first_of("$*?") != sys::npos ||
+        (text.starts_with('~') && !text.starts_with("~/"))) {
         return fail(fmt::format("{} is not expanded. Give the socket's own path.", cited(text)));
     }
     const std::string path =
@@ -45,9 +46,9 @@ Result<Address> parse_host(std::string_view text) {
     if (is_ip(AF_INET6, text)) {
         return Address{std::string(text)};
     }
-    const std::size_t colon = text.ends_with(']') ? npos : text.rfind(':');
+    const std::size_t colon = text.ends_with(']') ? sys::npos : text.rfind(':');
     const std::string_view host = text.substr(0, colon);
-    const auto port = colon == npos ? 0 : sys::parse_number(text.substr(colon + 1));
+    const auto port = colon == sys::npos ? 0 : sys::parse_number(text.substr(colon + 1));
     if (const auto alone = host.empty() ? port : sys::parse_number(text)) {
         return fail(fmt::format("{} has no host. Write \"localhost:{}\".", cited(text), *alone));
     }
@@ -56,7 +57,7 @@ Result<Address> parse_host(std::string_view text) {
                                 "/path/of/socket; there are no wildcards or ranges.",
                                 cited(text)));
     }
-    if (colon != npos && (!port || *port == 0 || *port > UINT16_MAX)) {
+    if (colon != sys::npos && (!port || *port == 0 || *port > UINT16_MAX)) {
         return fail(fmt::format("{} needs one port from 1 to 65535. For any port, write {}.",
                                 cited(text), cited(host)));
     }
@@ -69,10 +70,10 @@ Result<Address> parse_host(std::string_view text) {
 Result<Address> parse_address(std::string_view text, const std::string& base,
                               const std::string& home) {
     text = without_stray_spaces(text);
-    if (text.empty() || text.find('\0') != npos) {
+    if (text.empty() || text.find('\0') != sys::npos) {
         return fail("an address is empty or holds a NUL character. Write HOST:PORT.");
     }
-    if (const std::size_t scheme = text.find("://"); scheme != npos) {
+    if (const std::size_t scheme = text.find("://"); scheme != sys::npos) {
         const std::string_view host = host_and_port(text);
         return fail(fmt::format("a URL is not an address. Write {}.",
                                 cited(host.empty() ? text.substr(scheme + 3) : host)));
@@ -82,7 +83,7 @@ Result<Address> parse_address(std::string_view text, const std::string& base,
     }
     // "10.0.0.0/8" and "db:5432/app" hold a slash too, but are mistaken hosts.
     const std::string_view first = text.substr(0, text.find('/'));
-    const bool path = (first != text || text.ends_with(".sock")) && first.find(':') == npos &&
+    const bool path = (first != text || text.ends_with(".sock")) && first.find(':') == sys::npos &&
                       !is_ip(AF_INET, first);
     return path ? parse_socket(text, base, home) : parse_host(text);
 }
@@ -93,13 +94,13 @@ bool looks_like_address(std::string_view text) {
         return first.size() > 1 && text.substr(first.size()).starts_with("//");
     }
     const std::size_t colon = first.rfind(':');
-    return colon != npos && is_host(first.substr(0, colon)) &&
+    return colon != sys::npos && is_host(first.substr(0, colon)) &&
            sys::parse_number(first.substr(colon + 1));
 }
 
 std::string_view host_and_port(std::string_view url) {
     const std::size_t scheme = url.find("://");
-    url.remove_prefix(scheme == npos ? 0 : scheme + 3);
+    url.remove_prefix(scheme == sys::npos ? 0 : scheme + 3);
     url = url.substr(0, url.find_first_of("/?#"));
     return url.substr(url.rfind('@') + 1);
 }

@@ -14,7 +14,6 @@ namespace belljar::policy {
 namespace {
 
 using Complaint = std::optional<std::string>;
-constexpr auto npos = std::string_view::npos;
 
 constexpr std::string_view spaces[] = {" ",      "\t",     "\r",     "\n",     "\u00A0",
                                        "\u2009", "\u200B", "\u202F", "\u3000", "\uFEFF"};
@@ -32,7 +31,7 @@ std::size_t leading(std::string_view text, std::span<const std::string_view> mar
 }
 
 bool holds(std::string_view text, std::span<const std::string_view> marks) {
-    return std::ranges::any_of(marks, [text](auto mark) { return text.find(mark) != npos; });
+    return std::ranges::any_of(marks, [text](auto mark) { return text.find(mark) != sys::npos; });
 }
 
 bool is_control(char byte) { return static_cast<unsigned char>(byte) < 0x20 || byte == 0x7F; }
@@ -48,7 +47,7 @@ std::string_view first_word(std::string_view text) {
 }
 
 Complaint several_names(std::string_view name) {
-    if (!holds(name, spaces) && name.find_first_of(",;") == npos) {
+    if (!holds(name, spaces) && name.find_first_of(",;") == sys::npos) {
         return std::nullopt;
     }
     std::vector<std::string> parts;
@@ -70,7 +69,7 @@ Complaint name_slip(std::string_view name, Wildcards wildcards) {
     if (name.empty()) {
         return "a variable's name is empty.";
     }
-    if (const auto equals = name.find('='); equals != npos) {
+    if (const auto equals = name.find('='); equals != sys::npos) {
         // What follows may be a secret.
         return fmt::format("{} is not a name. Give the name alone; values go in env.set or --set.",
                            cited(fmt::format("{}=...", name.substr(0, equals))));
@@ -84,14 +83,14 @@ Complaint name_slip(std::string_view name, Wildcards wildcards) {
     if (holds(name, quotes) || std::ranges::any_of(name, is_control)) {
         return fmt::format("{} holds a quote or a control character. Remove it.", cited(name));
     }
-    if (wildcards == Wildcards::no && name.find_first_of("*?") != npos) {
+    if (wildcards == Wildcards::no && name.find_first_of("*?") != sys::npos) {
         return fmt::format("{} is a pattern. Give each variable's exact name here.", cited(name));
     }
     return std::nullopt;
 }
 
 Complaint variable_slip(std::string_view path) {
-    for (auto at = path.find('$'); at != npos; at = path.find('$', at + 1)) {
+    for (auto at = path.find('$'); at != sys::npos; at = path.find('$', at + 1)) {
         const std::string_view rest = path.substr(at + 1);
         const bool braced = rest.starts_with('{');
         const std::string_view name = first_word(rest.substr(braced ? 1 : 0));
@@ -132,13 +131,13 @@ std::optional<std::string_view> intended_placeholder(std::string_view word) {
 }
 
 Complaint brace_slip(std::string_view path) {
-    for (auto open = path.find('{'); open != npos; open = path.find('{', open + 1)) {
+    for (auto open = path.find('{'); open != sys::npos; open = path.find('{', open + 1)) {
         const auto close = path.find('}', open);
-        if (close == npos || (open > 0 && path[open - 1] == '$')) {
+        if (close == sys::npos || (open > 0 && path[open - 1] == '$')) {
             continue;
         }
         const std::string_view inside = path.substr(open + 1, close - open - 1);
-        if (inside.find(',') != npos) {
+        if (inside.find(',') != sys::npos) {
             return "uses {a,b}, which paths do not expand. Give each path separately.";
         }
         if ((open > 0 || inside != "cache") && intended_placeholder(inside)) {
@@ -159,13 +158,13 @@ Complaint path_slip(std::string_view path) {
     if (leading_quote(path) > 0) {
         return "has quotes inside its quotes. Remove the inner ones.";
     }
-    if (path.find(", ") != npos || path.find("; ") != npos || path.find("/ ") != npos ||
-        path.find("/,") != npos) {
+    if (path.find(", ") != sys::npos || path.find("; ") != sys::npos ||
+        path.find("/ ") != sys::npos || path.find("/,") != sys::npos) {
         return "looks like several paths. Give each path separately.";
     }
     const auto backslash = path.find('\\');
     const bool separates =
-        backslash != npos && (backslash + 1 == path.size() || is_word(path[backslash + 1]));
+        backslash != sys::npos && (backslash + 1 == path.size() || is_word(path[backslash + 1]));
     if (separates || std::ranges::any_of(path, is_control)) {
         return "holds a backslash or a control character. Separate directories with /.";
     }
@@ -184,7 +183,7 @@ std::string_view without_stray_spaces(std::string_view text) {
     if (text.empty() || (is_visible(text.front()) && is_visible(text.back()))) {
         return text;
     }
-    for (std::size_t before = npos; text.size() != before;) {
+    for (std::size_t before = sys::npos; text.size() != before;) {
         before = text.size();
         text.remove_prefix(leading_space(text));
         for (const auto space : spaces) {
@@ -232,7 +231,7 @@ Result<std::string> checked_path(std::string_view text, const std::string& base)
     if (path.empty()) {
         return fail("a path is empty. Write \".\" for the directory itself.");
     }
-    if (text.find('\0') != npos) {
+    if (text.find('\0') != sys::npos) {
         return fail(fmt::format("{} holds a NUL character, which no path can.", cited(text)));
     }
     if (text.size() >= PATH_MAX) {
@@ -250,19 +249,19 @@ Result<std::string> checked_path(std::string_view text, const std::string& base)
 }
 
 bool names_a_file(std::string_view text, const std::string& base) {
-    return text.find("${") == npos && ::access(sys::join_path(base, text).c_str(), F_OK) == 0;
+    return text.find("${") == sys::npos && ::access(sys::join_path(base, text).c_str(), F_OK) == 0;
 }
 
 Result<> check_glob(std::string_view path) {
     for (std::string_view rest = path; !rest.empty();) {
         const std::string_view name = sys::next_component(rest);
-        if (name != "**" && name.find("**") != npos) {
+        if (name != "**" && name.find("**") != sys::npos) {
             return fail(fmt::format("{} has ** inside a name. For any number of directories, write "
                                     "it alone, as in \"**/*.log\".",
                                     cited(path)));
         }
         const std::size_t open = name.rfind('[');
-        if (open != npos && name.find(']', open) == npos) {
+        if (open != sys::npos && name.find(']', open) == sys::npos) {
             return fail(fmt::format("{} has a [ that is not closed. Close it, or write [[] for a "
                                     "plain one.",
                                     cited(path)));
@@ -272,11 +271,11 @@ Result<> check_glob(std::string_view path) {
 }
 
 Result<> check_value(std::string_view value) {
-    if (value.find('\0') != npos) {
+    if (value.find('\0') != sys::npos) {
         return fail("the value holds a NUL character, which no variable can.");
     }
     // Braces are common in values, so only a word that stands where a directory would is doubted.
-    for (auto open = value.find('{'); open != npos; open = value.find('{', open + 1)) {
+    for (auto open = value.find('{'); open != sys::npos; open = value.find('{', open + 1)) {
         const std::string_view word = first_word(value.substr(open + 1));
         const std::string_view rest = value.substr(open + 1 + word.size());
         const bool directory = rest.starts_with("}/") || (open == 0 && rest == "}");

@@ -13,8 +13,6 @@
 namespace belljar::policy {
 namespace {
 
-constexpr auto npos = std::string_view::npos;
-
 /// The byte that a \xNN at the start of `text` stands for.
 std::optional<char> escaped_byte(std::string_view text) {
     unsigned byte = 0;
@@ -27,7 +25,7 @@ std::optional<char> escaped_byte(std::string_view text) {
 
 std::string decode(std::string_view field) {
     std::string text;
-    for (std::size_t at = 0; (at = field.find('\\')) != npos;) {
+    for (std::size_t at = 0; (at = field.find('\\')) != sys::npos;) {
         const auto byte = escaped_byte(field.substr(at));
         text.append(field.substr(0, at)).push_back(byte.value_or('\\'));
         field.remove_prefix(at + (byte ? 4 : 1));
@@ -41,7 +39,7 @@ std::string encode(std::string_view text, std::string_view also = "") {
     std::string field;
     for (const char& byte : text) {
         const bool trimmed = &byte < kept.data() || &byte >= kept.data() + kept.size();
-        const bool spelled = trimmed || also.find(byte) != npos ||
+        const bool spelled = trimmed || also.find(byte) != sys::npos ||
                              escaped_byte(text.substr(static_cast<size_t>(&byte - text.data())));
         field += spelled ? fmt::format("\\x{:02x}", static_cast<unsigned char>(byte))
                          : std::string(1, byte);
@@ -56,7 +54,7 @@ Result<> check_target(std::string_view path) {
 
 Result<KnownWrite> parse_line(std::string_view line) {
     const std::size_t tab = line.find('\t');
-    if (tab == npos) {
+    if (tab == sys::npos) {
         return fail(
             line.starts_with("<<<<<<<")
                 ? "this is a merge conflict. Keep both sides' lines and delete the markers."
@@ -65,7 +63,7 @@ Result<KnownWrite> parse_line(std::string_view line) {
                 : "there is no tab here. A line is a test, one tab (not spaces) and a path.");
     }
     const std::string_view path = without_stray_spaces(line.substr(tab + 1));
-    if (path.empty() || path.find('\t') != npos) {
+    if (path.empty() || path.find('\t') != sys::npos) {
         return fail("a line is a test, one tab and one path. Give each path a line of its own.");
     }
     return check_target(path).map([&] {

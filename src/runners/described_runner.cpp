@@ -16,7 +16,7 @@
 namespace belljar::runners {
 namespace {
 
-constexpr std::string_view folder = "descriptions/";
+constexpr std::string_view descriptions_folder = "descriptions/";
 constexpr char field_separator = '\037';
 constexpr char word_separator = '\036';
 constexpr char newline_in_field = '\035';
@@ -115,7 +115,7 @@ class DescribedRunner : public Runner {
 public:
     explicit DescribedRunner(const sys::EmbeddedFile& file) : file_(file) {}
 
-    std::string_view name() const override { return file_.name.substr(folder.size()); }
+    std::string_view name() const override { return file_.name.substr(descriptions_folder.size()); }
 
     bool recognises(const Command& command) const override {
         if (const Words marks = words("marks"); !marks.empty()) {
@@ -348,7 +348,7 @@ std::vector<const Runner*> described_runners() {
     static const std::list<DescribedRunner> runners = [] {
         std::list<DescribedRunner> made;
         for (const sys::EmbeddedFile& file : sys::embedded_files()) {
-            if (file.name.starts_with(folder)) {
+            if (file.name.starts_with(descriptions_folder)) {
                 made.emplace_back(file);
             }
         }

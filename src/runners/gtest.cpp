@@ -10,7 +10,7 @@
 namespace belljar::runners {
 namespace {
 
-constexpr std::uint64_t largest_seed = 99999;
+constexpr std::uint64_t largest_gtest_seed = 99999;
 constexpr std::size_t longest_argument = 100'000; // The kernel takes 128 KiB.
 constexpr std::array sharding_variables{"GTEST_TOTAL_SHARDS", "GTEST_SHARD_INDEX"};
 constexpr std::string_view start_mark = "[ RUN      ] ";
@@ -144,7 +144,7 @@ public:
             // GoogleTest shuffles before it filters. It takes seed 0 from the clock.
             command.emplace_back("--gtest_shuffle");
             command.push_back(
-                fmt::format("--gtest_random_seed={}", schedule.seed % largest_seed + 1));
+                fmt::format("--gtest_random_seed={}", schedule.seed % largest_gtest_seed + 1));
         }
         if (schedule.only) {
             command.push_back(filter(*schedule.only));

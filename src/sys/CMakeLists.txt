@@ -3,6 +3,7 @@ find_path(TL_EXPECTED_INCLUDE tl/expected.hpp REQUIRED)
 find_path(UTFCPP_INCLUDE utf8.h PATH_SUFFIXES utf8cpp REQUIRED)
 
 belljar_layer(sys)
+set_source_files_properties(fmt.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 target_include_directories(belljar_sys SYSTEM
   PUBLIC "${FMT_INCLUDE}" "${TL_EXPECTED_INCLUDE}" PRIVATE "${UTFCPP_INCLUDE}")
 target_link_libraries(belljar_sys PUBLIC Threads::Threads)

@@ -17,10 +17,6 @@
 namespace belljar::watch {
 namespace {
 
-tl::unexpected<int> proc_error(int if_absent) {
-    return tl::unexpected<int>(errno == ENOENT ? if_absent : errno == EACCES ? EPERM : errno);
-}
-
 Read<sys::Fd> open_memory(pid_t pid, int access) {
     return as_owner_if_refused(pid, [&]() -> Read<sys::Fd> {
         sys::Fd file(::open(fmt::format("/proc/{}/mem", pid).c_str(), access | O_CLOEXEC));
@@ -35,6 +31,10 @@ bool is_stale(const sys::Fd& memory) {
 }
 
 } // namespace
+
+tl::unexpected<int> proc_error(int if_absent) {
+    return tl::unexpected<int>(errno == ENOENT ? if_absent : errno == EACCES ? EPERM : errno);
+}
 
 AsOwner::AsOwner(pid_t pid) {
     const auto id = [&](const char* field) {

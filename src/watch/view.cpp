@@ -26,11 +26,6 @@ sys::Fd open_path(int directory, const std::string& name, int flags = 0) {
     return sys::Fd(::openat(directory, name.c_str(), O_PATH | O_CLOEXEC | flags));
 }
 
-/// What a failed look at /proc/PID means for the call.
-tl::unexpected<int> proc_error() {
-    return tl::unexpected<int>(errno == ENOENT ? EBADF : errno == EACCES ? EPERM : errno);
-}
-
 /// The kernel's name for an open file, as a Place has it.
 std::string usable_name(std::string name, const struct stat& status) {
     return name.starts_with('/') && !(status.st_nlink == 0 && name.ends_with(deleted))
@@ -226,7 +221,7 @@ Read<Place> View::locate_descriptor(const std::string& handle) const {
     Place place;
     place.exists = ::fstatat(proc_.get(), handle.c_str(), &place.status, 0) == 0;
     if (!place.exists) {
-        return proc_error();
+        return proc_error(EBADF);
     }
     place.path = usable_name(sys::read_link(handle, proc_.get()).value_or(""), place.status);
     return place;
@@ -273,12 +268,12 @@ Read<Place> View::try_to_locate(pid_t pid, const Name& name) const {
     const std::string root_handle = name.rooted ? handle_of(pid, name.directory) : root_of(pid);
     sys::Fd root = open_path(proc_.get(), root_handle);
     if (!root) {
-        return proc_error();
+        return proc_error(EBADF);
     }
     sys::Fd start = open_path(
         proc_.get(), name.path.starts_with('/') ? root_handle : handle_of(pid, name.directory));
     if (!start) {
-        return proc_error();
+        return proc_error(EBADF);
     }
     return Walk(deep_, proc_.get(), pid, std::move(root), std::move(start)).follow(name);
 }

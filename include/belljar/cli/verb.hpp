@@ -74,5 +74,6 @@ std::unique_ptr<Verb> make_shake();
 std::unique_ptr<Verb> make_explain();
 std::unique_ptr<Verb> make_doctor();
 std::unique_ptr<Verb> make_init();
+std::unique_ptr<Verb> make_hook();
 
 } // namespace belljar::cli

@@ -10,6 +10,8 @@
 
 namespace belljar::sys {
 
+inline constexpr std::size_t npos = std::string_view::npos;
+
 /// "1 test", "2 tests".
 std::string counted(std::uint64_t count, std::string_view noun);
 

@@ -12,6 +12,9 @@ namespace belljar::watch {
 /// process has gone, or EPERM if it is closed to the supervisor.
 template <class T> using Read = tl::expected<T, int>;
 
+/// What errno means for the call after a failed look at /proc/PID.
+tl::unexpected<int> proc_error(int if_absent);
+
 /// While it lives, this thread has a process's user and group for file access. Root without
 /// CAP_SYS_PTRACE needs that to look into /proc/PID of another user.
 class AsOwner {

@@ -9,14 +9,14 @@ namespace belljar::diagnose {
 namespace {
 
 using conditions::Variation;
-using Kind = ConditionResult::Kind;
+using Finding = ConditionResult::Kind;
 using Names = std::vector<std::string>;
 
 /// A command whose trials end as `model` says.
-class Simulated : public CommandUnderTest {
+class SimulatedCommand : public CommandUnderTest {
 public:
-    explicit Simulated(std::function<Trial(const Variation*)> model,
-                       std::uint64_t budget = UINT64_MAX)
+    explicit SimulatedCommand(std::function<Trial(const Variation*)> model,
+                              std::uint64_t budget = UINT64_MAX)
         : model_(std::move(model)), budget_(budget) {}
 
     Result<conditions::Variations> vary(const std::string& condition) override {
@@ -48,8 +48,8 @@ bool under(const Variation* setting, std::string_view name) {
     return setting != nullptr && setting->name == name;
 }
 
-std::vector<Kind> kinds(const ShakeResult& result) {
-    std::vector<Kind> all;
+std::vector<Finding> kinds(const ShakeResult& result) {
+    std::vector<Finding> all;
     all.reserve(result.results.size());
     for (const ConditionResult& tried : result.results) {
         all.push_back(tried.kind);
@@ -58,22 +58,22 @@ std::vector<Kind> kinds(const ShakeResult& result) {
 }
 
 TEST(ConditionSearch, ASoundCommandPassesWhatAppliesAndSkipsTheRest) {
-    Simulated command([](const Variation* setting) {
+    SimulatedCommand command([](const Variation* setting) {
         return under(setting, "weak") ? Trial{.missed = "too quick"} : Trial{};
     });
     const auto result = search_conditions(command, {"a", "foreign", "weak"});
-    EXPECT_EQ(kinds(result), (std::vector{Kind::passed, Kind::skipped, Kind::skipped}));
+    EXPECT_EQ(kinds(result), (std::vector{Finding::passed, Finding::skipped, Finding::skipped}));
     EXPECT_EQ(result.results[0].count.runs, 5);
     EXPECT_EQ(result.results[1].notes, Names{"not here"});
     EXPECT_EQ(result.results[2].notes, Names{"too quick"});
 }
 
 TEST(ConditionSearch, ConfirmsTheSettingThatFailedAndSharesThePlainRuns) {
-    Simulated command([](const Variation* setting) {
+    SimulatedCommand command([](const Variation* setting) {
         return Trial{(under(setting, "a") && setting->seed == 3) || under(setting, "c")};
     });
     const auto result = search_conditions(command, {"a", "b", "c"});
-    EXPECT_EQ(kinds(result), (std::vector{Kind::found, Kind::passed, Kind::found}));
+    EXPECT_EQ(kinds(result), (std::vector{Finding::found, Finding::passed, Finding::found}));
     EXPECT_EQ(result.results[0].setting.seed, 3);
     EXPECT_EQ(result.results[0].count.text(), "failed 4 of 4 runs");
     EXPECT_EQ(result.plain.runs, 23);
@@ -95,7 +95,7 @@ Trial polluted(const Variation* setting) {
 }
 
 TEST(ConditionSearch, NarrowsAThousandTestsToThePolluterAndItsVictim) {
-    Simulated command(polluted);
+    SimulatedCommand command(polluted);
     EXPECT_EQ(search_conditions(command, {"order"}).results[0].setting.values,
               (Names{"t123", "t999"}));
     EXPECT_LE(command.count.runs, 24 + 23);
@@ -103,38 +103,38 @@ TEST(ConditionSearch, NarrowsAThousandTestsToThePolluterAndItsVictim) {
 
 TEST(ConditionSearch, AStopLeavesASuspectUnconfirmedOrAFindingWhole) {
     for (std::uint64_t budget = 0; budget < 40; ++budget) {
-        Simulated command(polluted, budget);
+        SimulatedCommand command(polluted, budget);
         const auto result = search_conditions(command, {"order", "later"});
-        const Kind first = budget < 4    ? Kind::untried
-                           : budget < 24 ? Kind::unconfirmed
-                                         : Kind::found;
-        EXPECT_EQ(kinds(result), (std::vector{first, Kind::untried})) << budget;
+        const Finding first = budget < 4    ? Finding::untried
+                              : budget < 24 ? Finding::unconfirmed
+                                            : Finding::found;
+        EXPECT_EQ(kinds(result), (std::vector{first, Finding::untried})) << budget;
         EXPECT_TRUE(result.results[0].setting.values.empty());
     }
 }
 
 TEST(ConditionSearch, KeepsTheWholeSettingIfNoPartOfItFails) {
-    Simulated command([](const Variation* setting) {
+    SimulatedCommand command([](const Variation* setting) {
         return Trial{setting != nullptr && setting->values.empty(), {}, {"x", "y"}};
     });
     const auto tried = search_conditions(command, {"a"}).results[0];
-    EXPECT_EQ(tried.kind, Kind::found);
+    EXPECT_EQ(tried.kind, Finding::found);
     EXPECT_TRUE(tried.setting.values.empty());
 }
 
 TEST(ConditionSearch, ARedCommandIsNotShaken) {
-    Simulated command([](const Variation*) { return Trial{true}; });
+    SimulatedCommand command([](const Variation*) { return Trial{true}; });
     const auto result = search_conditions(command, {"a"});
-    EXPECT_EQ(kinds(result), std::vector{Kind::untried});
+    EXPECT_EQ(kinds(result), std::vector{Finding::untried});
     EXPECT_EQ(result.plain.text(), "failed 5 of 5 runs");
 }
 
 TEST(ConditionSearch, ACommandThatBreaksForGoodGetsNoCulprit) {
     for (int sound_runs = 1; sound_runs < 40; ++sound_runs) {
         int run = 0;
-        Simulated command([&](const Variation*) { return Trial{run++ >= sound_runs}; });
+        SimulatedCommand command([&](const Variation*) { return Trial{run++ >= sound_runs}; });
         const auto result = search_conditions(command, Names(8, "a"));
-        EXPECT_EQ(std::ranges::count(kinds(result), Kind::found), 0);
+        EXPECT_EQ(std::ranges::count(kinds(result), Finding::found), 0);
         EXPECT_TRUE(result.plain.mixed());
     }
 }
@@ -146,13 +146,14 @@ int blamed(double plain_rate, double first_rate, int diagnoses) {
     conditions.front() = "first";
     int count = 0;
     for (int round = 0; round < diagnoses; ++round) {
-        Simulated command([&](const Variation* setting) {
+        SimulatedCommand command([&](const Variation* setting) {
             const double rate = under(setting, "first") ? first_rate : plain_rate;
             return Trial{std::bernoulli_distribution(rate)(random)};
         });
-        count += std::ranges::count(kinds(search_conditions(command, conditions)), Kind::found) > 0
-                     ? 1
-                     : 0;
+        count +=
+            std::ranges::count(kinds(search_conditions(command, conditions)), Finding::found) > 0
+                ? 1
+                : 0;
     }
     return count;
 }
