@@ -12,7 +12,7 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
-# Most of the code runs once, so a smaller binary starts sooner. It also compiles sooner.
+# Most of the code runs once or not at all, and a small binary starts and compiles sooner.
 set(CMAKE_CXX_FLAGS_RELEASE "-Os -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
@@ -31,5 +31,3 @@ if(BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
 endif()
-
-include(packaging/cmake/Precompile.cmake)

@@ -31,6 +31,11 @@ foreach(layer sys host policy plan watch retry sandbox report runners conditions
   add_subdirectory(${layer})
 endforeach()
 
+# Start-up and each trapped call run through these, so they are built for speed rather than size.
+foreach(layer sys host policy plan watch)
+  target_compile_options(belljar_${layer} PRIVATE $<$<CONFIG:Release>:-O2>)
+endforeach()
+
 # The embedded files come from several layers, and sys::embedded() finds them.
 add_library(belljar_embedded STATIC)
 target_include_directories(belljar_embedded PRIVATE "${PROJECT_SOURCE_DIR}/include")

@@ -13,11 +13,22 @@ foreach(folder IN LISTS folders)
     target_compile_options(unit_${name} PRIVATE -O0)
     target_compile_definitions(unit_${name} PRIVATE BELLJAR_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
     target_link_libraries(unit_${name} PRIVATE belljar_${name} GTest::gmock GTest::gtest_main rapidcheck)
+    list(APPEND units unit_${name})
     add_dependencies(unit_tests unit_${name})
     add_test(NAME unit.${name} COMMAND unit_${name})
     set_tests_properties(unit.${name} PROPERTIES LABELS unit TIMEOUT 300)
   endif()
 endforeach()
+
+# ccache and its kin do not cache what uses a precompiled header, and save more than it does.
+if(NOT CMAKE_CXX_COMPILER_LAUNCHER)
+  target_precompile_headers(unit_sys PRIVATE <chrono> <gmock/gmock.h> <gtest/gtest.h>)
+  list(REMOVE_ITEM units unit_sys)
+  foreach(unit IN LISTS units)
+    target_precompile_headers(${unit} REUSE_FROM unit_sys)
+    target_compile_options(${unit} PRIVATE -Wno-error=invalid-pch)
+  endforeach()
+endif()
 
 # Small programs for the end-to-end tests: one for each file. Those named *_gtest use GoogleTest.
 find_library(SECCOMP_LIBRARY seccomp REQUIRED)
