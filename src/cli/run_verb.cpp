@@ -18,9 +18,11 @@ void suggest_why(const Invocation& invocation, const sandbox::Outcome& outcome) 
     // The arguments are not repeated: the shell may have put a variable's value into them.
     const std::size_t count =
         plan::withheld(*invocation.request.caller, outcome.environment).size();
+    const std::string withheld = fmt::format("{} {} withheld; ", sys::counted(count, "variable"),
+                                             count == 1 ? "was" : "were");
     report::say(fmt::format(
-        "{}{} withheld; if the command passes without belljar, run `belljar why -- COMMAND`{}",
-        sys::counted(count, "variable"), count == 1 ? " was" : " were",
+        "{}if the command passes without belljar, run `belljar why -- COMMAND`{}",
+        count == 0 ? "" : withheld,
         outcome.hides_owners ? ", or for files' real owners try --backend landlock" : ""));
 }
 

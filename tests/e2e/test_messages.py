@@ -37,6 +37,11 @@ def test_a_failure_gets_one_line_on_what_was_withheld(world):
     assert world.sh("false", "--quiet", env=caller).stderr == ""
 
 
+def test_that_line_counts_no_variables_if_none_was_withheld(world):
+    line = one_line(world.sh("false", "--pass", "*"))
+    assert "withheld" not in line and "belljar why" in line
+
+
 @pytest.mark.hosts("namespaces")
 @pytest.mark.parametrize("argument", ["--junitxml=/tmp/r.xml", "{home}/r.xml"])
 def test_an_argument_whose_writes_are_lost_gets_the_flag_that_keeps_them(world, argument):
