@@ -69,6 +69,9 @@ Complaint name_slip(std::string_view name, Wildcards wildcards) {
     if (name.empty()) {
         return "a variable's name is empty.";
     }
+    if (first_word(name) == name) {
+        return std::nullopt;
+    }
     if (const auto equals = name.find('='); equals != sys::npos) {
         // What follows may be a secret.
         return fmt::format("{} is not a name. Give the name alone; values go in env.set or --set.",

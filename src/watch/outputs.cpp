@@ -4,6 +4,8 @@
 #include "belljar/sys/text.hpp"
 #include "belljar/watch/other_names.hpp"
 
+#include <algorithm>
+
 namespace belljar::watch {
 namespace {
 
@@ -11,7 +13,10 @@ namespace {
 std::optional<std::string> ledger_at(const std::string& path, const policy::Policy& policy,
                                      const host::Caller& caller) {
     const host::Disk& disk = host::real_disk();
-    const plan::PathSet ledgers(plan::expand_rules(policy, caller, disk).rules,
+    policy::Policy protecting;
+    std::ranges::copy_if(policy.paths, std::back_inserter(protecting.paths),
+                         [](const auto& rule) { return rule.kind == policy::PathClass::protect; });
+    const plan::PathSet ledgers(plan::expand_rules(protecting, caller, disk).rules,
                                 policy::PathClass::protect);
     const plan::PathPattern* ledger = ledgers.reached_by(path, disk);
     OtherNames others;
