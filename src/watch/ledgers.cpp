@@ -85,6 +85,9 @@ Ledgers::Ledgers(const plan::Restrictions& rules, const host::Caller* caller)
 /// A policy that the run has written itself is a test's fixture.
 void Ledgers::enter(std::string_view directory) {
     constexpr std::size_t most_remembered = 50'000;
+    if (!rules_.finds_nested || caller_ == nullptr) {
+        return;
+    }
     if (entered_.size() > most_remembered) {
         entered_.clear();
     }
@@ -151,7 +154,7 @@ bool Ledgers::is_private(const Place& place) const {
 
 std::optional<Verdict> Ledgers::find(const Write& write) {
     for (const Place* place : {&write.first, &write.second}) {
-        if (rules_.finds_nested && caller_ != nullptr && !place->path.empty()) {
+        if (!place->path.empty()) {
             enter(place->is(S_IFDIR) ? place->path : sys::parent_path(place->path));
         }
     }
@@ -167,6 +170,15 @@ std::optional<Verdict> Ledgers::find(const Write& write) {
         verdict = original == nullptr ? std::nullopt : block(original, original->path);
     }
     return verdict;
+}
+
+bool Ledgers::could_involve(const Place& entry) {
+    enter(sys::parent_path(entry.path));
+    const auto is_in = [&](const plan::PathSet& set) {
+        return find_name(set, entry, rules_).first != nullptr ||
+               set.rooted_beneath(entry.path) != nullptr;
+    };
+    return is_in(all()) || (!is_private(entry) && is_in(others_.link_targets(all())));
 }
 
 std::optional<Verdict> Ledgers::find_beside(const std::string& path) const {

@@ -197,6 +197,14 @@ Verdict Rulebook::judge_place(const Write& write, const Place& place) const {
     return futile != 0 ? Verdict{alone ? futile : 0} : refuse(write, place, *area);
 }
 
+bool Rulebook::leaves_free(const Place& entry) {
+    const plan::Area& area = rules_.areas.at(entry.path);
+    const bool listed = area.guard == Guard::listed && !rules_.drafting &&
+                        rules_.writable.covering(entry.path) != nullptr;
+    return area.access < Access::read_only && (area.guard == Guard::none || listed) &&
+           !is_hidden(entry) && !ledgers_.could_involve(entry);
+}
+
 Verdict Rulebook::judge(const Write& write) {
     const Action action = write.trap.action;
     Verdict verdict;

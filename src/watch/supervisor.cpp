@@ -102,6 +102,10 @@ Read<void> Supervisor::examine(const seccomp_notif& call) {
     if (trap->action == Action::look || trap->action == Action::read) {
         return look(call, *trap);
     }
+    if (is_harmless(pid, *trap)) {
+        listener_.allow(call);
+        return {};
+    }
     for (unsigned message = 1; !is_nested_keeper(pid); ++message) {
         const Read<bool> answered =
             trap.and_then([&](const Trap& each) { return judge(call, each); });
@@ -185,6 +189,16 @@ Read<void> Supervisor::look(const seccomp_notif& call, const Trap& trap) {
     }
     listener_.allow(call);
     return {};
+}
+
+/// Most trapped calls only make or remove an entry that no rule concerns. They need no look at the
+/// file, which is much of what judge() costs.
+bool Supervisor::is_harmless(pid_t pid, const Trap& trap) {
+    if (!trap.only_changes_entry() || !nested_.empty() || context_.observers.write) {
+        return false;
+    }
+    const Place entry{view_.path_of_entry(pid, trap.first)};
+    return !entry.path.empty() && own_.leaves_free(entry);
 }
 
 /// Returns whether it has answered the call. If not, the call may go on.

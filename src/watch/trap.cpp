@@ -190,6 +190,12 @@ private:
 
 } // namespace
 
+bool Trap::only_changes_entry() const {
+    const bool exclusive = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
+    return action == Action::remove || call->kind == Kind::make ||
+           (action == Action::open && exclusive);
+}
+
 Read<Trap> decode(const seccomp_notif& notification, const Inspector& inspector, unsigned message) {
     const Call* call = find_call(notification.data);
     if (call == nullptr) {

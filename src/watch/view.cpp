@@ -7,6 +7,7 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
+#include <climits>
 #include <cstring>
 
 namespace belljar::watch {
@@ -24,6 +25,20 @@ std::string handle_of(pid_t pid, int directory) {
 
 sys::Fd open_path(int directory, const std::string& name, int flags = 0) {
     return sys::Fd(::openat(directory, name.c_str(), O_PATH | O_CLOEXEC | flags));
+}
+
+/// A program often makes call after call in one directory. From the second on, its link in /proc is
+/// held open, which spares a look-up. The link still tells what the descriptor refers to now.
+std::optional<std::string> name_of_directory(int proc, pid_t pid, int directory) {
+    thread_local std::pair<pid_t, int> last;
+    thread_local sys::Fd link;
+    if (std::exchange(last, {pid, directory}) != std::pair(pid, directory)) {
+        link.reset();
+    } else if (!link) {
+        link = open_path(proc, handle_of(pid, directory), O_NOFOLLOW);
+    }
+    auto name = link ? sys::read_link("", link.get()) : std::nullopt;
+    return name ? std::move(name) : sys::read_link(handle_of(pid, directory), proc);
 }
 
 /// The kernel's name for an open file, as a Place has it.
@@ -227,20 +242,25 @@ Read<Place> View::locate_descriptor(const std::string& handle) const {
     return place;
 }
 
+/// Where the name leads if it has no links in it. Empty if its text cannot tell.
+std::string View::path_by_text(pid_t pid, const Name& name) const {
+    if (name.rooted || name.path.find("..") != std::string::npos || !is_shared(pid)) {
+        return "";
+    }
+    if (name.path.starts_with('/')) {
+        return sys::normal_path(name.path);
+    }
+    const auto base = name_of_directory(proc_.get(), pid, name.directory);
+    return base && base->starts_with('/') && !base->ends_with(deleted)
+               ? sys::normal_path(sys::join_path(*base, name.path))
+               : "";
+}
+
 /// Nearly every path is free of links and "..", and then its text is its true name.
 std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) const {
-    if (name.rooted || name.path.find("..") != std::string::npos || !is_shared(pid)) {
+    Place place{path_by_text(pid, name)};
+    if (place.path.empty()) {
         return std::nullopt;
-    }
-    Place place;
-    if (name.path.starts_with('/')) {
-        place.path = sys::normal_path(name.path);
-    } else {
-        const auto base = sys::read_link(handle_of(pid, name.directory), proc_.get());
-        if (!base || !base->starts_with('/') || base->ends_with(deleted)) {
-            return std::nullopt;
-        }
-        place.path = sys::normal_path(fmt::format("{}/{}", *base, name.path));
     }
     const char* from_root = place.path.c_str() + 1;
     if (name.path.find('/') == std::string::npos) {
@@ -288,6 +308,23 @@ Read<Place> View::locate(pid_t pid, const Name& name) const {
         }
     }
     return place;
+}
+
+std::string View::path_of_entry(pid_t pid, const Name& name) const {
+    const std::string_view entry = sys::base_name(name.path);
+    if (entry.empty() || entry == "." || entry == "..") {
+        return "";
+    }
+    std::string path = workers_.unlocked([&] {
+        if (entry == name.path) {
+            return path_by_text(pid, name);
+        }
+        const auto parent = locate_without_links(
+            pid, {name.directory, std::string(sys::parent_path(name.path)), true, name.rooted});
+        return parent && parent->is(S_IFDIR) ? sys::join_path(parent->path, entry) : "";
+    });
+    // forget() must hear of a directory that is too deep to name.
+    return path.size() < PATH_MAX ? std::move(path) : "";
 }
 
 Read<Place> View::locate_handle(pid_t pid, int mount, std::uint64_t handle) const {

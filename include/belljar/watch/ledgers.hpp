@@ -20,6 +20,9 @@ public:
 
     std::optional<Verdict> find(const Write& write);
 
+    /// Whether making or removing this entry could change a ledger, depending on what is there.
+    bool could_involve(const Place& entry);
+
     /// The ledger that a new file of this name is probably meant to replace or to lock.
     std::optional<Verdict> find_beside(const std::string& path) const;
 

@@ -18,6 +18,9 @@ public:
 
     Verdict judge(const Write& write);
 
+    /// Whether judge() would let this entry be made or removed, whatever is there.
+    bool leaves_free(const Place& entry);
+
     bool is_hidden(const Place& place) const {
         return find_name(rules_.hidden, place, rules_).first != nullptr;
     }

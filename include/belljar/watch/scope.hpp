@@ -22,6 +22,7 @@ public:
     /// With `workers`, other calls go on while a name is looked up.
     Verdict judge(const Write& write, const Peer& peer, const Descriptor& socket, Sockets& sockets,
                   Workers* workers = nullptr);
+    bool leaves_free(const Place& entry) { return rulebook_.leaves_free(entry); }
     bool looks_read_only(const Place& place) const { return rulebook_.looks_read_only(place); }
     bool is_hidden(const Place& place) const { return rulebook_.is_hidden(place); }
 

@@ -72,6 +72,7 @@ private:
     void prepare_for_user(const seccomp_notif& call);
     std::vector<Scope*> scopes_of(pid_t pid);
     Read<void> look(const seccomp_notif& call, const Trap& trap);
+    bool is_harmless(pid_t pid, const Trap& trap);
     Read<bool> judge(const seccomp_notif& call, const Trap& trap);
 
     // enforcing.cpp

@@ -40,6 +40,9 @@ struct Trap {
     std::string address; ///< The struct sockaddr that a socket call was given, if any.
     int socket = -1;
     unsigned messages = 1; ///< How many a sendmmsg has; this stands for one of them.
+
+    /// It makes or removes one entry of a directory, and follows no link at the end of its path.
+    bool only_changes_entry() const;
 };
 
 Read<Trap> decode(const seccomp_notif& notification, const Inspector& inspector,

@@ -41,6 +41,9 @@ public:
 
     /// Other calls may be answered meanwhile, since a look-up can wait on a file server.
     Read<Place> locate(pid_t pid, const Name& name) const;
+    /// The path of the directory entry that the name ends in, which is not looked at. Empty if
+    /// only locate() can tell.
+    std::string path_of_entry(pid_t pid, const Name& name) const;
     /// The file that open_by_handle_at would open, under its name on the host.
     Read<Place> locate_handle(pid_t pid, int mount, std::uint64_t handle) const;
 
@@ -58,6 +61,7 @@ public:
 private:
     Read<Place> try_to_locate(pid_t pid, const Name& name) const;
     Read<Place> locate_descriptor(const std::string& handle) const;
+    std::string path_by_text(pid_t pid, const Name& name) const;
     std::optional<Place> locate_without_links(pid_t pid, const Name& name) const;
 
     pid_t keeper_;
