@@ -124,7 +124,7 @@ verb_sanitize() {
     install_packages test
     modules='agent_hook|each|files|hide|ledger|nesting|policy'
     configure build-sanitize -DCMAKE_BUILD_TYPE=None -DBELLJAR_SANITIZE=address,undefined \
-        -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_EXE_LINKER_FLAGS=-no-pie
+        -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_EXE_LINKER_FLAGS='-no-pie -fuse-ld=lld'
     build build-sanitize
     export PYTEST_ADDOPTS='-k "not out_of_memory and not little_memory"'
     run_tests build-sanitize -R "^unit\.|^e2e\.($modules)\$"

@@ -41,9 +41,9 @@ Result<Json> parse_json(std::string_view text, bool with_comments = false) {
 }
 
 /// Null where there is no such member.
-const Json& member(const Json& object, const std::string& key) {
+const Json& member(const Json& object, std::string_view key) {
     static const Json none;
-    const auto found = object.find(key);
+    const auto found = object.find(std::string(key));
     return found != object.end() ? *found : none;
 }
 
