@@ -25,7 +25,9 @@ constexpr std::array cache_names = {"__pycache__",  ".pytest_cache", "pytest-cac
 constexpr std::array output_names = {"build", "build-*", "_build",  "cmake-build-*", "target",
                                      "dist",  "Testing", "htmlcov", ".cache"};
 
-constexpr std::array home_caches = {".cache", ".cargo/registry", ".cargo/git", "go/pkg"};
+/// From 1.23 on, every go command counts its own use in the last of these.
+constexpr std::array home_caches = {".cache", ".cargo/registry", ".cargo/git", "go/pkg",
+                                    ".config/go/telemetry"};
 
 /// The patterns have a star at one end at most. This runs while the writer waits.
 bool fits(std::string_view name, std::string_view pattern) {

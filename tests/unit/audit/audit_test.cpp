@@ -119,5 +119,13 @@ TEST_F(WrittenFiles, TheListIsBoundedAndSaysSo) {
     EXPECT_EQ(paths().size(), Writes::most_files);
 }
 
+TEST(Writes, GosCountersAreACacheAndItsSettingsAreNot) {
+    const policy::Policy policy{.project = "/p"};
+    const host::Caller caller{.home = "/h"};
+    EXPECT_EQ(fold_name("/h/.config/go/telemetry/local/go.v1.count", policy, caller),
+              "~/.config/go/telemetry");
+    EXPECT_EQ(fold_name("/h/.config/go/env", policy, caller), std::nullopt);
+}
+
 } // namespace
 } // namespace belljar::audit
