@@ -6,6 +6,7 @@ line of its own to ran.txt.
 """
 
 import json
+import os
 import shutil
 from dataclasses import dataclass, field, replace
 
@@ -14,6 +15,10 @@ from world import need
 
 AWKWARD = ["a b", "A B", "a b c", "it's \"so\"", "a.*[b](c)|$^+?", "größe ✓", "-x,y"]
 CATCH2_NAMES = [*AWKWARD, "a*", "*c", "exclude:z", "#h <&> \\ ~t"]
+# Debian 12 has Catch2 2, and Debian 13 has Catch2 3.
+CATCH2_HEADER, *CATCH2_LIBRARIES = (
+    ["catch.hpp", "-lCatch2WithMain"] if os.path.exists("/usr/include/catch2/catch.hpp")
+    else ["catch_test_macros.hpp", "-lCatch2Main", "-lCatch2"])
 
 
 @dataclass
@@ -142,14 +147,13 @@ SUITES = {
         """, ["TEST(It, a)", "TEST(It, A)", "TEST(It, ab)"], "-lgtest", "-lgtest_main")),
     "catch2": Suite(
         ["./it"], claimers=["claims", "claims too"], writer="writes", skipper="skips",
-        awkward=CATCH2_NAMES, **compiled("""
-            #include <catch2/catch.hpp>
+        awkward=CATCH2_NAMES, **compiled(f"#include <catch2/{CATCH2_HEADER}>" + """
             TEST_CASE("claims") { REQUIRE(CLAIM); }
             TEST_CASE("claims too") { REQUIRE(CLAIM); }
             TEST_CASE("writes") { fopen("ledger.txt", "a"); }
             TEST_CASE("skips", "[!shouldfail]") { FAIL(); }
         """, [f"TEST_CASE({json.dumps(name, ensure_ascii=False)})" for name in CATCH2_NAMES],
-            "-lCatch2WithMain")),
+            *CATCH2_LIBRARIES)),
     "ctest": Suite(["ctest", "--test-dir", "build"], {
         "CMakeLists.txt": r"""
             cmake_minimum_required(VERSION 3.25)
