@@ -57,6 +57,7 @@ if command -v micromamba >/dev/null; then
     install_once actionlint from_conda actionlint=1.7.12
     install_once catch2 from_conda catch2=3.8.1
     install_once cmake from_conda cmake=4.4.4
+    install_once glibc-2.17 from_conda sysroot_linux-64=2.17
     install_once gtest-1.10 from_conda gtest=1.10.0
 else
     echo "$0: micromamba is not installed, so the tests that need conda-forge will skip" >&2

@@ -12,14 +12,7 @@ foreach(file IN LISTS scripts)
   belljar_embed("${file}" "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
 endforeach()
 
-# It runs inside other people's programs, so it gets no sanitizer, and needs no particular libc.
-add_library(gtest_library MODULE preload/gtest.c ../preload/next.c)
-set_target_properties(gtest_library PROPERTIES C_STANDARD 11 C_VISIBILITY_PRESET hidden)
-target_compile_definitions(gtest_library PRIVATE _GNU_SOURCE)
-target_compile_options(gtest_library PRIVATE "-iquote${PROJECT_SOURCE_DIR}/src/preload"
-  -O2 -fno-sanitize=all -fno-builtin -fno-stack-protector -U_FORTIFY_SOURCE -Wp,-U_FORTIFY_SOURCE)
-target_link_options(gtest_library PRIVATE -fno-sanitize=all -s -nostdlib)
-belljar_embed(gtest.so "${CMAKE_CURRENT_BINARY_DIR}/libgtest_library.so" gtest_library)
+belljar_library(gtest preload/gtest.c)
 
 # Python code travels as a zip file on PYTHONPATH, where Python has nowhere to write bytecode.
 function(pack_python name)

@@ -152,7 +152,8 @@ static void before_number(const char* text, int base) {
 
 static intmax_t on_strtoimax(const char* text, char** end, int base) {
     before_number(text, base);
-    return strtoimax(text, end, base);
+    // By name, because the headers of glibc 2.38 turn a plain call into the one below.
+    return NEXT(strtoimax)(text, end, base);
 }
 
 /// Programs that are built against glibc 2.38 or later call this one, which also reads 0b101.
@@ -171,7 +172,7 @@ static size_t on_strcspn(const char* text, const char* stops) {
 /// Finds, or with `add` records, the verdict on this dash binary.
 static bool verdict(bool passed, bool add) {
     struct stat status;
-    if (stat("/proc/self/exe", &status) != 0) {
+    if (syscall(SYS_newfstatat, AT_FDCWD, "/proc/self/exe", &status, 0) != 0) {
         return false;
     }
     uint64_t key[] = {status.st_dev, status.st_ino, passed};

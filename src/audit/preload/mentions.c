@@ -9,6 +9,7 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 enum { LARGEST_SCRIPT = 4 << 20 };
@@ -44,7 +45,7 @@ static int on_open(const char* path, int flags, mode_t mode) {
     int fd = open(path, flags, mode);
     int error = errno;
     struct stat status;
-    if (fd >= 0 && (flags & O_ACCMODE) == O_RDONLY && fstat(fd, &status) == 0 &&
+    if (fd >= 0 && (flags & O_ACCMODE) == O_RDONLY && syscall(SYS_fstat, fd, &status) == 0 &&
         S_ISREG(status.st_mode) && status.st_size <= LARGEST_SCRIPT) {
         char* text = mmap(NULL, status.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
         if (text != MAP_FAILED) {
