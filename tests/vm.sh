@@ -18,8 +18,8 @@ build=$(cd "${BELLJAR_BUILD:-$source/build}" && pwd)
 kernel=$build/vm-kernel
 modules="virtio_pci virtio_blk 9pnet_virtio 9p crc32c_generic ext4 overlay veth"
 [ $# -gt 0 ] || set -- test_environment.py test_files.py test_ways.py test_ledger.py \
-    test_strict.py test_network.py test_process.py test_terminal.py test_hosts.py test_nesting.py \
-    test_faults.py
+    test_entries.py test_strict.py test_network.py test_process.py test_terminal.py test_hosts.py \
+    test_nesting.py test_faults.py
 PATH=$PATH:/usr/sbin
 
 if readelf -h "$build/belljar" | grep -q AArch64; then

@@ -128,8 +128,9 @@ void Supervisor::prepare_for_user(const seccomp_notif& call) {
         inspector_.remember(pid);
     }
     for (const Scope* scope : scopes_of(pid)) {
-        ::fchmodat(AT_FDCWD, (view_.root_of(pid) + scope->rules().directories.tmp()).c_str(),
-                   S_ISVTX | ACCESSPERMS, AT_SYMLINK_NOFOLLOW);
+        std::ignore =
+            ::fchmodat(AT_FDCWD, (view_.root_of(pid) + scope->rules().directories.tmp()).c_str(),
+                       S_ISVTX | ACCESSPERMS, AT_SYMLINK_NOFOLLOW);
     }
 }
 
