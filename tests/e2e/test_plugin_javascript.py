@@ -162,3 +162,13 @@ def test_files_in_threads_of_one_process_each_name_their_own_test(world):
     assert charged == {"pooled": "", **{
         name: f"test/{name} > guilty" for name in ("a.test.js", "b.test.js")}}, result
     assert failures(result) == 2 and " each -- npm test" in result.stderr
+
+
+@pytest.mark.parametrize("version, warns", [("16.20.2", True), ("18.0.0", False)])
+def test_a_node_that_is_too_old_for_the_hooks_is_pointed_out(world, version, warns):
+    world.write("pose.cjs",
+                f"Object.defineProperty(process.versions, 'node', {{ value: '{version}' }});")
+    world.write("test/a.test.js", HELPER + 'it("passes", () => {});')
+    result = world.sh('NODE_OPTIONS="--require=./pose.cjs $NODE_OPTIONS" node --test')
+    assert result.returncode == 0, result
+    assert ("No test runner loaded belljar's hooks" in result.stderr) == warns

@@ -33,7 +33,8 @@ function start() {
   }
 }
 
-if (env.BELLJAR_LOADED) {
+const supported = parseInt(process.versions.node, 10) >= 18;
+if (supported && env.BELLJAR_LOADED) {
   try {
     fs.mkdirSync(env.BELLJAR_LOADED);
   } catch (error) {
@@ -41,4 +42,4 @@ if (env.BELLJAR_LOADED) {
   }
 }
 const wanted = env.BELLJAR_HOOKS || env.BELLJAR_SESSION || env.BELLJAR_TEST_FILE !== undefined;
-if (wanted && parseInt(process.versions.node, 10) >= 18) start();
+if (supported && wanted) start();
