@@ -15,6 +15,8 @@ set(CMAKE_CXX_STANDARD_REQUIRED ON)
 # Most of the code runs once or not at all, and a small binary starts and compiles sooner.
 set(CMAKE_CXX_FLAGS_RELEASE "-Os -DNDEBUG")
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Without this, make would build the layers one after another.
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
 
 add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers)
 if(BELLJAR_WERROR)

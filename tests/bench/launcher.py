@@ -78,13 +78,13 @@ def worst_case(bench: Bench) -> None:
     with tarfile.open(bench.project / "files.tar", "w") as archive:
         for number in range(5000):
             archive.add(sample, f"d{number % 50}/f{number}")
-    for workers in (1, 8):
+    for workers, rounds in (1, 51), (8, 9):
         script = (f"for n in $(seq {workers}); do "
                   "(mkdir w$n && tar -C w$n -xf files.tar && rm -r w$n) & done; wait")
         command = ["sh", "-c", script]
         bench.compare(f"Untar and remove 5,000 files, {workers} at once", {
             "bare": command, "belljar, no ledger": bench.jar("--no-policy", "--", *command),
-            **both_backends(bench, command)}, 9)
+            **both_backends(bench, command)}, rounds)
 
 
 def rules(bench: Bench) -> None:
