@@ -7,5 +7,7 @@ set_target_properties(belljar PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BIN
 target_link_libraries(belljar PRIVATE belljar_cli)
 target_link_options(belljar PRIVATE -Wl,--gc-sections)
 if(BELLJAR_STATIC AND NOT BELLJAR_SANITIZE)
-  target_link_options(belljar PRIVATE -static)
+  # Three processes map the binary at each start. They take fewer page faults with code and constants
+  # in one segment, aligned to the 64 KiB that the kernel maps at a fault.
+  target_link_options(belljar PRIVATE -static -Wl,-z,noseparate-code,-z,max-page-size=0x10000)
 endif()

@@ -168,8 +168,11 @@ std::string_view javascript_runner(const Command& command) {
 }
 
 bool may_start_pytest(const sandbox::Request& request) {
+    if (has_preset(request, "python")) {
+        return true;
+    }
     const std::string text = Command(request.command, *request.caller).text();
-    return has_preset(request, "python") || holds(text, "pytest") || holds(text, "py.test");
+    return holds(text, "pytest") || holds(text, "py.test");
 }
 
 void load_pytest_plugin(sandbox::Request& request) {
