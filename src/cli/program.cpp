@@ -83,9 +83,10 @@ private:
         const sandbox::Request& request = invocation_.request;
         std::vector<int> fds{STDERR_FILENO, STDOUT_FILENO, STDIN_FILENO};
         fds.insert(fds.end(), request.keep_fds.begin(), request.keep_fds.end());
+        watch::Outputs outputs(request.policy, caller_);
         Result<> safe;
         for (auto fd = fds.begin(); fd != fds.end() && safe; ++fd) {
-            safe = watch::check_descriptor(*fd, request.policy, caller_);
+            safe = outputs.check_descriptor(*fd);
             if (!safe && *fd == STDERR_FILENO) {
                 const sys::Fd terminal(::open("/dev/tty", O_WRONLY | O_CLOEXEC));
                 ::dup2(terminal ? terminal.get() : ::open("/dev/null", O_WRONLY), STDERR_FILENO);
@@ -140,7 +141,7 @@ Result<sys::OutputFile> Invocation::open_output(const std::string& path) const {
         return fail_errno(fmt::format("cannot write \"{}\"", path), ENOENT);
     }
     const std::string absolute = sys::join_path(request.caller->directory, path);
-    return watch::check_output(absolute, request.policy, *request.caller).and_then([&] {
+    return watch::Outputs(request.policy, *request.caller).check_path(absolute).and_then([&] {
         return sys::OutputFile::prepare(absolute);
     });
 }

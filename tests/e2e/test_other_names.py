@@ -40,6 +40,20 @@ def test_what_a_ledgers_links_lead_to_is_a_ledger(world, script):
 
 
 @one_user
+@pytest.mark.parametrize("name", ["target", "twin"])
+def test_output_to_another_name_of_a_ledger_is_refused_after_a_harmless_file(world, name):
+    os.link(make_ledger(world), world.project / "twin")
+    world.write("target", ROW)
+    link(world, "state/current", "../target")
+    log = world.write("log", "")
+    with open(world.project / name, "a") as output, open(log, "a") as errors:
+        result = world.sh("echo x", "--protect", "state/", stdout=output, stderr=errors)
+    assert result.returncode == 125
+    assert "stdout is open for writing to the ledger" in log.read_text()
+    assert (world.project / name).read_text() == ROW
+
+
+@one_user
 @pytest.mark.parametrize("name", ["l.json.tmp", ".l.json.Xy12ab", "l.json~", "l.tmp", "l.json.lock",
                                   "l.lock", "tmpk3j2_x"])
 def test_a_file_that_would_replace_or_lock_it_is_reported(world, name):
