@@ -51,13 +51,13 @@ def size(bench: Bench) -> None:
 
 
 def suites(bench: Bench) -> None:
-    for title, modules in (
-        ("CPython's tests of json, argparse, decimal and re", "json argparse decimal re"),
+    for title, modules, rounds in (
+        ("CPython's tests of json, argparse, decimal and re", "json argparse decimal re", 51),
         ("CPython's tests of pathlib, tempfile, zipfile and tarfile",
-         "pathlib tempfile zipfile tarfile"),
+         "pathlib tempfile zipfile tarfile", 15),
     ):
         command = [PYTHON, "-m", "test", *(f"test_{name}" for name in modules.split())]
-        bench.compare(title, {"bare": command, **strictly(bench, command)}, 7)
+        bench.compare(title, {"bare": command, **strictly(bench, command)}, rounds)
 
 
 def known(bench: Bench) -> None:
@@ -78,7 +78,7 @@ def worst_case(bench: Bench) -> None:
     with tarfile.open(bench.project / "files.tar", "w") as archive:
         for number in range(5000):
             archive.add(sample, f"d{number % 50}/f{number}")
-    for workers, rounds in (1, 51), (8, 9):
+    for workers, rounds in (1, 51), (8, 25):
         script = (f"for n in $(seq {workers}); do "
                   "(mkdir w$n && tar -C w$n -xf files.tar && rm -r w$n) & done; wait")
         command = ["sh", "-c", script]
