@@ -83,10 +83,10 @@ private:
         const sandbox::Request& request = invocation_.request;
         std::vector<int> fds{STDERR_FILENO, STDOUT_FILENO, STDIN_FILENO};
         fds.insert(fds.end(), request.keep_fds.begin(), request.keep_fds.end());
-        watch::Outputs outputs(request.policy, caller_);
+        invocation_.outputs = std::make_unique<watch::Outputs>(request.policy, caller_);
         Result<> safe;
         for (auto fd = fds.begin(); fd != fds.end() && safe; ++fd) {
-            safe = outputs.check_descriptor(*fd);
+            safe = invocation_.outputs->check_descriptor(*fd);
             if (!safe && *fd == STDERR_FILENO) {
                 const sys::Fd terminal(::open("/dev/tty", O_WRONLY | O_CLOEXEC));
                 ::dup2(terminal ? terminal.get() : ::open("/dev/null", O_WRONLY), STDERR_FILENO);
@@ -141,9 +141,8 @@ Result<sys::OutputFile> Invocation::open_output(const std::string& path) const {
         return fail_errno(fmt::format("cannot write \"{}\"", path), ENOENT);
     }
     const std::string absolute = sys::join_path(request.caller->directory, path);
-    return watch::Outputs(request.policy, *request.caller).check_path(absolute).and_then([&] {
-        return sys::OutputFile::prepare(absolute);
-    });
+    return outputs->check_path(absolute).and_then(
+        [&] { return sys::OutputFile::prepare(absolute); });
 }
 
 const char* cause_of(const std::exception& error) {

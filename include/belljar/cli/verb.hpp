@@ -5,6 +5,7 @@
 #include "belljar/report/report.hpp"
 #include "belljar/sandbox/run.hpp"
 #include "belljar/sys/output_file.hpp"
+#include "belljar/watch/outputs.hpp"
 
 #include <memory>
 
@@ -23,6 +24,8 @@ struct Invocation {
     report::Report report;
     /// If a verb sets this, belljar dies by that signal once the report is written.
     int die_by = 0;
+    /// Keeps descriptors and output files off the ledgers. Set once the policy is loaded.
+    std::unique_ptr<watch::Outputs> outputs;
 
     /// A file for belljar's own output. Refuses a ledger, and a path that cannot be written.
     Result<sys::OutputFile> open_output(const std::string& path) const;
