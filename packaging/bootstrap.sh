@@ -119,12 +119,16 @@ verb_test() {
 }
 
 # GCC's instrumented belljar has 90 MB of data and relocations to set up at every start; clang's is
-# quicker to build and to start. ASan's own memory spoils the two tests that cap or measure it.
+# quicker to build and to start. Before LLVM 18, a process forked beside other threads can hang on
+# one of ASan's own locks. ASan's memory spoils the two tests that cap or measure it.
 verb_sanitize() {
     install_packages test
+    install_packages sanitize
     modules='agent_hook|each|files|hide|ledger|nesting|policy'
+    # This clang warns about a deprecated function that libstdc++ 12 calls within itself.
     configure build-sanitize -DCMAKE_BUILD_TYPE=None -DBELLJAR_SANITIZE=address,undefined \
-        -DCMAKE_CXX_COMPILER=clang++ -DCMAKE_EXE_LINKER_FLAGS='-no-pie -fuse-ld=lld'
+        -DCMAKE_CXX_COMPILER=clang++-19 -DCMAKE_CXX_FLAGS=-Wno-deprecated-declarations \
+        -DCMAKE_EXE_LINKER_FLAGS='-no-pie -fuse-ld=lld'
     build build-sanitize
     export PYTEST_ADDOPTS='-k "not out_of_memory and not little_memory"'
     run_tests build-sanitize -R "^unit\.|^e2e\.($modules)\$"

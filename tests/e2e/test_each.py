@@ -38,6 +38,12 @@ def test_commands_run_at_once_each_with_its_own_files(world):
     assert result.stdout.count("] PASS ") == 2 and "\x1b" not in result.stdout
 
 
+def test_no_sandbox_inherits_a_lock_from_another_worker(world):
+    """Each is forked beside busy threads, and would wait for ever for a lock that one held."""
+    result, _, outcomes = each(world, [f"true {n}" for n in range(500)], "-j8")
+    assert result.returncode == 0 and list(outcomes.values()) == ["passed"] * 500
+
+
 def test_two_tests_want_one_port(world):
     world.write("serve.py", """
         import os, socket, sys, time
