@@ -7,6 +7,7 @@
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
+#include "belljar/watch/outputs.hpp"
 
 #include <sys/stat.h>
 
@@ -80,6 +81,9 @@ Result<bool> add_to_settings(const Invocation& invocation, const hook::Agent& ag
     }
     if (!*new_text) {
         return false;
+    }
+    if (const auto allowed = invocation.outputs->check_path(path); !allowed) {
+        return failure(allowed);
     }
     const std::string directory(sys::parent_path(path));
     if (::mkdir(directory.c_str(), 0777) != 0 && errno != EEXIST) {

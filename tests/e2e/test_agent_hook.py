@@ -139,6 +139,13 @@ def test_settings_that_cannot_be_kept_are_left_untouched(world, text, reason):
     assert settings.read_text() == text
 
 
+@pytest.mark.parametrize("ledger", [".claude", ".claude/", ".claude/settings.json"])
+def test_settings_in_a_ledger_are_refused_and_nothing_is_made(world, ledger):
+    result = world.run("hook", "--install", "claude", "--protect", ledger)
+    assert result.returncode == 125 and "would change the ledger" in result.stderr
+    assert list(world.project.iterdir()) == []
+
+
 def test_installing_says_when_the_hook_would_do_nothing(world):
     result = world.run("hook", "--install", "claude", env={"PATH": "/nowhere"})
     assert result.returncode == 0
