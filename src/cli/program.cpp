@@ -54,7 +54,12 @@ private:
             return loaded ? guarded : loaded;
         }
         sandbox::Scratch::sweep();
-        return line_.verb->execute(invocation_);
+        Result<> done = line_.verb->execute(invocation_);
+        for (const Note& gap : invocation_.outputs->gaps()) {
+            report::say(gap.text);
+            invocation_.report.add_gap(gap.text);
+        }
+        return done;
     }
 
     Result<> load_policy() {

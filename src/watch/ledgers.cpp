@@ -214,11 +214,7 @@ std::optional<Verdict> Ledgers::find_beside(const std::string& path) const {
 
 Notes Ledgers::notes() const {
     Notes notes = notes_;
-    if (others_.incomplete()) {
-        notes.emplace_back() = {Severity::warning,
-                                "A link in a ledger leads to too many files to look through; links "
-                                "among those are not followed."};
-    }
+    append(notes, others_.gaps("were not followed when writes were judged"));
     return notes;
 }
 

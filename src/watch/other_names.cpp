@@ -1,6 +1,7 @@
 #include "belljar/watch/other_names.hpp"
 
 #include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
 
 #include <dirent.h>
 
@@ -116,6 +117,15 @@ const plan::PathPattern* OtherNames::original_of(const struct stat& file,
     }
     const auto found = originals_.find({file.st_dev, file.st_ino});
     return found == originals_.end() ? nullptr : &found->second;
+}
+
+Notes OtherNames::gaps(std::string_view consequence) const {
+    if (!incomplete_) {
+        return {};
+    }
+    return {{Severity::warning, fmt::format("The links in ledgers lead to more than {},000 files. "
+                                            "Links among the rest {}.",
+                                            most_files_beyond / 1000, consequence)}};
 }
 
 } // namespace belljar::watch

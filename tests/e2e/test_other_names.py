@@ -54,6 +54,29 @@ def test_output_to_another_name_of_a_ledger_is_refused_after_a_harmless_file(wor
 
 
 @one_user
+@pytest.mark.hosts("namespaces")
+def test_a_search_behind_links_that_stops_at_its_limit_is_a_stated_gap(world):
+    def says_so(verb, *arguments):
+        with open(world.write("log", ""), "w") as log:
+            result, report = world.report(verb, "--protect", "state/", *arguments, stdout=log)
+        assert result.returncode == 0, result.stderr
+        gaps = [gap for gap in report["gaps"] if "more than 200,000 files" in gap]
+        assert all(gap in result.stderr for gap in gaps)
+        return ["output files" in gap for gap in gaps]
+
+    link(world, "state/current", "../many")
+    many = world.mkdir("many")
+    assert says_so("run", "--", "touch", "free") == []
+    # Hard links are the quickest entries to make, and ext4 allows a file 65,000.
+    for first in range(4):
+        os.mkfifo(many / str(first))
+        for n in range(50_000):
+            os.link(f"{many}/{first}", f"{many}/{first}.{n}")
+    assert sorted(says_so("run", "--", "touch", "free")) == [False, True]
+    assert says_so("explain") == [True]
+
+
+@one_user
 @pytest.mark.parametrize("name", ["l.json.tmp", ".l.json.Xy12ab", "l.json~", "l.tmp", "l.json.lock",
                                   "l.lock", "tmpk3j2_x"])
 def test_a_file_that_would_replace_or_lock_it_is_reported(world, name):

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "belljar/plan/path_set.hpp"
+#include "belljar/sys/notes.hpp"
 
 #include <sys/stat.h>
 
@@ -21,8 +22,8 @@ public:
     /// Call it when there is a new ledger.
     void forget() { links_stale_at_ = inodes_stale_at_ = {}; }
 
-    /// Whether the links led to so much that the walk was given up.
-    bool incomplete() const { return incomplete_; }
+    /// A warning that ends in `consequence`, if the links led to so much that a walk was given up.
+    Notes gaps(std::string_view consequence) const;
 
 private:
     using Clock = std::chrono::steady_clock;

@@ -19,6 +19,9 @@ public:
     /// Fails if one of belljar's descriptors is open for writing to a ledger.
     Result<> check_descriptor(int fd);
 
+    /// What the checks so far may have missed.
+    Notes gaps() const { return others_.gaps("were not followed when output files were checked"); }
+
 private:
     const plan::PathSet& ledgers();
     std::optional<std::string> ledger_at(const std::string& path);
