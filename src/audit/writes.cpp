@@ -25,7 +25,8 @@ constexpr std::array cache_names = {"__pycache__",  ".pytest_cache", "pytest-cac
 constexpr std::array output_names = {"build", "build-*", "_build",  "cmake-build-*", "target",
                                      "dist",  "Testing", "htmlcov", ".cache"};
 
-/// From 1.23 on, every go command counts its own use in the last of these.
+/// From 1.23 on, every go command counts its own use in the last of these, which moves with
+/// XDG_CONFIG_HOME.
 constexpr std::array home_caches = {".cache", ".cargo/registry", ".cargo/git", "go/pkg",
                                     ".config/go/telemetry"};
 
@@ -83,6 +84,13 @@ std::optional<std::string> fold_name(std::string_view path, const policy::Policy
     if (const std::string cache = plan::cache_directory(caller);
         !cache.empty() && sys::is_within(path, cache)) {
         return cache;
+    }
+    if (const std::string* config = caller.variable("XDG_CONFIG_HOME");
+        config != nullptr && config->starts_with('/')) {
+        const std::string counters = sys::normal_path(sys::join_path(*config, "go/telemetry"));
+        if (sys::is_within(path, counters)) {
+            return counters;
+        }
     }
     return first_match(path, cache_names);
 }

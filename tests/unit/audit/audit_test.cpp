@@ -125,6 +125,10 @@ TEST(Writes, GosCountersAreACacheAndItsSettingsAreNot) {
     EXPECT_EQ(fold_name("/h/.config/go/telemetry/local/go.v1.count", policy, caller),
               "~/.config/go/telemetry");
     EXPECT_EQ(fold_name("/h/.config/go/env", policy, caller), std::nullopt);
+
+    const host::Caller moved{.environment = {{"XDG_CONFIG_HOME", "/c/"}}, .home = "/h"};
+    EXPECT_EQ(fold_name("/c/go/telemetry/local/go.v1.count", policy, moved), "/c/go/telemetry");
+    EXPECT_EQ(fold_name("/c/go/env", policy, moved), std::nullopt);
 }
 
 } // namespace
