@@ -81,13 +81,12 @@ std::optional<std::string> fold_name(std::string_view path, const policy::Policy
             return fmt::format("~/{}", cache);
         }
     }
-    if (const std::string cache = plan::cache_directory(caller);
+    if (const std::string cache = caller.cache_directory();
         !cache.empty() && sys::is_within(path, cache)) {
         return cache;
     }
-    if (const std::string* config = caller.variable("XDG_CONFIG_HOME");
-        config != nullptr && config->starts_with('/')) {
-        const std::string counters = sys::normal_path(sys::join_path(*config, "go/telemetry"));
+    if (const std::string config = caller.config_directory(); !config.empty()) {
+        const std::string counters = sys::normal_path(sys::join_path(config, "go/telemetry"));
         if (sys::is_within(path, counters)) {
             return counters;
         }

@@ -49,7 +49,7 @@ HomeFiles::HomeFiles(const policy::Policy& policy, const host::Caller& caller) {
     home_ = host::real_disk().resolve(caller.home).path;
     exclude(policy.project);
     exclude(policy.git_top);
-    exclude(plan::cache_directory(caller));
+    exclude(caller.cache_directory());
     for (const char* toolchain : toolchains) {
         exclude(sys::join_path(home_, toolchain));
     }

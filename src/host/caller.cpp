@@ -1,6 +1,7 @@
 #include "belljar/host/caller.hpp"
 
 #include "belljar/sys/files.hpp"
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <array>
@@ -43,11 +44,28 @@ void look_up_account(Caller& caller) {
     caller.user = caller.user_inherited ? *user : uid;
 }
 
+/// The XDG specification has a relative path in its variables ignored.
+std::string xdg_directory(const Caller& caller, std::string_view variable,
+                          std::string_view in_home) {
+    if (const std::string* moved = caller.variable(variable); moved && moved->starts_with('/')) {
+        return *moved;
+    }
+    return caller.home.empty() ? "" : sys::join_path(caller.home, in_home);
+}
+
 } // namespace
 
 const std::string* Caller::variable(std::string_view name) const {
     const auto found = environment.find(name);
     return found == environment.end() ? nullptr : &found->second;
+}
+
+std::string Caller::cache_directory() const {
+    return xdg_directory(*this, "XDG_CACHE_HOME", ".cache");
+}
+
+std::string Caller::config_directory() const {
+    return xdg_directory(*this, "XDG_CONFIG_HOME", ".config");
 }
 
 Result<Caller> this_caller() {

@@ -1,7 +1,6 @@
 #include "belljar/plan/environment.hpp"
 
 #include "belljar/plan/patterns.hpp"
-#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
@@ -122,7 +121,7 @@ private:
                                                                       : caller_.home;
         }
         if (name == "{cache}") {
-            const std::string cache = cache_directory(caller_);
+            const std::string cache = caller_.cache_directory();
             return cache.empty() ? directories.cache() : cache;
         }
         return with_lib && name == "{lib}" ? std::optional(directories.lib()) : std::nullopt;
@@ -218,14 +217,6 @@ std::vector<std::string> withheld(const host::Caller& caller, const Variables& v
 
 bool name_matches(const std::string& pattern, const std::string& name) {
     return component_matches(pattern, name);
-}
-
-std::string cache_directory(const host::Caller& caller) {
-    if (const std::string* cache = caller.variable("XDG_CACHE_HOME");
-        cache != nullptr && cache->starts_with('/')) {
-        return *cache;
-    }
-    return caller.home.empty() ? "" : sys::join_path(caller.home, ".cache");
 }
 
 } // namespace belljar::plan

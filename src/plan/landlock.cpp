@@ -37,7 +37,7 @@ void furnish_moved_home(Plan& plan) {
 
 /// The same for the caches that rules name, where XDG_CACHE_HOME names a new directory.
 void furnish_moved_cache(Plan& plan, const Rules& rules, const Inputs& in) {
-    const std::string cache = cache_directory(in.caller);
+    const std::string cache = in.caller.cache_directory();
     for (const Rule& rule : rules) {
         const bool wanted =
             rule.kind == policy::PathClass::write

@@ -1,6 +1,5 @@
 #include "belljar/plan/rules.hpp"
 
-#include "belljar/plan/environment.hpp"
 #include "belljar/plan/patterns.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
@@ -29,7 +28,7 @@ Result<Expansion> substitute(std::string_view text, const host::Caller& caller) 
     Expansion result;
     if (const bool tilde = text == "~" || text.starts_with("~/");
         tilde || text.starts_with(cache)) {
-        result.text = tilde ? caller.home : cache_directory(caller);
+        result.text = tilde ? caller.home : caller.cache_directory();
         if (result.text.empty()) {
             return fail("HOME");
         }

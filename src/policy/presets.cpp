@@ -29,11 +29,9 @@ std::string absolute_path(std::string_view text, const host::Caller& caller) {
     if (first == "~") {
         start = caller.home;
     } else if (first == "{cache}") {
-        const std::string moved = absolute_path("$XDG_CACHE_HOME", caller);
-        start = moved.empty() ? absolute_path("~/.cache", caller) : moved;
+        start = caller.cache_directory();
     } else if (first == "{config}") {
-        const std::string moved = absolute_path("$XDG_CONFIG_HOME", caller);
-        start = moved.empty() ? absolute_path("~/.config", caller) : moved;
+        start = caller.config_directory();
     } else if (first.starts_with('$')) {
         const std::string* value = caller.variable(
             first.starts_with("${") ? first.substr(2, first.size() - 3) : first.substr(1));

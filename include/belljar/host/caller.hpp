@@ -21,6 +21,11 @@ struct Caller {
 
     /// Null if the variable is not set.
     const std::string* variable(std::string_view name) const;
+
+    /// $XDG_CACHE_HOME, else ~/.cache; empty if the caller has neither.
+    std::string cache_directory() const;
+    /// $XDG_CONFIG_HOME, else ~/.config; empty if the caller has neither.
+    std::string config_directory() const;
 };
 
 Result<Caller> this_caller();

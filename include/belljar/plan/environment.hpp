@@ -53,7 +53,4 @@ std::vector<std::string> withheld(const host::Caller& caller, const Variables& v
 /// Whether `name` fits a pattern of `pass` or `audit.ignore`.
 bool name_matches(const std::string& pattern, const std::string& name);
 
-/// $XDG_CACHE_HOME, else ~/.cache; empty if the caller has neither.
-std::string cache_directory(const host::Caller& caller);
-
 } // namespace belljar::plan
