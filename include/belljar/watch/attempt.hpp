@@ -23,6 +23,9 @@ struct Attempt {
     /// The entries of paths.write, or for an address of run.connect, that would allow it. None if
     /// a rule forbids it by name.
     std::vector<std::string> allow;
+    /// Where the test is, relative to the project. Empty, and 0, unless a hook has said.
+    std::string file;
+    std::uint32_t line = 0;
 
     bool is_connection() const { return operation == "connect" || operation == "send"; }
 };
