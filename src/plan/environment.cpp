@@ -33,9 +33,7 @@ public:
         variables_["LOGNAME"] = variables_["USER"];
         set("LANG", "C.UTF-8");
         set("TZ", "UTC");
-        if (policy_.strict.value) {
-            set("BELLJAR", "1");
-        }
+        set("BELLJAR", "1");
         set_private("TMPDIR", surroundings_.directories.tmp());
         set_private("XDG_STATE_HOME", surroundings_.directories.state());
         set_private("XDG_RUNTIME_DIR", surroundings_.directories.runtime());

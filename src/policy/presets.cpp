@@ -64,11 +64,8 @@ public:
     bool is_always_used() const { return find("always") != nullptr; }
 
     bool is_detected() const {
-        const auto runs = [&](std::string_view key) {
-            const std::string_view name = around_.program.substr(around_.program.rfind('/') + 1);
-            return std::ranges::find(list(key), name, &ConstantNode::text) != list(key).end();
-        };
-        return runs("programs") || (policy_.strict.value && runs("strict_programs")) ||
+        const std::string_view name = around_.program.substr(around_.program.rfind('/') + 1);
+        return std::ranges::count(list("programs"), name, &ConstantNode::text) > 0 ||
                std::ranges::any_of(around_.folders,
                                    [&](const Folder& folder) { return has(folder, "detect"); });
     }

@@ -20,7 +20,8 @@ def test_nothing_undeclared_gets_in(world):
     user = pwd.getpwuid(world.uid).pw_name
     private = PRIVATE + ["XDG_CACHE_HOME"] * (world.backend == "landlock")
     assert len({given.pop(name) for name in private} - {str(world.outside)}) == len(private)
-    assert given == {**world.env, "USER": user, "LOGNAME": user, "LANG": "C.UTF-8", "TZ": "UTC"}
+    assert given == {**world.env, "USER": user, "LOGNAME": user, "LANG": "C.UTF-8", "TZ": "UTC",
+                     "BELLJAR": "1"}
 
 
 def test_private_directories_are_new_empty_and_gone_afterwards(world):

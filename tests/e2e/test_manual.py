@@ -94,8 +94,8 @@ def test_the_policy_page_has_the_keys_of_the_schema():
     assert documented == policy_keys()
 
 
-def test_the_policy_page_has_every_preset():
-    documented = re.findall(r"^\.It Cm (\S+)", page("belljar.toml.5"), re.M)
+def test_the_presets_page_has_every_preset():
+    documented = re.findall(r"^\.It Cm (\S+)", page("belljar-presets.7"), re.M)
     assert sorted(documented) == sorted(belljar("--complete", "--preset", "").split()[1:])
 
 

@@ -225,7 +225,7 @@ def test_a_pytest_that_a_test_starts_sees_nothing_of_it(world):
 
         def test_environment():
             assert os.environ["PYTHONPATH"] == "mine"
-            assert not [name for name in os.environ if "BELLJAR" in name or "PLUGINS" in name]
+            assert not [name for name in os.environ if "BELLJAR_" in name or "PLUGINS" in name]
     """)
     passes(world.run("--set", "PYTHONPATH=mine", "--", *PYTEST, "-p", "pytester"), 4)
 

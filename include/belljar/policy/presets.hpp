@@ -10,7 +10,6 @@
 //
 //     detect            it applies where a folder of the project has one of these files
 //     programs          it applies where the command is one of these
-//     strict_programs   the same, under strict
 //     always            true: it applies to every project
 //     write_if_present  as paths.write, but a missing path is not made
 //     build_marks       a folder that has one of these files is an output,

@@ -25,9 +25,9 @@ bool is_set(const Case& made, const std::string& name) {
 
 TEST(PlanProperties, NoUndeclaredVariableGetsIn) {
     const std::set<std::string> built_in{
-        "PATH", "HOME",          "USER",           "LOGNAME",
-        "LANG", "TMPDIR",        "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
-        "TZ",   "XDG_CACHE_HOME"};
+        "PATH", "HOME",           "USER",           "LOGNAME",
+        "LANG", "TMPDIR",         "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
+        "TZ",   "XDG_CACHE_HOME", "BELLJAR"};
     for_each_plan([&](const Case& made, const Plan& plan) {
         for (const auto& [name, variable] : plan.environment) {
             const bool passed = names(made.policy.pass, name) || (name == "TERM" && made.terminal);

@@ -87,10 +87,10 @@ TEST_F(Presets, AreDetectedInAFolderTooLargeToList) {
     EXPECT_THAT(loaded().presets, ElementsAre("go", "jvm", "node", "python", "rust"));
 }
 
-TEST_F(Presets, TheCommandsNameCountsForTheOlderOnesOnlyUnderStrict) {
+TEST_F(Presets, TheCommandsNameCounts) {
     EXPECT_THAT(loaded({.program = "/usr/bin/php"}).presets, ElementsAre("php"));
-    EXPECT_THAT(loaded({.program = "pytest"}).presets, IsEmpty());
-    EXPECT_THAT(loaded({.strict = true, .program = "pytest"}).presets, ElementsAre("python"));
+    EXPECT_THAT(loaded({.program = "sh"}).presets, IsEmpty());
+    EXPECT_THAT(loaded({.program = "pytest"}).presets, ElementsAre("python"));
 }
 
 TEST_F(Presets, VersionManagersWorkUnlessThePolicyWantsNoPreset) {
