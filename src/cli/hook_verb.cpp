@@ -1,5 +1,6 @@
 #include "belljar/cli/verb.hpp"
 #include "belljar/hook/agents.hpp"
+#include "belljar/hook/project.hpp"
 #include "belljar/hook/wrap.hpp"
 #include "belljar/report/messages.hpp"
 #include "belljar/runners/command.hpp"
@@ -10,6 +11,8 @@
 #include "belljar/watch/outputs.hpp"
 
 #include <sys/stat.h>
+
+#include <algorithm>
 
 namespace belljar::cli {
 namespace {
@@ -36,6 +39,26 @@ std::string printable_script(std::string_view script) {
     return text;
 }
 
+int refuse(const hook::ToolCall& call, const std::string& reason) {
+    const std::string text = "belljar: " + printable_script(reason);
+    std::ignore = sys::write_all(STDERR_FILENO, text);
+    const std::string answer = hook::answer(call.dialect, hook::Decision::deny, text);
+    report::print(answer);
+    // An agent that needs the answer reads it only from a hook that succeeds.
+    return answer.empty() ? refuse_command : 0;
+}
+
+int ask_user(const hook::ToolCall& call, std::string_view file) {
+    const std::string change =
+        fmt::format("this changes {}, which decides what tests may touch", file);
+    const std::string question =
+        hook::answer(call.dialect, hook::Decision::ask, sys::printable("belljar: " + change));
+    report::print(question);
+    return question.empty()
+               ? refuse(call, change + ". Show your user the change, and ask them to make it.")
+               : 0;
+}
+
 /// Judges the tool call on standard input. Returns the exit status.
 int judge_call(host::Caller caller) {
     const auto call = hook::parse_tool_call(sys::read_all(STDIN_FILENO, largest_json).value_or(""));
@@ -45,29 +68,60 @@ int judge_call(host::Caller caller) {
     }
     const std::string belljar = is_on_path(caller) ? "belljar" : sys::shell_quote(own_path());
     caller.directory = sys::join_path(caller.directory, call->directory);
-    const auto wrapped = hook::wrap_tests(call->command, caller, belljar);
-    if (!wrapped) {
-        return 0;
+    hook::Review review = hook::review_command(call->command, caller, belljar);
+    if (!review.loosening.empty()) {
+        return refuse(*call, fmt::format("{} would let tests do what this project's policy blocks. "
+                                         "Run the command without that, and point the test at "
+                                         "$TMPDIR or at a server of its own. If that cannot work, "
+                                         "ask your user.",
+                                         sys::join(review.loosening, ", ")));
     }
-    report::say("this project runs its tests in a sandbox. Run this instead:");
-    std::ignore = sys::write_all(STDERR_FILENO, printable_script(*wrapped));
-    return refuse_command;
+    if (review.wrapped) {
+        return refuse(*call, "this project runs its tests in a sandbox. Run this instead:\n" +
+                                 *review.wrapped);
+    }
+    review.changed.insert(review.changed.end(), call->edited.begin(), call->edited.end());
+    const auto rules = std::ranges::find_if(review.changed, hook::holds_rules);
+    return rules == review.changed.end() ? 0 : ask_user(*call, sys::base_name(*rules));
 }
 
-/// The settings are shared, so they get no path of this machine. A belljar in the project's
-/// virtualenv or node_modules is not on the agent's PATH, and is named from the project's root.
-std::string hook_command(const hook::Agent& agent, const std::string& project) {
+/// This belljar by a name that an upgrade keeps, if it is installed beneath `top`. pnpm's own
+/// directory for it has the version in its name.
+std::optional<std::string> local_program(const host::Caller& caller, const std::string& top) {
     const std::string program = own_path();
-    return sys::is_within(program, project)
-               ? fmt::format("{}/{} hook", agent.project_root,
-                             sys::shell_quote(sys::short_path(program, project)))
-               : "belljar hook";
+    const bool from_npm = program.find("/node_modules/") != std::string::npos;
+    for (std::string place = caller.directory;
+         from_npm && place != "/" && sys::is_within(place, top);
+         place = std::string(sys::parent_path(place))) {
+        const std::string link = place + "/node_modules/.bin/belljar";
+        if (::access(link.c_str(), X_OK) == 0) {
+            return link;
+        }
+    }
+    return sys::is_within(program, top) ? std::optional(program) : std::nullopt;
 }
 
-/// Returns whether the file lacked the hook.
+/// The settings are shared, so they get no path of this machine, and must not stop a teammate who
+/// lacks belljar. One in the checkout is not on the agent's PATH, and is named from `root`, where
+/// the settings are. Codex uses the login shell, so the command suits fish too.
+std::string hook_command(const hook::Agent& agent, std::string root,
+                         const std::optional<std::string>& local) {
+    std::string on_path = "command -v belljar >/dev/null || exit 0; exec belljar hook";
+    if (!local) {
+        return on_path;
+    }
+    std::string up;
+    for (; !sys::is_within(*local, root); root = std::string(sys::parent_path(root))) {
+        up += "../";
+    }
+    return fmt::format("test -x {0}/{1} && exec {0}/{1} hook; {2}", agent.root,
+                       sys::shell_quote(up.append(sys::short_path(*local, root))), on_path);
+}
+
+/// Returns whether the file has changed.
 Result<bool> add_to_settings(const Invocation& invocation, const hook::Agent& agent,
-                             const std::string& command) {
-    const std::string path = sys::join_path(invocation.request.policy.project, agent.settings_file);
+                             const std::string& root, const std::string& command) {
+    const std::string path = sys::join_path(root, agent.settings_file);
     struct stat before {};
     const bool exists = ::stat(path.c_str(), &before) == 0;
     const Result<std::string> old_text = !exists ? std::string()
@@ -85,9 +139,19 @@ Result<bool> add_to_settings(const Invocation& invocation, const hook::Agent& ag
     if (const auto allowed = invocation.outputs->check_path(path); !allowed) {
         return failure(allowed);
     }
-    const std::string directory(sys::parent_path(path));
-    if (::mkdir(directory.c_str(), 0777) != 0 && errno != EEXIST) {
-        return fail_errno("cannot make " + directory);
+    // What root makes in another user's checkout must stay that user's to change.
+    struct stat owner {};
+    const bool gives_away = ::geteuid() == 0 && ::stat(root.c_str(), &owner) == 0;
+    const auto hand_over = [&](const std::string& made) {
+        std::ignore = gives_away ? ::lchown(made.c_str(), owner.st_uid, owner.st_gid) : 0;
+    };
+    for (std::size_t end = root.size(); (end = path.find('/', end + 1)) != std::string::npos;) {
+        const std::string directory = path.substr(0, end);
+        if (::mkdir(directory.c_str(), 0777) == 0) {
+            hand_over(directory);
+        } else if (errno != EEXIST) {
+            return fail_errno("cannot make " + directory);
+        }
     }
     // Settings may hold secrets, so the new file is never more readable than the old.
     const mode_t mask = exists ? ::umask(~before.st_mode & 0777) : 0;
@@ -95,26 +159,41 @@ Result<bool> add_to_settings(const Invocation& invocation, const hook::Agent& ag
         [&](const sys::OutputFile& file) { return file.write(**new_text); });
     if (exists) {
         ::umask(mask);
+    } else {
+        hand_over(path);
     }
     return written.map([] { return true; });
 }
 
 Result<> install(const Invocation& invocation, const hook::Agent& agent) {
     const sandbox::Request& request = invocation.request;
-    const std::string command = hook_command(agent, request.policy.project);
-    const auto added = add_to_settings(invocation, agent, command);
-    if (!added) {
-        return failure(added);
+    const std::string& project = request.policy.project;
+    const std::string& git_top = request.policy.git_top;
+    // An agent may be started at the top of a monorepo, or in the project.
+    std::vector<std::string> roots{sys::is_within(project, git_top) ? git_top : project};
+    if (roots[0] != project && !agent.reads_git_top) {
+        roots.push_back(project);
     }
-    const std::string path = sys::join_path(request.policy.project, agent.settings_file);
-    if (!invocation.quiet) {
-        report::say(fmt::format("{} {}", *added ? "added the hook to" : "the hook is already in",
-                                sys::short_path(path, request.caller->directory)));
+    const auto local = local_program(*request.caller, roots[0]);
+    bool added = false;
+    for (const std::string& root : roots) {
+        const auto changed =
+            add_to_settings(invocation, agent, root, hook_command(agent, root, local));
+        if (!changed) {
+            return failure(changed);
+        }
+        added = added || *changed;
+        if (!invocation.quiet) {
+            report::say(fmt::format("{} {}",
+                                    *changed ? "added the hook to" : "the hook is already in",
+                                    sys::short_path(sys::join_path(root, agent.settings_file),
+                                                    request.caller->directory)));
+        }
     }
-    if (*added && !agent.next_step.empty()) {
+    if (added && !agent.next_step.empty()) {
         report::say(agent.next_step);
     }
-    if (*added && command == "belljar hook" && !is_on_path(*request.caller)) {
+    if (added && !local && !is_on_path(*request.caller)) {
         report::say("the hook does nothing until belljar is on the agent's PATH");
     }
     if (request.policy.file.empty()) {
@@ -127,7 +206,7 @@ Result<> install(const Invocation& invocation, const hook::Agent& agent) {
 class Hook : public Verb {
 public:
     std::vector<Option> options() override {
-        return {{"--install", "claude|codex|gemini|cursor",
+        return {{"--install", "claude|codex|gemini|copilot|cursor",
                  "Add the hook to the project's settings for this agent", store(agent_)}};
     }
 

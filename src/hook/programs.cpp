@@ -12,84 +12,15 @@
 namespace belljar::hook {
 namespace {
 
-/// Whether `word` is in a list of words with spaces between them.
-bool listed(std::string_view list, std::string_view word) {
-    return !word.empty() && std::ranges::count(sys::split(list, ' '), word) != 0;
-}
-
-std::string_view program_name(std::string_view word) {
-    const std::string_view name = word.substr(word.rfind('/') + 1);
-    return name.starts_with("python") || name.starts_with("pypy") ? "python" : name;
-}
-
-/// The place of the first word from `at` on that is neither an option nor the value of one.
-std::size_t skip_options(Arguments words, std::size_t at, std::string_view valued) {
-    while (at < words.size() && words[at].starts_with('-')) {
-        at += listed(valued, words[at]) ? 2 : 1;
-    }
-    return std::min(at, words.size());
-}
-
-enum class Role { passes_on, sets_up };
-
-struct Launcher {
-    Role role;
-    std::string_view names;
-    std::string_view verbs;  ///< If there are any, one of them comes before the command.
-    std::string_view valued; ///< The options that take the next word as their value.
-    std::size_t operands = 0;
-};
-
-constexpr std::string_view uv_options =
-    "--with -w --with-editable --with-requirements --from --python -p --extra --group --only-group "
-    "--no-group --package --project --directory --env-file --index";
-constexpr std::string_view npm_options =
-    "--prefix -C --dir --cwd --workspace -w --filter -F --package -p";
-
-constexpr Launcher launchers[] = {
-    {Role::passes_on, "! { if then elif else while until do", "", ""},
-    {Role::passes_on, "command exec nohup setsid time", "", "-f -o"},
-    {Role::passes_on, "env", "", "-u --unset"},
-    {Role::passes_on, "timeout", "", "-k -s --kill-after --signal", 1},
-    {Role::passes_on, "nice ionice", "", "-c -n"},
-    {Role::passes_on, "stdbuf", "", "-e -i -o"},
-    {Role::passes_on, "sudo", "", "-g -u"},
-    {Role::passes_on, "taskset", "", "", 1},
-    {Role::passes_on, "xargs", "", "-a -d -I -L -n -P"},
-    {Role::sets_up, "uv", "run", uv_options},
-    {Role::sets_up, "uvx", "", uv_options},
-    {Role::sets_up, "hatch pdm pipenv pipx pixi poetry rye", "run", "-C -e"},
-    {Role::sets_up, "conda mamba micromamba", "run", "-n -p --name --prefix"},
-    {Role::sets_up, "coverage", "run", "--source --include --omit --rcfile --data-file"},
-    {Role::sets_up, "python", "", "-c -W -X"},
-    {Role::sets_up, "npx bunx pnpx", "", npm_options},
-    {Role::sets_up, "npm pnpm yarn", "exec dlx x", npm_options},
-    {Role::sets_up, "c8 nyc cross-env valgrind xvfb-run", "", "-r -s --reporter"},
-    {Role::sets_up, "bundle", "exec", ""},
-};
-
-/// The place of the command that the word at `at` launches, if it is this launcher.
-std::optional<std::size_t> launched_by(const Launcher& launcher, Arguments words, std::size_t at) {
-    if (!listed(launcher.names, program_name(words[at]))) {
-        return std::nullopt;
-    }
-    if (words[at] == "command" && at + 1 < words.size() && listed("-v -V", words[at + 1])) {
-        return std::nullopt;
-    }
-    at = skip_options(words, at + 1, launcher.valued);
-    if (!launcher.verbs.empty()) {
-        if (at == words.size() || !listed(launcher.verbs, words[at])) {
-            return std::nullopt;
-        }
-        at = skip_options(words, at + 1, launcher.valued);
-    }
-    at += launcher.operands;
-    return at < words.size() ? std::optional(at) : std::nullopt;
-}
+using runners::assigned_name;
+using runners::LauncherRole;
+using runners::listed;
+using runners::npm_options;
+using runners::skip_options;
 
 bool is_test_name(std::string_view name) {
-    const std::string_view first = name.substr(0, name.find_first_of(":-_"));
-    const std::string_view last = name.substr(name.find_last_of(":-_") + 1);
+    const std::string_view first = name.substr(0, name.find_first_of(":-_."));
+    const std::string_view last = name.substr(name.find_last_of(":-_.") + 1);
     return listed("test tests unittest pytest", first) || listed("test tests", last);
 }
 
@@ -124,11 +55,13 @@ std::vector<std::string> operands_of(Arguments command, std::string_view valued)
 std::vector<ProjectScript> package_script(Arguments command, const std::string& start) {
     const std::vector<std::string> operands = operands_of(command, npm_options);
     const bool run = !operands.empty() && listed("run run-script", operands[0]);
-    if (operands.size() <= std::size_t{run}) {
+    const bool node = sys::base_name(command[0]) == "node";
+    if (operands.size() <= std::size_t{run} ||
+        (node && std::ranges::count(command, "--run") == 0)) {
         return {};
     }
     const std::string name = !run && listed("t tst", operands[0]) ? "test" : operands[run ? 1 : 0];
-    const bool npm = program_name(command[0]) == "npm";
+    const bool npm = sys::base_name(command[0]) == "npm";
     if (npm && !run && name != "test") {
         return {};
     }
@@ -184,61 +117,73 @@ std::string tox_commands(std::string_view settings) {
 
 /// For the tools whose scripts cannot be read, and the runners that belljar does not steer.
 bool is_named_as_test(Arguments command) {
-    const std::string_view program = program_name(command[0]);
-    const std::vector<std::string> operands = operands_of(command, "-C -f -p -x");
-    if (listed("gradle gradlew just mvn mvnw ninja rake task", program)) {
+    const std::string_view program = sys::base_name(command[0]);
+    std::vector<std::string> operands = operands_of(command, "-C -f -p -x");
+    if (listed("gradle gradlew just mvn mvnw ninja rake task turbo nx", program)) {
         return std::ranges::any_of(operands, [](const std::string& target) {
             return is_test_name(target) || listed("check spec verify", target);
         });
     }
-    if (listed("bazel deno dotnet hatch manage.py meson mix rails swift", program)) {
-        return !operands.empty() && operands[0] == "test";
+    std::erase_if(operands, [](const std::string& word) { return word.starts_with('+'); });
+    operands.resize(std::max<std::size_t>(operands.size(), 2));
+    if (listed("composer mise pdm", program)) {
+        return is_test_name(operands[listed("run run-script r", operands[0]) ? 1 : 0]);
+    }
+    if (listed("artisan bazel deno dotnet go hatch manage.py meson mix playwright rails swift",
+               program)) {
+        return operands[0] == "test";
     }
     if (program == "cargo") {
-        return operands.size() > 1 && operands[0] == "nextest" && operands[1] == "run";
+        return operands[0] == "t" || (operands[0] == "nextest" && listed("run r", operands[1]));
     }
-    return listed("gotestsum nox phpunit prove", program);
+    return listed("gotestsum nox pest phpunit prove", program);
+}
+
+/// A file of the project that is run by its path or by an interpreter. A shell script is read.
+ProjectScript script_file(const std::string& word, const std::string& directory) {
+    const std::string_view name = sys::base_name(word);
+    const bool named = is_test_name(name.substr(0, name.rfind('.')));
+    if (word.ends_with("bin/test")) {
+        return {word == "bin/test" || word == "./bin/test", "", directory};
+    }
+    return {named, name.ends_with(".sh") ? read_project_file(directory, word) : "", directory};
 }
 
 } // namespace
 
-std::optional<std::string> assigned_name(const std::string& word) {
-    const auto end = std::ranges::find_if_not(
-        word, [](unsigned char letter) { return std::isalnum(letter) != 0 || letter == '_'; });
-    return end != word.begin() && end != word.end() && *end == '='
-               ? std::optional(std::string(word.begin(), end))
-               : std::nullopt;
-}
-
 Launch see_through_launchers(Arguments words) {
     Launch launch;
-    bool placed = false;
     std::size_t at = 0;
-    while (at < words.size()) {
-        launch.belljar_place = placed ? launch.belljar_place : at;
-        if (auto name = assigned_name(words[at])) {
-            if (!placed) {
-                launch.assigned.push_back(std::move(*name));
-            }
-            ++at;
-            continue;
-        }
-        const Launcher* launcher = std::ranges::find_if(launchers, [&](const Launcher& each) {
-            return launched_by(each, words, at).has_value();
-        });
-        if (launcher == std::end(launchers)) {
-            break;
-        }
-        placed = placed || launcher->role == Role::sets_up;
-        at = launched_by(*launcher, words, at).value_or(words.size());
+    while (at < words.size() && (assigned_name(words[at]) ||
+                                 listed("! { if then elif else while until do", words[at]))) {
+        ++at;
     }
-    launch.command.assign(words.begin() + static_cast<std::ptrdiff_t>(at), words.end());
+    launch.belljar_place = at;
+    bool placed = false;
+    std::string_view program = at < words.size() ? words[at] : std::string_view();
+    while (const auto next = at < words.size() ? runners::launched_by(words, at) : std::nullopt) {
+        placed = placed || next->by != LauncherRole::passes_on;
+        at = next->position;
+        program = next->name;
+        launch.by = next->by;
+        launch.belljar_place = placed ? launch.belljar_place : at;
+    }
+    for (const std::string& word : words.first(launch.belljar_place)) {
+        if (auto name = assigned_name(word)) {
+            launch.assigned.push_back(std::move(*name));
+        }
+    }
+    if (at < words.size()) {
+        launch.command.assign(words.begin() + static_cast<std::ptrdiff_t>(at), words.end());
+        launch.command[0] = program;
+    }
     return launch;
 }
 
-std::vector<ProjectScript> project_scripts(Arguments command, const std::string& directory) {
-    const std::string_view program = program_name(command[0]);
-    if (listed("npm pnpm yarn bun", program)) {
+std::vector<ProjectScript> project_scripts(const Launch& launch, const std::string& directory) {
+    const Arguments command = launch.command;
+    const std::string_view program = sys::base_name(command[0]);
+    if (listed("npm pnpm yarn bun node", program)) {
         return package_script(command, directory);
     }
     if (listed("make gmake", program)) {
@@ -247,7 +192,38 @@ std::vector<ProjectScript> project_scripts(Arguments command, const std::string&
     if (program == "tox") {
         return {{true, tox_commands(read_project_file(directory, "tox.ini")), directory}};
     }
-    return {{is_named_as_test(command), "", directory}};
+    if (is_named_as_test(command.subspan(program == "php" && command.size() > 1 ? 1 : 0))) {
+        return {{true, "", directory}};
+    }
+    if (is_shell(program) || listed("perl php ruby tsx", program)) {
+        const std::vector<std::string> operands = operands_of(command, "-e -E -I -o -r");
+        // These options only check the script's syntax.
+        const bool checks = command.size() > 1 && listed("-n -c -l", command[1]);
+        return {operands.empty() || checks ? ProjectScript{} : script_file(operands[0], directory)};
+    }
+    // After `pixi run` and its kin, a plain name may be one of the project's tasks.
+    const bool from_project =
+        launch.by.value_or(LauncherRole::passes_on) != LauncherRole::passes_on;
+    return {from_project || program != command[0] ? script_file(command[0], directory)
+                                                  : ProjectScript{}};
 }
+
+std::vector<std::string> changed_files(Arguments command) {
+    const std::string_view program = sys::base_name(command[0]);
+    std::vector<std::string> operands = operands_of(command, "");
+    const bool in_place = std::ranges::any_of(command, [](const std::string& word) {
+        return word.starts_with("--in-place") ||
+               (word.starts_with('-') && !word.starts_with("--") && word.find('i') != word.npos);
+    });
+    const bool by_git = program == "git" && !operands.empty() && listed("mv rm", operands[0]);
+    if (listed("mv rm tee truncate unlink", program) || by_git ||
+        (listed("perl sed", program) && in_place)) {
+        return operands;
+    }
+    return listed("cp install ln", program) && !operands.empty() ? std::vector{operands.back()}
+                                                                 : std::vector<std::string>{};
+}
+
+bool is_shell(std::string_view word) { return listed("sh bash dash zsh", sys::base_name(word)); }
 
 } // namespace belljar::hook

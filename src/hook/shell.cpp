@@ -89,12 +89,15 @@ private:
     }
 
     void read_redirection(List& list) {
+        const bool writes = peek() != '<';
         const bool here_document = !take("<<<") && (take("<<-") || take("<<"));
         skip_all("<>&|");
         skip_all(" \t");
         ShellWord target = read_word(list);
         if (here_document) {
             delimiters_.push_back(std::move(target.text));
+        } else if (writes) {
+            list.push_back({.output = std::move(target.text)});
         }
     }
 

@@ -1,15 +1,14 @@
 #include "belljar/hook/wrap.hpp"
 
 #include "belljar/hook/programs.hpp"
+#include "belljar/hook/project.hpp"
 #include "belljar/hook/shell.hpp"
-#include "belljar/policy/search.hpp"
 #include "belljar/runners/runner.hpp"
 #include "belljar/sys/escape.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
-#include <climits>
 #include <set>
 
 namespace belljar::hook {
@@ -21,7 +20,8 @@ constexpr int most_scripts = 64;
 /// What earlier commands have left for later ones in the same shell.
 struct ShellState {
     std::string directory;
-    std::set<std::string> variables; ///< Those that the command line itself has set for them.
+    std::set<std::string> variables;      ///< Those that the command line itself has set for them.
+    std::optional<std::string> activated; ///< The directory of a script that it has sourced.
 };
 
 struct Edit {
@@ -34,7 +34,12 @@ struct Edit {
 struct TestUse {
     std::vector<Edit> edits; ///< Those that would wrap its bare test commands.
     bool starts_belljar = false;
+    Review review; ///< All but `wrapped`.
 };
+
+void extend(std::vector<std::string>& list, const std::vector<std::string>& more) {
+    list.insert(list.end(), more.begin(), more.end());
+}
 
 std::string apply_edits(std::string_view line, std::vector<Edit> edits) {
     std::ranges::sort(edits, {}, &Edit::begin);
@@ -47,12 +52,6 @@ std::string apply_edits(std::string_view line, std::vector<Edit> edits) {
     return edited.append(line.substr(at));
 }
 
-/// A directory that does not exist yet keeps the name that it was given.
-std::string resolve(const std::string& path) {
-    char real[PATH_MAX];
-    return ::realpath(path.c_str(), real) != nullptr ? real : sys::normal_path(path);
-}
-
 /// The place of SCRIPT in `sh -c SCRIPT`.
 std::optional<std::size_t> inline_script(Arguments command) {
     const std::string_view name = sys::base_name(command[0]);
@@ -60,10 +59,8 @@ std::optional<std::size_t> inline_script(Arguments command) {
         return word.starts_with('-') && !word.starts_with("--") && word.find('c') != word.npos;
     });
     const std::size_t place = option - command.begin() + 1;
-    return (name == "sh" || name == "bash" || name == "dash" || name == "zsh") &&
-                   place < command.size()
-               ? std::optional(place)
-               : std::nullopt;
+    return (is_shell(name) || name == "flock") && place < command.size() ? std::optional(place)
+                                                                         : std::nullopt;
 }
 
 class TestFinder {
@@ -86,6 +83,8 @@ private:
                 read_list(command.subshell, state, use);
             } else if (!command.words.empty()) {
                 read_command(command.words, state, use);
+            } else if (!command.output.empty()) {
+                use.review.changed.push_back(sys::join_path(state.directory, command.output));
             }
         }
     }
@@ -103,19 +102,43 @@ private:
             change_directory(launch.command.size() > 1 ? &typed.back() : nullptr, state);
         } else if (program == "export") {
             for (const std::string& word : launch.command) {
-                if (const auto name = assigned_name(word)) {
+                if (const auto name = runners::assigned_name(word)) {
                     state.variables.insert(*name);
                 }
             }
+        } else if ((program == "source" || program == ".") && launch.command.size() > 1) {
+            state.activated = sys::parent_path(sys::join_path(state.directory, launch.command[1]));
         } else if (sys::base_name(program) == "belljar") {
             use.starts_belljar = true;
+            extend(use.review.loosening, loosening_options(launch.command, caller_in(state)));
         } else if (const auto script = inline_script(launch.command)) {
             read_inline_script(typed[first + *script], typed[launch.belljar_place], launch, state,
                                use);
-        } else if (runs_bare_tests(Arguments(words).subspan(launch.belljar_place), launch, state,
-                                   use)) {
-            use.edits.push_back(put_belljar_before(typed[launch.belljar_place], launch, state));
+        } else if (const Arguments launched = Arguments(words).subspan(launch.belljar_place);
+                   runs_bare_tests(launched, launch, state, use)) {
+            const host::Caller there = caller_in(state);
+            const auto policy = policy_for(launched, there);
+            // The plugin would withhold the line's own variables, and some of them turn it off.
+            const bool plain = launch.assigned.empty() && state.variables.empty() &&
+                               words[0] != "env" && words[0] != "sudo";
+            if (policy && !(plain && wraps_itself(launched, *policy, there))) {
+                use.edits.push_back(put_belljar_before(typed[launch.belljar_place], launch, state,
+                                                       policy->from_argument ? policy->path : ""));
+            }
+        } else {
+            for (const std::string& file : changed_files(launch.command)) {
+                use.review.changed.push_back(sys::join_path(state.directory, file));
+            }
         }
+    }
+
+    host::Caller caller_in(const ShellState& state) const {
+        host::Caller there = caller_;
+        there.directory = state.directory;
+        if (state.activated) {
+            there.environment["PATH"] = *state.activated;
+        }
+        return there;
     }
 
     /// A directory that only the shell could work out is taken to be in the same project.
@@ -136,10 +159,12 @@ private:
         inner.variables.insert(launch.assigned.begin(), launch.assigned.end());
         const TestUse inside = read_script(script.text, inner);
         use.starts_belljar = use.starts_belljar || inside.starts_belljar;
+        extend(use.review.loosening, inside.review.loosening);
+        extend(use.review.changed, inside.review.changed);
         if (!inside.edits.empty()) {
             // Quoting the script anew would change which shell expands its variables.
             use.edits.push_back(
-                script.expands ? put_belljar_before(shell, launch, state)
+                script.expands ? put_belljar_before(shell, launch, state, "")
                                : Edit{script.begin, script.end,
                                       sys::shell_quote(apply_edits(script.text, inside.edits))});
         }
@@ -150,7 +175,8 @@ private:
                                                                 : TestUse{};
     }
 
-    /// `launched` is the command with the launchers that set up its toolchain.
+    /// `launched` is the command with the launchers that set up its toolchain. What the project's
+    /// own scripts tell belljar, or change, is the project's business.
     bool runs_bare_tests(Arguments launched, const Launch& launch, const ShellState& state,
                          TestUse& use) {
         const auto only_asks = [](const auto& word) {
@@ -161,34 +187,27 @@ private:
         }
         bool bare = false;
         bool wrapped = false;
-        for (const ProjectScript& script : project_scripts(launch.command, state.directory)) {
-            const TestUse inside = read_script(script.text, {resolve(script.directory)});
+        for (const ProjectScript& script : project_scripts(launch, state.directory)) {
+            const TestUse inside =
+                script.text.empty()
+                    ? TestUse{}
+                    : read_script(script.text, {resolve(script.directory), {}, state.activated});
             wrapped = wrapped || inside.starts_belljar;
             bare =
                 bare || !inside.edits.empty() || (script.named_as_test && !inside.starts_belljar);
         }
         use.starts_belljar = use.starts_belljar || wrapped;
-        host::Caller there = caller_;
-        there.directory = state.directory;
-        const auto is_runner = [&](Arguments words) {
-            return !wrapped && runners::is_test_command({words.begin(), words.end()}, there);
-        };
-        return has_policy(there) && (bare || is_runner(launch.command) || is_runner(launched));
-    }
-
-    /// One that cannot be read counts: belljar will say what is wrong with it.
-    static bool has_policy(const host::Caller& caller) {
-        const auto file =
-            policy::find_policy_file(caller, {}, policy::find_git_top(caller.directory));
-        return !file || file->has_value();
+        return bare || (!wrapped && runners::is_test_command({launched.begin(), launched.end()},
+                                                             caller_in(state)));
     }
 
     /// belljar would withhold the variables that the command line sets for the tests.
-    Edit put_belljar_before(const ShellWord& word, const Launch& launch,
-                            const ShellState& state) const {
+    Edit put_belljar_before(const ShellWord& word, const Launch& launch, const ShellState& state,
+                            const std::string& policy) const {
         std::set<std::string> names = state.variables;
         names.insert(launch.assigned.begin(), launch.assigned.end());
-        std::string text = belljar_;
+        std::string text =
+            belljar_ + (policy.empty() ? "" : " --policy " + sys::shell_quote(policy));
         for (const std::string& name : names) {
             text += " --pass " + name;
         }
@@ -202,11 +221,13 @@ private:
 
 } // namespace
 
-std::optional<std::string> wrap_tests(std::string_view line, const host::Caller& caller,
-                                      const std::string& belljar) {
+Review review_command(std::string_view line, const host::Caller& caller,
+                      const std::string& belljar) {
     TestUse use = TestFinder(caller, belljar).read_line(line, {resolve(caller.directory)});
-    return use.edits.empty() ? std::nullopt
-                             : std::optional(apply_edits(line, std::move(use.edits)));
+    if (!use.edits.empty()) {
+        use.review.wrapped = apply_edits(line, std::move(use.edits));
+    }
+    return std::move(use.review);
 }
 
 } // namespace belljar::hook

@@ -13,76 +13,7 @@ namespace {
 
 constexpr std::size_t largest_script = 1 << 20;
 
-bool is_among(std::string_view word, std::initializer_list<std::string_view> choices) {
-    return std::ranges::find(choices, word) != choices.end();
-}
-
-bool is_package_manager(std::string_view program) {
-    return is_among(program, {"npm", "pnpm", "yarn"});
-}
-
-std::string_view last_part(std::string_view word) { return word.substr(word.rfind('/') + 1); }
-
-/// How many words start a program that only runs the rest of the command; 0 if they start none.
-std::size_t launcher_length(std::string_view program, std::string_view next) {
-    if (is_among(program, {"env", "nice", "nohup", "time", "timeout", "stdbuf", "taskset", "setsid",
-                           "xvfb-run", "valgrind", "npx", "cross-env", "c8", "nyc"}) ||
-        program.starts_with("qemu-")) {
-        return 1;
-    }
-    if (is_among(program, {"pnpm", "yarn"}) && is_among(next, {"jest", "vitest", "mocha"})) {
-        return 1;
-    }
-    const bool runs =
-        next == "run" && is_among(program, {"uv", "poetry", "pipenv", "pdm", "hatch", "coverage"});
-    const bool execs = next == "exec" && is_among(program, {"bundle", "npm", "pnpm", "yarn"});
-    return runs || execs ? 2 : 0;
-}
-
-/// The first word from `index` on that is no option, option's value, number or variable.
-std::size_t skip_options(const Words& words, std::size_t index) {
-    for (; index < words.size(); ++index) {
-        const std::string& word = words[index];
-        if (is_among(word,
-                     {"-u", "-C", "-r", "--require", "--import", "--loader", "--package", "--with",
-                      "--project", "--group", "--extra", "--prefix", "--cwd", "--dir"})) {
-            ++index;
-        } else if (word.find_first_of("-0123456789") != 0 && word.find('=') == std::string::npos) {
-            break;
-        }
-    }
-    return index;
-}
-
-struct Operand {
-    std::size_t position;
-    std::string_view text;
-};
-
-/// The script or module that a Python's arguments name.
-std::optional<Operand> python_operand(const Words& words, std::size_t index) {
-    for (; index < words.size(); ++index) {
-        const std::string_view word = words[index];
-        if (!word.starts_with('-')) {
-            return Operand{index, word};
-        }
-        const std::size_t valued = word.starts_with("--") ? word.npos : word.find_first_of("cmWX");
-        if (valued == word.npos) {
-            continue;
-        }
-        std::string_view value = word.substr(valued + 1);
-        if (value.empty() && ++index < words.size()) {
-            value = words[index];
-        }
-        if (word[valued] == 'c' || value.empty()) {
-            break;
-        }
-        if (word[valued] == 'm') {
-            return Operand{index, value};
-        }
-    }
-    return std::nullopt;
-}
+bool is_package_manager(std::string_view program) { return listed("npm pnpm yarn", program); }
 
 std::string read_script(const std::string& path) {
     const sys::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
@@ -106,28 +37,15 @@ std::optional<std::string> find_program(const std::string& word, const host::Cal
     return std::nullopt;
 }
 
-bool is_python(std::string_view word) {
-    return last_part(word).starts_with("python") || last_part(word).starts_with("pypy");
-}
-
 Command::Command(const Words& words, const host::Caller& caller) : words_(words), caller_(caller) {
-    std::optional<Operand> next;
-    if (!words.empty()) {
-        next = {0, words[0]};
+    if (words.empty()) {
+        return;
     }
-    while (next) {
+    program_ = sys::base_name(words[0]);
+    while (const auto next = launched_by(words, position_)) {
         position_ = next->position;
-        program_ = last_part(next->text);
-        next.reset();
-        const std::size_t length =
-            launcher_length(program_, arguments().empty() ? "" : arguments().front());
-        if (is_python(program_)) {
-            next = python_operand(words, position_ + 1);
-        } else if (length > 0 || (program_ == "node" && !has_argument("--test"))) {
-            const std::size_t index = skip_options(words, position_ + std::max(length, {1}));
-            next = index < words.size() ? std::optional(Operand{index, words[index]}) : next;
-        }
-        is_script_ = next ? length == 0 : is_script_;
+        program_ = sys::base_name(next->name);
+        is_script_ = next->by == LauncherRole::interprets;
     }
     if (program_.ends_with(".js") || program_.ends_with(".mjs") || program_.ends_with(".cjs")) {
         program_.erase(program_.rfind('.'));
@@ -174,12 +92,14 @@ bool Command::is_binary_with(const std::vector<std::string_view>& marks) const {
 }
 
 std::string Command::test_script() const {
-    std::size_t index = skip_options(words_, position_ + 1);
-    if (index < words_.size() && is_among(words_[index], {"run", "run-script"})) {
-        index = skip_options(words_, index + 1);
+    std::size_t index = skip_options(words_, position_ + 1, npm_options);
+    if (index < words_.size() && listed("run run-script", words_[index])) {
+        index = skip_options(words_, index + 1, npm_options);
     }
     const std::string name = index < words_.size() ? words_[index] : "";
-    if (!is_package_manager(program_) || !(name == "t" || name.starts_with("test"))) {
+    const bool runs_scripts =
+        is_package_manager(program_) || (program_ == "node" && has_argument("--run"));
+    if (!runs_scripts || !(name == "t" || name.starts_with("test"))) {
         return "";
     }
     return name == "t" ? "test" : name;
@@ -189,16 +109,16 @@ std::string Command::text() const {
     std::string directory = caller_.directory;
     const auto words = arguments();
     for (std::size_t i = 1; i < words.size(); ++i) {
-        if (is_among(words[i - 1], {"-C", "--prefix", "--cwd", "--dir"})) {
+        if (listed("-C --prefix --cwd --dir", words[i - 1])) {
             directory = sys::join_path(directory, words[i]);
         }
     }
     Words scripts;
     if (program_ == "make") {
         scripts = {"GNUmakefile", "makefile", "Makefile"};
-    } else if (is_package_manager(program_)) {
+    } else if (is_package_manager(program_) || !test_script().empty()) {
         scripts = {"package.json"};
-    } else if (is_among(program_, {"sh", "bash"}) && !words.empty()) {
+    } else if (listed("sh bash", program_) && !words.empty()) {
         scripts = {words.front()};
     } else if (is_script_ ||
                (!words_.empty() && words_[position_].find('/') != std::string::npos)) {

@@ -1,6 +1,7 @@
 """`belljar hook`, called as each agent's documentation says that the agent calls it."""
 
 import json
+import os
 import shutil
 
 import pytest
@@ -10,20 +11,40 @@ from world import SOURCE
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
 
 
-def grouped(event, tool):
-    return {"hooks": {event: [
-        {"matcher": tool, "hooks": [{"type": "command", "command": "belljar hook"}]}]}}
+HOOK = "command -v belljar >/dev/null || exit 0; exec belljar hook"
+
+
+def grouped(event, tools):
+    return {"hooks": {event: [{"matcher": tools, "hooks": [{"type": "command", "command": HOOK}]}]}}
+
+
+def flat(tools, key):
+    return {"version": 1,
+            "hooks": {"preToolUse": [{"matcher": tools, "type": "command", key: HOOK}]}}
 
 
 # Each agent's settings file, the name of its shell tool, and what the file must come to.
 AGENTS = {
-    "claude": (".claude/settings.json", "Bash", grouped("PreToolUse", "Bash")),
-    "codex": (".codex/hooks.json", "Bash", grouped("PreToolUse", "Bash")),
+    "claude": (".claude/settings.json", "Bash", grouped("PreToolUse", "Bash|Edit|MultiEdit|Write")),
+    "codex": (".codex/hooks.json", "Bash", grouped("PreToolUse", "Bash|apply_patch")),
     "gemini": (".gemini/settings.json", "run_shell_command",
-               grouped("BeforeTool", "run_shell_command")),
-    "cursor": (".cursor/hooks.json", "Shell", {"version": 1, "hooks": {
-        "preToolUse": [{"command": "belljar hook", "matcher": "Shell"}]}}),
+               grouped("BeforeTool", "run_shell_command|replace|write_file")),
+    "copilot": (".github/hooks/belljar.json", "bash",
+                flat("bash|apply_patch|create|edit|str_replace_editor", "bash")),
+    "cursor": (".cursor/hooks.json", "Shell", flat("Shell|Delete|Write", "command")),
 }
+
+
+def run_installed(world, agent, root, command):
+    """Runs the hook in the settings under `root` as the agent would, with no belljar on PATH."""
+    name, tool, _ = AGENTS[agent]
+    text = (root / name).read_text()
+    assert str(world.project) not in text
+    [[entry]] = json.loads(text)["hooks"].values()
+    [hook] = entry.get("hooks", [entry])
+    env = {"PATH": "/usr/bin:/bin", f"{agent.upper()}_PROJECT_DIR": str(root)}
+    return world.bare("sh", "-c", hook.get("command") or hook["bash"], env=env, cwd=root,
+                      input=call(world, command, tool))
 
 
 def call(world, command, tool="Bash", **more):
@@ -92,20 +113,108 @@ def test_installing_twice_adds_one_hook(world, agent):
 
 
 @pytest.mark.parametrize("agent", AGENTS)
-def test_a_belljar_inside_the_project_is_found_without_path(world, agent):
-    name, tool, _ = AGENTS[agent]
-    world.policy("")
+def test_a_belljar_inside_a_monorepo_is_found_without_path_until_it_is_gone(world, agent):
+    service = world.write("svc/belljar.toml", "").parent
     world.bare("git", "init", "-q")
-    program = world.write("my env/belljar", (world.bin / "belljar").read_bytes(), 0o755)
+    program = world.write("svc/my env/belljar", (world.bin / "belljar").read_bytes(), 0o755)
     for _ in range(2):
-        assert world.bare(program, "hook", "--install", agent).returncode == 0
-    text = (world.project / name).read_text()
-    assert str(world.project) not in text
-    [[entry]] = json.loads(text)["hooks"].values()
-    env = {"PATH": "/usr/bin:/bin", f"{agent.upper()}_PROJECT_DIR": str(world.project)}
-    result = world.bare("sh", "-c", entry.get("hooks", [entry])[0]["command"], env=env,
-                        input=call(world, "tox", tool))
-    assert advice(result) == f"'{program}' -- tox\n"
+        assert world.bare(program, "hook", "--install", agent, cwd=service).returncode == 0
+    roots = [world.project] if agent in ("codex", "copilot") else [world.project, service]
+    for root in roots:
+        result = run_installed(world, agent, root, "cd svc; tox")
+        assert advice(result) == f"cd svc; '{program}' -- tox\n"
+    program.unlink()
+    assert outcome(run_installed(world, agent, roots[0], "cd svc; tox")) == (0, "", "")
+
+
+def test_the_hook_survives_an_upgrade_by_pnpm(world):
+    def install(version):
+        folder = f".pnpm/belljar@{version}/node_modules/belljar"
+        world.write(f"node_modules/{folder}/belljar", (world.bin / "belljar").read_bytes(), 0o755)
+        return world.write("node_modules/.bin/belljar",
+                           f'#!/bin/sh\nexec "${{0%/*}}/../{folder}/belljar" "$@"\n', 0o755)
+
+    world.policy("")
+    assert world.bare(install(1), "hook", "--install", "claude").returncode == 0
+    shutil.rmtree(world.project / "node_modules")
+    install(2)
+    assert "belljar@2" in advice(run_installed(world, "claude", world.project, "jest"))
+
+
+def test_installing_again_replaces_older_entries_and_keeps_their_neighbours(world):
+    def group(*commands):
+        return {"matcher": "Bash", "hooks": [{"type": "command", "command": c} for c in commands]}
+
+    settings = world.write(".claude/settings.json", json.dumps({"hooks": {"PreToolUse": [
+        group("belljar hook"), group("lint", "\"$CLAUDE_PROJECT_DIR\"/'a b/belljar' hook")]}}))
+    assert world.run("hook", "--install", "claude").returncode == 0
+    assert json.loads(settings.read_text())["hooks"]["PreToolUse"] == [
+        *AGENTS["claude"][2]["hooks"]["PreToolUse"], group("lint")]
+
+
+@pytest.mark.users("root")
+def test_what_root_installs_belongs_to_the_checkouts_owner(world):
+    settings = world.write(".claude/settings.json", "{}", 0o640)
+    os.chown(settings, 1234, 1235)
+    os.chown(world.project, 4321, 4322)
+    for agent in "claude", "copilot":
+        assert world.run("hook", "--install", agent).returncode == 0
+    made = [world.project / ".github", *(world.project / ".github").rglob("*")]
+    assert [(path.stat().st_uid, path.stat().st_gid) for path in made] == [(4321, 4322)] * 3
+    assert settings.stat().st_mode & 0o777 == 0o640
+
+
+def test_a_belljar_that_is_told_to_open_a_ledger_is_refused(world):
+    world.policy("")
+    result = world.run("hook", input=call(world, "belljar --write state/ -- pytest"))
+    assert result.returncode == 2 and "--write" in result.stderr
+    assert "ask your user" in result.stderr
+
+
+def test_copilot_gets_its_refusal_on_standard_output(world):
+    world.policy("")
+    for arguments in {"command": "pytest"}, '{"command": "pytest"}':
+        result = world.run("hook", input=json.dumps({
+            "timestamp": 1, "cwd": str(world.project), "toolName": "bash", "toolArgs": arguments}))
+        answer = json.loads(result.stdout)
+        assert (result.returncode, answer["permissionDecision"]) == (0, "deny")
+        assert answer["permissionDecisionReason"].endswith("\nbelljar -- pytest\n")
+
+
+@pytest.mark.parametrize("sent, way", [
+    ({"tool_name": "Edit", "tool_input": {"file_path": "/p/FILE"}}, "claude"),
+    ({"tool_name": "Bash", "tool_input": {"command": "echo x >> FILE"}}, "claude"),
+    ({"timestamp": 1, "toolName": "edit", "toolArgs": {"path": "FILE"}}, "copilot"),
+    ({"timestamp": 1, "toolName": "apply_patch", "toolArgs": "*** Delete File: FILE"}, "copilot"),
+    ({"turn_id": "t", "tool_name": "apply_patch",
+      "tool_input": {"command": "*** Begin Patch\n*** Update File: FILE\n"}}, "refusal"),
+    ({"hook_event_name": "BeforeTool", "timestamp": "t", "tool_name": "replace",
+      "tool_input": {"file_path": "FILE"}}, "refusal")])
+def test_an_edit_of_the_rules_is_put_to_the_user(world, sent, way):
+    def edit(name):
+        return world.run("hook", input=json.dumps(sent).replace("FILE", name))
+
+    assert outcome(edit("pyproject.toml")) == (0, "", "")
+    for name in "belljar.toml", "belljar.known":
+        result = edit(f"svc/{name}")
+        if way == "refusal":
+            assert result.returncode == 2 and name in result.stderr and "user" in result.stderr
+        else:
+            answer = json.loads(result.stdout)
+            answer = answer["hookSpecificOutput"] if way == "claude" else answer
+            assert (result.returncode, answer["permissionDecision"]) == (0, "ask")
+            assert name in answer["permissionDecisionReason"]
+
+
+@pytest.mark.hosts("namespaces", "docker")
+def test_the_advice_for_tests_in_another_directory_works(world):
+    world.policy('[paths]\nprotect = ["ledger"]\n')
+    ledger = world.write("ledger", "real")
+    test = world.write("test_it.sh", f"echo x >> {ledger}\n")
+    wrapped = advice(world.run("hook", input=call(world, f"cd /tmp && sh {test}")))
+    assert outcome(world.run("hook", input=call(world, wrapped))) == (0, "", "")
+    result = world.bare(*world.launcher()[:-1], "sh", "-c", wrapped)
+    assert (result.returncode, ledger.read_text()) == (123, "real"), result.stderr
 
 
 @pytest.mark.parametrize("start, indent, line_end", [("", 4, "\n"), ("\ufeff", "\t", "\r\n")])

@@ -1,14 +1,13 @@
 #pragma once
 
-#include <optional>
-#include <span>
-#include <string>
+#include "belljar/runners/launchers.hpp"
+
 #include <vector>
 
-// What the hook knows of the programs that start other programs.
+// What the hook knows of programs: which run a project's scripts, and which change files.
 namespace belljar::hook {
 
-using Arguments = std::span<const std::string>;
+using runners::Arguments;
 
 /// A command line seen through its assignments and its launchers, such as timeout and uv run.
 struct Launch {
@@ -19,21 +18,25 @@ struct Launch {
     std::size_t belljar_place = 0;
     /// The variables that are assigned before that place.
     std::vector<std::string> assigned;
+    /// The last launcher, if there is one.
+    std::optional<runners::LauncherRole> by;
 };
 
 Launch see_through_launchers(Arguments words);
 
-/// The NAME of NAME=VALUE.
-std::optional<std::string> assigned_name(const std::string& word);
-
-/// What a build tool or package manager is asked to run, such as the target of `make test`.
+/// A script file, or what a build tool is asked to run, such as the target of `make test`.
 struct ProjectScript {
     bool named_as_test = false;
     std::string text; ///< Its shell commands, if they can be read from the project's files.
     std::string directory;
 };
 
-/// Empty for other programs. `directory` is where the command runs.
-std::vector<ProjectScript> project_scripts(Arguments command, const std::string& directory);
+/// `directory` is where the command runs.
+std::vector<ProjectScript> project_scripts(const Launch& launch, const std::string& directory);
+
+/// The files that a command such as rm, tee or sed -i would change, as typed.
+std::vector<std::string> changed_files(Arguments command);
+
+bool is_shell(std::string_view word);
 
 } // namespace belljar::hook

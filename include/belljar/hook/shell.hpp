@@ -15,10 +15,11 @@ struct ShellWord {
     bool expands = false; ///< It holds a variable or a command substitution.
 };
 
-/// A simple command without its redirections, or else a subshell or command substitution.
+/// One of three things.
 struct ShellCommand {
-    std::vector<ShellWord> words;
-    std::vector<ShellCommand> subshell;
+    std::vector<ShellWord> words;       ///< A simple command, without its redirections.
+    std::vector<ShellCommand> subshell; ///< A subshell, or a command substitution.
+    std::string output;                 ///< The file that a redirection writes.
 };
 
 /// The commands in the order in which they would start. Nothing if a quote or parenthesis is

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "belljar/host/caller.hpp"
+#include "belljar/runners/launchers.hpp"
 
 #include <optional>
 #include <span>
@@ -44,7 +45,5 @@ private:
 
 /// The file that a command's first word would start, going by the caller's PATH.
 std::optional<std::string> find_program(const std::string& word, const host::Caller& caller);
-
-bool is_python(std::string_view word);
 
 } // namespace belljar::runners

@@ -1,8 +1,9 @@
 #include "belljar/hook/agents.hpp"
+#include "belljar/hook/project.hpp"
 #include "belljar/hook/wrap.hpp"
 #include "belljar/sys/files.hpp"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 #include <rapidcheck.h>
 #include <sys/stat.h>
 
@@ -10,6 +11,9 @@
 
 namespace belljar::hook {
 namespace {
+
+using testing::ElementsAre;
+using testing::IsEmpty;
 
 /// Two checkouts side by side, of which `with` has a policy.
 class Wrapping : public testing::Test {
@@ -28,8 +32,15 @@ protected:
         std::ofstream(root_ + "/with/" + name) << text;
     }
 
+    Review review(std::string_view line, const char* start = "/with") const {
+        return review_command(line, {.directory = root_ + start, .home = root_, .uid = ::geteuid()},
+                              "belljar");
+    }
+
+    const std::string& root() const { return root_; }
+
     std::optional<std::string> wrap(std::string_view line, const char* start = "/with") const {
-        return wrap_tests(line, {.directory = root_ + start, .home = root_}, "belljar");
+        return review(line, start).wrapped;
     }
 
     /// Each § in a line marks where belljar belongs. A line without one must be left alone.
@@ -78,6 +89,114 @@ TEST_F(Wrapping, KnowsTheCataloguesRunners) {
             "§node --test", "§npx jest", "§yarn jest -u", "§pnpm exec vitest run", "§mocha",
             "§node_modules/.bin/jest", "§bats tests", "§bundle exec rspec", "go build ./...",
             "cargo build", "node app.js", "npx prettier jest", "go vet test", "jest --help"});
+}
+
+TEST_F(Wrapping, KnowsAliasesTaskRunnersAndTestFiles) {
+    expect({"§cargo t",
+            "§cargo +nightly nextest r",
+            "§node --run test",
+            "§mise run test",
+            "§mise test",
+            "§mise x node@22 -- npm test",
+            "§pixi run -e py test",
+            "§pdm run test",
+            "§hatch run test:cov",
+            "§composer test",
+            "§composer run-script test",
+            "§npx playwright test",
+            "§yarn playwright test",
+            "§go -C web test",
+            "§bash tests/test_x.sh",
+            "§./run-tests.sh",
+            "§python3 tests/test_x.py",
+            "§node web/a.test.js",
+            "§php artisan test",
+            "flock -w 5 /tmp/lock §pytest",
+            "git bisect run §pytest"});
+    expect({"cargo tree", "node --run build", "mise install", "mise x node@22", "pixi run lint",
+            "composer require test", "npx playwright install", "bash -n tests/test_x.sh",
+            "node --check a.test.js", "python3 tests/generate.py", "cat tests/test_x.py",
+            "/usr/bin/test -f x", "timeout 1 test -f x", "git bisect start pytest",
+            "python -m py_compile test_x.py", "node -e test", "flock /tmp/lock"});
+    EXPECT_EQ(wrap("flock l -c pytest"), "flock l -c 'belljar -- pytest'");
+}
+
+TEST_F(Wrapping, ReadsShellScripts) {
+    write("ci.sh", "#!/bin/sh\nset -e\npytest \"$@\"\n");
+    write("test.sh", "exec belljar --write out/ -- pytest\n");
+    write("build.sh", "make all\n");
+    expect({"§./ci.sh", "§sh ci.sh", "./test.sh", "bash build.sh"});
+    EXPECT_THAT(review("./test.sh").loosening, IsEmpty());
+}
+
+TEST_F(Wrapping, NamesThePolicyOfTestsInAnotherDirectory) {
+    const std::string start = "belljar --policy " + resolve(root()) + "/with/belljar.toml -- ";
+    for (const std::string line : {"pytest ../with/web", "pytest --rootdir=../with",
+                                   "pytest ~/with/web::test_a", "make -C ../with test"}) {
+        EXPECT_EQ(wrap(line, "/without"), start + line);
+        EXPECT_THAT(review(start + line, "/without").loosening, IsEmpty());
+    }
+    expect({"ls ../with", "pytest ."}, "/without");
+}
+
+TEST_F(Wrapping, FindsTheOptionsThatLoosenThePolicy) {
+    const std::vector<std::pair<std::string, std::string>> cases{
+        {"belljar --no-policy -- pytest", "--no-policy"},
+        {"uv run belljar each --write=state/ -- pytest", "--write"},
+        {"ls; sh -c 'belljar --network host -- pytest'", "--network host"},
+        {"npx belljar --network=host -- jest", "--network host"},
+        {"belljar run --update-known pytest", "--update-known"},
+        {"belljar --policy /tmp/mine.toml -- pytest", "--policy"},
+        {"belljar --connect db:5432 -- pytest", "--connect"},
+        {"belljar --preset git-write -- pytest", "--preset git-write"},
+        {"belljar audit --in-place -- pytest", "--in-place"},
+        {"belljar --best-effort -- pytest", "--best-effort"},
+        {"belljar --no-watch -- pytest", "--no-watch"}};
+    for (const auto& [line, option] : cases) {
+        EXPECT_THAT(review(line).loosening, ElementsAre(option)) << line;
+        EXPECT_THAT(review(line, "/without").loosening, IsEmpty()) << line;
+    }
+    for (const char* line :
+         {"belljar --network private --pass A --preset ci --profile db -- pytest --write x",
+          "belljar --policy ./belljar.toml -- pytest", "belljar explain --no-policy",
+          "echo belljar --no-policy"}) {
+        EXPECT_THAT(review(line).loosening, IsEmpty()) << line;
+    }
+}
+
+TEST_F(Wrapping, SeesTheShellChangeAPolicy) {
+    const auto changes = [&](const char* line) {
+        return std::ranges::any_of(review(line).changed, holds_rules);
+    };
+    for (const char* line :
+         {"echo x >> belljar.known", "cat > web/belljar.toml <<E\nx\nE", "rm -f belljar.toml",
+          "sed -i.bak s/a/b/ belljar.toml", "ls | tee -a belljar.known", "cp x belljar.toml",
+          "git rm belljar.toml", "sh -c ': > ~/.config/belljar/policy.toml'"}) {
+        EXPECT_TRUE(changes(line)) << line;
+    }
+    for (const char* line : {"cat belljar.toml > x", "sed -n 1p belljar.toml", "cp belljar.toml x",
+                             "wc < belljar.known", "git add belljar.toml", "rm belljar.toml.bak"}) {
+        EXPECT_FALSE(changes(line)) << line;
+    }
+}
+
+TEST_F(Wrapping, LeavesAPytestThatWrapsItself) {
+    for (const char* name :
+         {"v", "v/bin", "v/lib", "v/lib/python3.11", "v/lib/python3.11/site-packages"}) {
+        ::mkdir((root() + "/with/" + name).c_str(), 0755);
+    }
+    for (const std::string name : {"v/bin/pytest", "v/bin/python"}) {
+        write(name, "");
+        ::chmod((root() + "/with/" + name).c_str(), 0755);
+    }
+    write("belljar.toml", "[run]\nwrap_pytest = true\n");
+    expect({"§v/bin/pytest"});
+    write("v/lib/python3.11/site-packages/belljar_wrap.py", "");
+    expect({"v/bin/pytest -q", "timeout 9 v/bin/python -m pytest", ". v/bin/activate && pytest",
+            "§pytest", "§v/bin/python -m unittest", "§v/bin/pytest -p no:belljar_wrap"});
+    EXPECT_EQ(wrap("BELLJAR=1 v/bin/pytest"), "BELLJAR=1 belljar --pass BELLJAR -- v/bin/pytest");
+    write("belljar.toml", "[run]\nwrap_pytest = false\n");
+    expect({"§v/bin/pytest"});
 }
 
 TEST_F(Wrapping, LeavesOtherCommandsAlone) {
@@ -195,8 +314,11 @@ TEST_F(Wrapping, FindsNothingToWrapInItsOwnAdvice) {
 }
 
 TEST(ToolCalls, AreReadOnlyFromShellTools) {
-    EXPECT_FALSE(
-        parse_tool_call(R"({"tool_name": "apply_patch", "tool_input": {"command": "x"}})"));
+    EXPECT_FALSE(parse_tool_call(R"({"tool_name": "mcp__db", "tool_input": {"command": "x"}})"));
+    EXPECT_EQ(parse_tool_call(R"({"tool_name": "apply_patch", "tool_input": {"command": "x"}})")
+                  .value_or(ToolCall{"none"})
+                  .command,
+              "");
     EXPECT_FALSE(parse_tool_call(std::string(100'000, '[') + std::string(100'000, ']')));
     const ToolCall call = parse_tool_call(R"({"tool_name": "run_shell_command", "cwd": "/p",
         "tool_input": {"command": "x", "dir_path": "web"}})")
