@@ -56,6 +56,18 @@ Result<struct stat> read_text(PolicyFile& file, Pipes pipes, std::size_t limit =
     return status;
 }
 
+/// GitLab's runner clones with umask 0, and the job's user may not own the files. Whoever can
+/// change the policy of such a checkout can change all its code too.
+bool is_in_open_checkout(const PolicyFile& file) {
+    const auto is_open = [](const std::string& path) {
+        struct stat status {};
+        return ::stat(path.c_str(), &status) == 0 &&
+               (status.st_mode & (S_IWOTH | S_ISVTX)) == S_IWOTH;
+    };
+    const std::string top = find_git_top(file.directory);
+    return !top.empty() && is_open(top) && is_open(sys::join_path(top, ".git"));
+}
+
 /// Anyone can leave a file in a shared directory above ours, and a policy grants writes.
 Result<> check_trust(const host::Caller& caller, const PolicyFile& file,
                      const struct stat& status) {
@@ -68,7 +80,7 @@ Result<> check_trust(const host::Caller& caller, const PolicyFile& file,
                                 "with --policy; otherwise use --no-policy.",
                                 file.path, status.st_uid));
     }
-    if (S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH) != 0) {
+    if (S_ISREG(status.st_mode) && (status.st_mode & S_IWOTH) != 0 && !is_in_open_checkout(file)) {
         return fail(fmt::format("{} is writable by all.\nRun chmod o-w on it, or name it with "
                                 "--policy if you trust it.",
                                 file.path));
