@@ -1,5 +1,5 @@
 #!/bin/bash
-# The step of action.yml, which describes TARBALL, SHA256 and NAMESPACES.
+# The step of action.yml, which describes TARBALL, SHA256, RUN, OPTIONS and NAMESPACES.
 set -euo pipefail
 
 die() {
@@ -34,3 +34,17 @@ if [[ ${NAMESPACES,,} == true && $(sysctl -n "$restriction" 2>/dev/null) == 1 ]]
         echo "::notice::belljar: this runner does not allow user namespaces, so runs use Landlock"
 fi
 "$prefix/bin/belljar" doctor || echo "::warning::belljar: this runner has nothing to enforce with"
+
+script=${RUN:-}
+[[ $script =~ [^[:space:]] ]] || exit 0
+export PATH=$prefix/bin:$PATH
+read -r -d '' -a options <<<"${OPTIONS:-}" || true
+# All of a script runs inside, as GitHub would run it. Plain words need no shell, and belljar then
+# sees which runner they start.
+plain='^[[:alnum:]_./-]+( [[:alnum:]_./=:,@+ -]*)?$'
+command=(bash --noprofile --norc -eo pipefail -c "$script")
+if [[ ${script%$'\n'} =~ $plain ]]; then
+    read -r -a words <<<"$script"
+    [[ $(type -t -- "${words[0]}") != file ]] || command=("${words[@]}")
+fi
+exec belljar run --format github "${options[@]}" -- "${command[@]}"

@@ -44,6 +44,10 @@ public:
         choose_verb();
         const std::size_t shared = line_.options.size();
         add(line_.verb->options());
+        if (line_.entry->has_findings) {
+            add({{"--format", "text|github", "github: also annotate the pull request",
+                  store(invocation_.format)}});
+        }
         add({{"-h,--help", "", "Show this text", turn_on(help_)},
              {"--version", "", "Show the version", turn_on(version_)}});
         if (!scan()) {

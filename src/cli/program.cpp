@@ -2,6 +2,8 @@
 
 #include "belljar/cli/completion.hpp"
 #include "belljar/cli/parser.hpp"
+#include "belljar/cli/report_files.hpp"
+#include "belljar/report/github.hpp"
 #include "belljar/report/messages.hpp"
 #include "belljar/sandbox/scratch.hpp"
 #include "belljar/sys/files.hpp"
@@ -74,6 +76,7 @@ private:
         const Result<> loaded = catching([&] {
             return policy::load(caller_, invocation_.flags).map([&](policy::Policy policy) {
                 request.policy = std::move(policy);
+                allow_report_files(request);
             });
         });
         if (loaded) {
@@ -115,7 +118,37 @@ private:
         return report_file_ ? report_file_->write(report::to_json(invocation_.report)) : Result<>();
     }
 
+    /// The step's summary is a file that GitHub's runner has made, and that steps append to.
+    Result<> tell_github() const {
+        const policy::Policy& policy = invocation_.request.policy;
+        std::vector<report::Finding> findings =
+            report::findings(invocation_.report, policy.project);
+        findings.insert(findings.end(), invocation_.findings.begin(), invocation_.findings.end());
+        if (stdout_is_safe_) {
+            report::print(report::workflow_commands(findings, policy));
+        }
+        const std::string* name = caller_.variable("GITHUB_STEP_SUMMARY");
+        if (name == nullptr || name->empty() || !invocation_.outputs) {
+            return {};
+        }
+        const std::string path = sys::join_path(caller_.directory, *name);
+        return invocation_.outputs->check_path(path).and_then([&]() -> Result<> {
+            const sys::Fd file(
+                ::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
+            if (!file) {
+                return fail_errno("cannot write the step's summary " + path);
+            }
+            return sys::write_all(file.get(),
+                                  report::step_summary(findings, policy, line_.entry->name,
+                                                       invocation_.report.exit_code));
+        });
+    }
+
     int finish() const {
+        if (const Result<> told = invocation_.format == "github" ? tell_github() : Result<>();
+            !told) {
+            report::say(told.error().message);
+        }
         int status = invocation_.report.exit_code;
         if (const Result<> written = write_report(); !written) {
             report::say(written.error().message);

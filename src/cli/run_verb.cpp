@@ -1,5 +1,6 @@
 #include "belljar/cli/verb.hpp"
 #include "belljar/conditions/replay.hpp"
+#include "belljar/each/junit.hpp"
 #include "belljar/report/known.hpp"
 #include "belljar/report/messages.hpp"
 #include "belljar/runners/hooks.hpp"
@@ -51,6 +52,8 @@ public:
              number(0, UINT64_MAX, [this](std::uint64_t seed) { replay_.set_seed(seed); })},
             {"--abort", "", "Die by SIGABRT where belljar would give a status of its own",
              turn_on(aborts_)},
+            {"--junit", "FILE", "Write JUnit XML, with a failure for each offending test",
+             store(junit_)},
             {"--update-known", "", "Rewrite belljar.known for the tests that ran",
              turn_on(updates_known_)},
         };
@@ -59,6 +62,28 @@ public:
     bool aborts() const override { return aborts_; }
 
     Result<> execute(Invocation& invocation) override {
+        if (!junit_) {
+            return run_command(invocation);
+        }
+        return invocation.open_output(*junit_).and_then([&](const sys::OutputFile& file) {
+            // The arguments are left out: the shell may have put a variable's value into them.
+            const sandbox::Request& request = invocation.request;
+            const std::string name = runners::Command(request.command, *request.caller).program();
+            const auto started = sys::Clock::now();
+            const Result<> ran = run_command(invocation);
+            const std::chrono::duration<double> took = sys::Clock::now() - started;
+            if (!ran) {
+                invocation.report.outcome = sandbox::Status::error;
+                invocation.report.error = ran.error().message;
+            }
+            const Result<> written = file.write(
+                each::to_junit(invocation.report, request.policy.project, name, took.count()));
+            return ran ? written : ran;
+        });
+    }
+
+private:
+    Result<> run_command(Invocation& invocation) {
         sandbox::Request& request = invocation.request;
         const std::vector<std::string> as_typed = request.command;
         if (auto ready = updates_known_ ? report::start_updating_known(request) : Result<>();
@@ -85,7 +110,6 @@ public:
         return report::settle_known(invocation.report, request, invocation.quiet);
     }
 
-private:
     void advise(const Invocation& invocation, const sandbox::Outcome& outcome) const {
         const policy::Policy& policy = invocation.request.policy;
         const bool ledgers =
@@ -102,6 +126,7 @@ private:
         }
     }
 
+    std::optional<std::string> junit_;
     bool aborts_ = false;
     bool updates_known_ = false;
     conditions::Replay replay_;

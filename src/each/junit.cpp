@@ -1,6 +1,7 @@
 #include "belljar/each/junit.hpp"
 
 #include "belljar/each/capture.hpp"
+#include "belljar/report/findings.hpp"
 #include "belljar/sys/escape.hpp"
 #include "belljar/sys/text.hpp"
 
@@ -25,10 +26,14 @@ void set(pugi::xml_node node, const char* name, std::string_view value) {
     node.append_attribute(name) = for_xml(sys::printable(value)).c_str();
 }
 
-void add_test_case(pugi::xml_node suite, const Job& job, const Finished& finished) {
+void add_test_case(pugi::xml_node suite, const Job& job, const Finished& finished,
+                   std::string_view file) {
     pugi::xml_node test = suite.append_child("testcase");
     set(test, "classname", job.group);
     set(test, "name", job.name);
+    if (!file.empty()) {
+        set(test, "file", file);
+    }
     set(test, "time", format_seconds(finished.seconds));
     if (is_failure(finished.status)) {
         pugi::xml_node failure =
@@ -37,7 +42,9 @@ void add_test_case(pugi::xml_node suite, const Job& job, const Finished& finishe
         set(failure, "message", finished.reason);
         failure.text() = for_xml(printable_lines(finished.output)).c_str();
     } else if (finished.status != TestStatus::passed) {
-        set(test.append_child("skipped"), "message", finished.reason);
+        const pugi::xml_node skipped = test.append_child("skipped");
+        set(skipped, "message", finished.reason);
+        skipped.text() = skipped.attribute("message").value(); // GitLab reads only this.
     }
 }
 
@@ -67,18 +74,48 @@ struct TextWriter : pugi::xml_writer {
     }
 };
 
-} // namespace
-
-std::string to_junit(const std::vector<Job>& jobs, const std::vector<Finished>& results) {
+/// `files` go with the first of `jobs`.
+std::string render(const std::vector<Job>& jobs, const std::vector<Finished>& results,
+                   const std::vector<std::string>& files) {
     pugi::xml_document document;
     pugi::xml_node suites = add_totals(document.append_child("testsuites"), results);
     const pugi::xml_node suite = add_totals(suites.append_child("testsuite"), results);
     for (std::size_t i = 0; i < jobs.size(); ++i) {
-        add_test_case(suite, jobs[i], results[i]);
+        add_test_case(suite, jobs[i], results[i], i < files.size() ? files[i] : "");
     }
     TextWriter writer;
     document.save(writer, "", pugi::format_raw | pugi::format_no_declaration);
     return std::move(writer.text) + '\n';
+}
+
+} // namespace
+
+std::string to_junit(const std::vector<Job>& jobs, const std::vector<Finished>& results) {
+    return render(jobs, results, {});
+}
+
+std::string to_junit(const report::Report& report, const std::string& project,
+                     const std::string& name, double seconds) {
+    std::vector<Job> jobs;
+    std::vector<Finished> results;
+    std::vector<std::string> files;
+    for (const report::Finding& offence : report::offences(report, project)) {
+        jobs.push_back({offence.title, "belljar"});
+        results.push_back(
+            {TestStatus::ledger_write, 0, offence.details[0], sys::join(offence.details, "\n")});
+        files.push_back(offence.file);
+    }
+    if (jobs.empty()) {
+        const TestStatus status = report.outcome == sandbox::Status::passed    ? TestStatus::passed
+                                  : report.outcome == sandbox::Status::error   ? TestStatus::error
+                                  : report.outcome == sandbox::Status::timeout ? TestStatus::timeout
+                                                                               : TestStatus::failed;
+        const std::string reason =
+            report.error.value_or(fmt::format("exit status {}", report.exit_code));
+        jobs.push_back({name, "belljar"});
+        results.push_back({status, seconds, reason, reason});
+    }
+    return render(jobs, results, files);
 }
 
 } // namespace belljar::each

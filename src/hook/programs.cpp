@@ -18,6 +18,8 @@ using runners::listed;
 using runners::npm_options;
 using runners::skip_options;
 
+bool is_shell(std::string_view name) { return listed("sh bash dash zsh", name); }
+
 bool is_test_name(std::string_view name) {
     const std::string_view first = name.substr(0, name.find_first_of(":-_."));
     const std::string_view last = name.substr(name.find_last_of(":-_.") + 1);
@@ -224,6 +226,14 @@ std::vector<std::string> changed_files(Arguments command) {
                                                                  : std::vector<std::string>{};
 }
 
-bool is_shell(std::string_view word) { return listed("sh bash dash zsh", sys::base_name(word)); }
+std::optional<std::size_t> inline_script(Arguments command) {
+    const std::string_view name = sys::base_name(command[0]);
+    const auto option = std::ranges::find_if(command, [](const std::string& word) {
+        return word.starts_with('-') && !word.starts_with("--") && word.find('c') != word.npos;
+    });
+    const std::size_t place = option - command.begin() + 1;
+    return (is_shell(name) || name == "flock") && place < command.size() ? std::optional(place)
+                                                                         : std::nullopt;
+}
 
 } // namespace belljar::hook

@@ -52,17 +52,6 @@ std::string apply_edits(std::string_view line, std::vector<Edit> edits) {
     return edited.append(line.substr(at));
 }
 
-/// The place of SCRIPT in `sh -c SCRIPT`.
-std::optional<std::size_t> inline_script(Arguments command) {
-    const std::string_view name = sys::base_name(command[0]);
-    const auto option = std::ranges::find_if(command, [](const std::string& word) {
-        return word.starts_with('-') && !word.starts_with("--") && word.find('c') != word.npos;
-    });
-    const std::size_t place = option - command.begin() + 1;
-    return (is_shell(name) || name == "flock") && place < command.size() ? std::optional(place)
-                                                                         : std::nullopt;
-}
-
 class TestFinder {
 public:
     TestFinder(host::Caller caller, std::string belljar)

@@ -51,7 +51,7 @@ CASES = [
     ("belljar --quiet expl", "explain"),
     ("belljar --prot", "--protect"),
     ("belljar each --jun", "--junit"),
-    ("belljar run --jun", "--jun"),
+    ("belljar run --sha", "--sha"),
     ("belljar --network pr", "private"),
     ("belljar audit --quiet --backend=lan", "--backend=landlock"),
     ("belljar --preset pyt", "python"),

@@ -183,6 +183,18 @@ def test_the_action_installs_from_a_url(world, packages, action):
     check_installed(world, packages, directory / "belljar", directory.parent)
 
 
+@pytest.mark.parametrize("script", [
+    "sh writes", "sh writes\n", "true && sh writes", "true\nsh 'writes'", "exec sh writes"])
+def test_the_action_runs_all_of_its_input_inside_and_reports_it(world, action, script):
+    ledger = world.write("ledger", "real")
+    world.write("writes", "echo x >> ledger; echo CI=$CI\n")
+    result = action(RUN=script, OPTIONS="--preset ci\n--protect ledger", CI="true",
+                    GITHUB_STEP_SUMMARY=world.home / "summary")
+    assert (result.returncode, ledger.read_text()) == (123, "real"), result.stderr
+    assert "CI=true" in result.stdout and re.search("^::error .*append ledger", result.stdout, re.M)
+    assert "append ledger" in (world.home / "summary").read_text()
+
+
 def test_the_action_lifts_the_restriction_only_where_it_may(action):
     lifted = "sudo -n sysctl -w kernel.apparmor_restrict_unprivileged_userns=0"
     assert lifted in action().stdout

@@ -2,7 +2,7 @@
 
 #include "belljar/cli/option.hpp"
 #include "belljar/policy/load.hpp"
-#include "belljar/report/report.hpp"
+#include "belljar/report/findings.hpp"
 #include "belljar/sandbox/run.hpp"
 #include "belljar/sys/output_file.hpp"
 #include "belljar/watch/outputs.hpp"
@@ -22,6 +22,9 @@ struct Invocation {
     /// replay.
     std::vector<std::string> replay_flags;
     report::Report report;
+    std::string format; ///< From --format.
+    /// What a verb has found that is not in the report.
+    std::vector<report::Finding> findings;
     /// If a verb sets this, belljar dies by that signal once the report is written.
     int die_by = 0;
     /// Keeps descriptors and output files off the ledgers. Set once the policy is loaded.
@@ -58,6 +61,7 @@ struct VerbEntry {
     std::string_view summary;
     TakesCommand command;
     std::unique_ptr<Verb> (*make)();
+    bool has_findings = false; ///< If so, it takes --format.
 };
 
 /// Every verb, in the order of --help.

@@ -37,6 +37,7 @@ std::vector<ProjectScript> project_scripts(const Launch& launch, const std::stri
 /// The files that a command such as rm, tee or sed -i would change, as typed.
 std::vector<std::string> changed_files(Arguments command);
 
-bool is_shell(std::string_view word);
+/// The place of SCRIPT in `sh -c SCRIPT`.
+std::optional<std::size_t> inline_script(Arguments command);
 
 } // namespace belljar::hook
