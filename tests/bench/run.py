@@ -8,6 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+import agents
 import growth
 import launcher
 import per_test
@@ -20,7 +21,7 @@ PARTS = {part.__name__: part for part in (
     launcher.startup, launcher.size, launcher.suites, launcher.worst_case, launcher.rules,
     launcher.known, launcher.memory, starting.programs, growth.growth,
     per_test.fixtures, per_test.hooks, per_test.many_tests, verbs.plugin, verbs.each, verbs.audit,
-    verbs.audit_memory)}
+    verbs.audit_memory, agents.agent_hook)}
 
 
 def make_bench(top: Path, belljar: Path) -> Bench:
