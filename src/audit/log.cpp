@@ -38,6 +38,7 @@ std::optional<Event> event_in(const shared_log& log, const log_entry& entry) {
     case LOG_MENTION: event.kind = Event::Kind::mention; return event;
     case LOG_COPY: event.kind = Event::Kind::copy; return event;
     case LOG_UNOBSERVED: event.kind = Event::Kind::unobserved; return event;
+    case LOG_RUN: event.kind = Event::Kind::run; return event;
     default: return std::nullopt;
     }
 }

@@ -82,6 +82,8 @@ public:
             }
         } else if (event.kind == Event::Kind::unobserved) {
             reads_.audit.unobserved.push_back({program, std::string(event.subject)});
+        } else if (event.kind == Event::Kind::run) {
+            add_run(event);
         } else if (event.kind == Event::Kind::mention) {
             add_mention({std::string(event.subject), report::ReadState::mentioned, program,
                          location, if_any(event.test)},
@@ -106,11 +108,33 @@ public:
         sort_unique(reads_.audit.unobserved, [](const report::Unobserved& process) {
             return std::tie(process.program, process.reason);
         });
+        sort_unique(reads_.audit.programs, [](const report::Dependency& run) {
+            return std::tie(run.target, run.program, run.test);
+        });
     }
 
 private:
     /// A variable's name, or none for a copy; the program; and its file and line.
     using Place = std::tuple<std::string, std::string, std::optional<std::string>>;
+
+    /// A program that the run made is not on the real disk, and so is left out.
+    void add_run(const Event& event) {
+        const bool sought = event.subject.find('/') == std::string_view::npos;
+        for (const std::string_view directory : sys::split(sought ? event.file : "", ':')) {
+            const std::string path =
+                sought ? sys::join_path(directory, event.subject) : std::string(event.subject);
+            if (!path.starts_with('/') || ::access(path.c_str(), X_OK) != 0) {
+                continue;
+            }
+            const std::string normal = sys::normal_path(path);
+            if (!conditions::is_on_every_machine(normal, request_) &&
+                reads_.audit.programs.size() < Reads::most_entries) {
+                reads_.audit.programs.push_back(
+                    {normal, std::string(event.program), if_any(event.test)});
+            }
+            return;
+        }
+    }
 
     void add_read(report::Read read, bool by_script) {
         if (read.state == report::ReadState::withheld &&
@@ -232,6 +256,11 @@ Result<Reads> watch_reads(sandbox::Request request, bool all_names) {
     }
     EventCollector collector(request, std::move(*granted), all_names, reads);
     const auto add = [&](const Event& event) { collector.add(event); };
+    const auto search = reads.outcome.environment.find("PATH");
+    add({.kind = Event::Kind::run,
+         .subject = request.command.front(),
+         .program = "belljar",
+         .file = search == reads.outcome.environment.end() ? "" : search->second.value.c_str()});
     reads.complete = log->read(add);
     const auto logging = runtime_logs->read(add);
     for (report::Unobserved& process : reads.audit.unobserved) {

@@ -255,6 +255,12 @@ std::vector<std::string> summarise(const AuditResult& findings, const sandbox::R
             describe_dependencies("the command read these personal files, which CI will not have",
                                   reads.audit.files, request));
     }
+    if (!reads.audit.programs.empty()) {
+        messages.push_back(describe_dependencies(
+            "the command ran these programs from outside the system and the project, which CI "
+            "must install",
+            reads.audit.programs, request));
+    }
     if (!reads.audit.connections.empty()) {
         messages.push_back(
             describe_dependencies("the command reached these addresses outside the run",

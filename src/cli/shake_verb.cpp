@@ -10,21 +10,26 @@ public:
     std::vector<Option> options() override {
         auto all = DiagnosisVerb::options();
         all.push_back({"--only", "NAME[=VALUE],...", "Try only these conditions",
-                       [this](const std::string& names) { return options_.choose(names); },
+                       [this](const std::string& names) {
+                           return diagnose::choose_conditions(chosen_, names);
+                       },
                        conditions::names});
         all.push_back({"--runs", "N", "Runs in search of a failure, for each condition (default 5)",
-                       number(1, 10'000, [this](std::uint64_t runs) { options_.runs = runs; })});
+                       number(1, 10'000, [this](std::uint64_t runs) { runs_ = runs; })});
         all.push_back({"--seed", "N", "The seed of each condition's first run (default 1)",
-                       number(0, INT64_MAX, [this](std::uint64_t seed) { options_.seed = seed; })});
+                       number(0, INT64_MAX, [this](std::uint64_t seed) { chosen_.seed = seed; })});
         return all;
     }
 
 private:
     Result<> investigate(diagnose::TrialSetup setup, report::Report& report) override {
-        return diagnose::shake(std::move(setup), options_, report);
+        setup.values = chosen_.values;
+        setup.seed = chosen_.seed;
+        return diagnose::shake(std::move(setup), runs_, report);
     }
 
-    diagnose::ShakeOptions options_;
+    diagnose::TrialSetup chosen_;
+    std::size_t runs_ = 5;
 };
 
 } // namespace

@@ -6,8 +6,9 @@ namespace belljar::conditions {
 
 const std::vector<const Condition*>& catalogue() {
     static const std::vector<const Condition*> all{
-        &order,    &parallel, &timezone,  &locale, &date,   &listing, &file_mask, &user,
-        &defaults, &home,     &untracked, &port,   &memory, &disk,    &cpu,       &stall};
+        &order,     &parallel, &hash,     &timezone, &locale, &date,     &listing,
+        &file_mask, &user,     &terminal, &defaults, &home,   &own_path, &untracked,
+        &port,      &memory,   &disk,     &cpu,      &stall};
     return all;
 }
 
@@ -34,7 +35,7 @@ Result<Variations> variations_of(const Condition& condition, const Survey& surve
     for (Variation& setting : settings) {
         setting.name = condition.name;
     }
-    if (&condition == &order && settings.size() > 1) {
+    if (&condition == &order && settings.size() > 1 && !survey.red) {
         sandbox::Request request = survey.request;
         const auto possible = defaults.apply(request, {}).and_then([&](const auto& /*effect*/) {
             return check_passes(survey, request, "the command needs belljar's default variables");
@@ -46,10 +47,22 @@ Result<Variations> variations_of(const Condition& condition, const Survey& surve
         }
         for (Variation setting : std::vector(settings)) {
             setting.without_defaults = true;
+            setting.seed += survey.count;
             settings.push_back(std::move(setting));
         }
     }
     return variations;
+}
+
+std::string_view root_of(const Variation& setting) {
+    if (setting.name == disk.name || setting.name == stall.name) {
+        return cpu.name;
+    }
+    if (setting.name == defaults.name && setting.values.size() == 1) {
+        const std::string& variable = setting.values.front();
+        return variable == "LANG" ? locale.name : variable == "TZ" ? timezone.name : defaults.name;
+    }
+    return setting.name;
 }
 
 std::string describe_unreached(const std::vector<std::string>& programs) {
@@ -63,6 +76,9 @@ std::string describe_unreached(const std::vector<std::string>& programs) {
 
 Result<> check_passes(const Survey& survey, const sandbox::Request& request,
                       std::string otherwise) {
+    if (survey.red) {
+        return {};
+    }
     const auto run = survey.run(request, Output::discard);
     if (!run) {
         return failure(run);

@@ -42,7 +42,8 @@ bool is_real_directory(const std::string& path) {
 
 } // namespace
 
-HomeFiles::HomeFiles(const policy::Policy& policy, const host::Caller& caller) {
+HomeFiles::HomeFiles(const policy::Policy& policy, const host::Caller& caller)
+    : project_(policy.project) {
     if (caller.home.size() < 2) {
         return;
     }
@@ -133,6 +134,24 @@ HomeFiles::Listing HomeFiles::list(std::size_t most) const {
     }
     std::ranges::sort(found.entries);
     return found;
+}
+
+std::vector<std::string> HomeFiles::others() const {
+    std::set<std::string> paths(excluded_.begin(), excluded_.end());
+    for (const std::string& directory : {home_, home_ + "/.config"}) {
+        for (const std::string& name : sys::list_directory(directory)) {
+            const std::string path = sys::join_path(directory, name);
+            if (!is_file(path) && (!is_real_directory(path) || is_machine_made(name))) {
+                paths.insert(path);
+            }
+        }
+    }
+    std::erase_if(paths, [&](const std::string& path) {
+        const host::Resolved real = host::real_disk().resolve(path);
+        return home_.empty() || real.type == host::FileType::missing ||
+               sys::is_within(project_, real.path) || sys::is_within(real.path, project_);
+    });
+    return {paths.begin(), paths.end()};
 }
 
 std::string HomeFiles::with_tilde(const std::string& path) const {

@@ -43,6 +43,7 @@ constinit const Condition listing{
         [](const Variation& setting) {
             return fmt::format("directory entries in {} order", setting.values.front());
         },
+    .may_help = true,
 };
 
 } // namespace belljar::conditions

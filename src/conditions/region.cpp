@@ -142,6 +142,7 @@ constinit const Condition timezone{
     .vary = vary_timezone,
     .apply = apply_timezone,
     .describe = [](const Variation& setting) { return "TZ=" + setting.values.front(); },
+    .may_help = true,
 };
 
 constinit const Condition locale{
@@ -150,6 +151,7 @@ constinit const Condition locale{
     .vary = vary_locale,
     .apply = apply_locale,
     .describe = [](const Variation& setting) { return "LC_ALL=" + setting.values.front(); },
+    .may_help = true,
 };
 
 } // namespace belljar::conditions

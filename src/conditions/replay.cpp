@@ -1,6 +1,5 @@
 #include "belljar/conditions/replay.hpp"
 
-#include "belljar/conditions/condition.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
@@ -31,10 +30,7 @@ Result<> Replay::add(std::string_view word) {
     return {};
 }
 
-Result<sandbox::Outcome> Replay::run(sandbox::Request& request) const {
-    if (settings_.empty() && seed_) {
-        return fail("--seed has no effect without --condition");
-    }
+Result<std::vector<std::unique_ptr<Effect>>> Replay::apply(sandbox::Request& request) const {
     std::vector<std::unique_ptr<Effect>> effects;
     for (Variation setting : settings_) {
         setting.seed = seed_.value_or(0);
@@ -44,6 +40,18 @@ Result<sandbox::Outcome> Replay::run(sandbox::Request& request) const {
         }
         effects.push_back(std::move(*effect));
     }
+    return effects;
+}
+
+Result<sandbox::Outcome> Replay::run(sandbox::Request& request) const {
+    if (settings_.empty() && seed_) {
+        return fail("--seed has no effect without --condition");
+    }
+    const auto applied = apply(request);
+    if (!applied) {
+        return failure(applied);
+    }
+    const auto& effects = *applied;
     auto outcome = sandbox::run(request);
     for (std::size_t index = 0; outcome && index < effects.size(); ++index) {
         if (const auto reason = effects[index]->missed(*outcome)) {
@@ -56,21 +64,6 @@ Result<sandbox::Outcome> Replay::run(sandbox::Request& request) const {
         }
     }
     return outcome;
-}
-
-std::vector<std::string> flags_for(const Variation& setting) {
-    std::vector<std::string> flags;
-    for (const std::string& value : setting.values) {
-        flags.insert(flags.end(), {"--condition", fmt::format("{}={}", setting.name, value)});
-    }
-    if (flags.empty()) {
-        flags = {"--condition", setting.name};
-    }
-    if (setting.without_defaults) {
-        flags.insert(flags.end(), {"--condition", std::string(defaults.name)});
-    }
-    flags.insert(flags.end(), {"--seed", std::to_string(setting.seed)});
-    return flags;
 }
 
 std::vector<std::string> names() {

@@ -30,6 +30,7 @@ constinit const Condition file_mask{
     },
     .apply = apply_umask,
     .describe = [](const Variation& setting) { return "umask " + setting.values.front(); },
+    .may_help = true,
 };
 
 } // namespace belljar::conditions

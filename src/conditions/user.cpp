@@ -84,6 +84,7 @@ constinit const Condition user{
             return std::string(setting.values.front() == "root" ? "run as root"
                                                                 : "run as an ordinary user");
         },
+    .may_help = true,
 };
 
 } // namespace belljar::conditions

@@ -10,6 +10,9 @@ namespace {
 
 constexpr std::size_t most_causes = 3;
 constexpr std::uint64_t runs_each_way = 5;
+constexpr std::uint64_t clean_runs_for_chance = 20;
+constexpr std::uint64_t most_repeats = 40;
+constexpr double significance = 1e-4;
 
 /// Whether each of the first confirmations should flip the verdict. It has no period, so a command
 /// that fails every second or third time cannot keep step.
@@ -18,6 +21,17 @@ constexpr std::array opening{true, false, false, true, false, true};
 std::uint64_t run_limit(std::size_t suspects, std::size_t blamed) {
     const std::uint64_t bisection = std::bit_width(std::max<std::size_t>(suspects, 128) - 1);
     return 8 + blamed * (bisection + 5);
+}
+
+/// Fisher's exact test: how likely it is that all the failures fall on the cause's runs, if the
+/// cause does nothing. It holds however often the command fails by chance.
+double by_chance(const RunCount& cause, std::uint64_t clean_passes) {
+    double chance = 1;
+    for (std::uint64_t drawn = 0; drawn < cause.failures; ++drawn) {
+        chance *= static_cast<double>(cause.runs - drawn) /
+                  static_cast<double>(cause.runs + clean_passes - drawn);
+    }
+    return chance;
 }
 
 class CauseSearch {
@@ -50,7 +64,7 @@ private:
         RunCount& count = seen_[on];
         count.add(failed);
         total_.add(failed);
-        if (count.mixed() && !flaky_) {
+        if (count.mixed() && !flaky_ && (on.empty() || !search_.by_chance)) {
             flaky_ = on;
         }
     }
@@ -116,6 +130,10 @@ private:
         }
         const std::uint64_t limit = run_limit(search_.suspects.size(), blamed_);
         for (std::size_t step = 0; !over(); ++step) {
+            if (seen_[causes_.front()].mixed()) {
+                confirm_by_chance(causes_.front());
+                return;
+            }
             // Equal numbers of passes and failures are the hardest for any coin to give.
             bool flip = (2 * total_.failures < total_.runs) != first_.clean_failed;
             if (step < opening.size()) {
@@ -128,6 +146,23 @@ private:
                 return;
             }
             run(least_run(flip ? flipping : harmless));
+        }
+    }
+
+    void confirm_by_chance(const Subset& cause) {
+        const RunCount& count = seen_[cause];
+        const RunCount& clean = seen_[{}];
+        while (!over() && (clean.runs < clean_runs_for_chance ||
+                           by_chance(count, clean.runs) > significance)) {
+            // Fewer than one failure in six will not become significant in the repeats allowed.
+            if (count.runs >= most_repeats || count.runs > 6 * (count.failures + 1)) {
+                too_rare_ = true;
+                return;
+            }
+            const bool needs_control =
+                clean.runs <
+                std::max(count.runs + 10, std::min(4 * count.runs, clean_runs_for_chance));
+            run(needs_control ? Subset() : cause);
         }
     }
 
@@ -144,6 +179,9 @@ private:
         }
         if (first_.clean_failed == first_.caller_failed) {
             return first_.clean_failed ? fails_both_ways : passes_both_ways;
+        }
+        if (too_rare_) {
+            return too_rare;
         }
         return causes_.empty() ? too_many : found;
     }
@@ -169,6 +207,7 @@ private:
     RunCount total_;
     std::optional<Subset> flaky_;
     bool stopped_ = false;
+    bool too_rare_ = false;
 
     std::vector<Subset> causes_;
     std::size_t blamed_ = 0;

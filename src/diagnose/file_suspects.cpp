@@ -54,6 +54,20 @@ conditions::HomeFiles::Listing list_home(const sandbox::Request& request,
     return listing;
 }
 
+/// An empty HOME also lacks toolchains and caches that no preset shows, and links to directories.
+void add_impersonal(Paths& entries, const sandbox::Request& request,
+                    const std::set<std::string>& read) {
+    const conditions::HomeFiles home(request.policy, *request.caller);
+    const auto others = home.others();
+    for (const std::string& path : read) {
+        const auto holds_it = [&](const std::string& other) { return sys::is_within(path, other); };
+        if (std::ranges::any_of(others, holds_it) && ::access(path.c_str(), F_OK) == 0) {
+            entries.push_back(path);
+        }
+    }
+    entries.insert(entries.end(), others.begin(), others.end());
+}
+
 std::set<std::string> hidden_by_rules(const sandbox::Request& request) {
     const host::Disk& disk = host::real_disk();
     std::set<std::string> paths;
@@ -69,10 +83,10 @@ std::set<std::string> hidden_by_rules(const sandbox::Request& request) {
 
 } // namespace
 
-FileSuspects::FileSuspects(const sandbox::Request& request, Change change, Paths paths,
+FileSuspects::FileSuspects(Change::Kind change, Paths paths,
                            const std::set<std::string>& whole_directories,
                            const std::set<std::string>& read)
-    : request_(request), change_(change), paths_(std::move(paths)) {
+    : change_(change), paths_(std::move(paths)) {
     const auto was_read = [&](const std::string& path) { return read.contains(path); };
     const auto unread = std::stable_partition(paths_.begin(), paths_.end(), was_read);
     read_count_ = unread - paths_.begin();
@@ -119,59 +133,30 @@ Paths FileSuspects::paths(const Subset& chosen) const {
     return shortest;
 }
 
-void FileSuspects::apply(policy::Policy& policy, const Subset& chosen) const {
-    const bool hide = change_ == Change::hide;
-    for (const std::string& path : paths(chosen)) {
-        policy.paths.push_back({hide ? policy::PathClass::hide : policy::PathClass::show,
-                                policy::escape_glob(path),
-                                "/",
-                                {policy::Layer::flag, hide ? "--hide" : "--show"}});
+Experiment FileSuspects::experiment(const Subset& chosen) const {
+    Experiment experiment;
+    for (std::string& path : paths(chosen)) {
+        experiment.changes.push_back({change_, std::move(path)});
     }
+    return experiment;
 }
 
-std::vector<std::string> FileSuspects::flags(const Subset& chosen) const {
-    std::vector<std::string> words;
-    for (const std::string& path : paths(chosen)) {
-        words.insert(words.end(),
-                     {change_ == Change::hide ? "--hide" : "--show", policy::escape_glob(path)});
-    }
-    return words;
-}
-
-std::string FileSuspects::label(const Subset& chosen) const {
-    if (chosen.empty()) {
-        return "the files that the policy gives";
-    }
-    return fmt::format("{} {}",
-                       chosen.size() <= 2 ? names(chosen) : sys::counted(chosen.size(), "file"),
-                       change_ == Change::hide ? "hidden" : "shown");
-}
-
-std::string FileSuspects::with(const Subset& /*cause*/) const {
-    return change_ == Change::hide ? "Hidden" : "Shown";
-}
-
-std::string FileSuspects::effect(std::size_t /*index*/, bool helps) const {
-    return change_ == Change::show && helps ? "the command needs it, and the policy withholds it"
-                                            : "this file of yours breaks the command";
-}
-
-std::string FileSuspects::cure(const Subset& cause, bool helps) const {
-    const auto hidden = hidden_by_rules(request_);
+std::string cure_for_files(const Changes& files, bool helps, const sandbox::Request& request) {
+    const auto hidden = hidden_by_rules(request);
     std::vector<std::string> rules;
     bool all_hidden = true;
-    for (const std::string& path : paths(cause)) {
+    for (const Change& file : files) {
         rules.push_back(
-            policy::toml_quote(policy::escape_glob(audit::policy_path(path, request_))));
-        all_hidden = all_hidden && hidden.contains(path);
+            policy::toml_quote(policy::escape_glob(audit::policy_path(file.name, request))));
+        all_hidden = all_hidden && hidden.contains(file.name);
     }
     const std::string list = sys::join(rules, ", ");
-    if (change_ == Change::hide) {
+    if (files.front().kind == Change::Kind::hide) {
         return fmt::format("in belljar.toml, under [paths]: hide = [{}]", list);
     }
     if (!helps) {
-        return fmt::format("run the tests under belljar; without strict, that takes hide = [{}]",
-                           list);
+        return fmt::format(
+            "run the tests under belljar; where HOME is not empty, that takes hide = [{}]", list);
     }
     return all_hidden ? fmt::format("in belljar.toml, take {} out of paths.hide.", list)
                       : fmt::format("in belljar.toml, under [paths]: show = [{}]", list);
@@ -195,29 +180,19 @@ FileSuspects visible_files(const sandbox::Request& request, const std::set<std::
     }
     const auto hidden = hidden_by_rules(request);
     std::erase_if(files.entries, [&](const std::string& path) { return hidden.contains(path); });
-    return {request, FileSuspects::Change::hide, std::move(files.entries), files.whole_directories,
-            read};
+    return {Change::Kind::hide, std::move(files.entries), files.whole_directories, read};
 }
 
 FileSuspects withheld_files(const sandbox::Request& request, const std::set<std::string>& read) {
     conditions::HomeFiles::Listing files;
     if (request.policy.home.value == policy::Home::empty) {
         files = list_home(request, read);
+        add_impersonal(files.entries, request, read);
     }
     const auto hidden = hidden_by_rules(request);
     std::erase_if(files.entries, [&](const std::string& path) { return hidden.contains(path); });
     files.entries.insert(files.entries.end(), hidden.begin(), hidden.end());
-    return {request, FileSuspects::Change::show, std::move(files.entries), files.whole_directories,
-            read};
-}
-
-void withhold_no_file(policy::Policy& policy) {
-    if (policy.home.value == policy::Home::empty) {
-        policy.home = {policy::Home::private_, {policy::Layer::flag, "belljar why"}};
-    }
-    std::erase_if(policy.paths, [](const policy::PathRule& rule) {
-        return rule.kind == policy::PathClass::hide && rule.origin.layer != policy::Layer::flag;
-    });
+    return {Change::Kind::show, std::move(files.entries), files.whole_directories, read};
 }
 
 } // namespace belljar::diagnose

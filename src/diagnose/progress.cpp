@@ -32,7 +32,7 @@ void Progress::begin(std::string trial) {
 void Progress::end(std::string_view result) {
     if (style_ == Style::redrawn) {
         redraw("");
-    } else if (style_ == Style::lines) {
+    } else if (style_ == Style::lines && !result.empty()) {
         report::say(fmt::format("{}: {}", sys::printable(trial_), result));
     }
 }

@@ -1,7 +1,7 @@
 #include "belljar/diagnose/trials.hpp"
 
 #include "belljar/report/messages.hpp"
-#include "belljar/runners/runner.hpp"
+#include "belljar/report/rerun.hpp"
 #include "belljar/sys/escape.hpp"
 
 #include <poll.h>
@@ -20,12 +20,9 @@ sys::Duration timeout_after(double seconds) {
     return 2min + std::chrono::seconds(static_cast<std::int64_t>(50 * seconds));
 }
 
-std::string result_of(const sandbox::Outcome& outcome) {
+std::string result_of(const sandbox::Outcome& outcome, bool offended) {
     if (outcome.passed()) {
-        return "passed";
-    }
-    if (outcome.result() == sandbox::Status::ledger_write) {
-        return "tried to write a ledger";
+        return offended ? "passed, but for what was blocked" : "passed";
     }
     return outcome.ending == Ending::timed_out
                ? "timed out"
@@ -35,7 +32,8 @@ std::string result_of(const sandbox::Outcome& outcome) {
 } // namespace
 
 Trials::Trials(TrialSetup setup, report::Report& report)
-    : setup_(std::move(setup)), report_(report), progress_(setup_.quiet) {}
+    : setup_(std::move(setup)), report_(report), as_typed_(setup_.request),
+      progress_(setup_.quiet) {}
 
 Result<> Trials::arm_cancellation() {
     budget_timer_.reset(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
@@ -56,6 +54,9 @@ Result<> Trials::arm_cancellation() {
 }
 
 Result<> Trials::start() {
+    follows_lists_ = conditions::follows_lists(setup_.request);
+    // Hooks would fail a test for an offence, and only the evidence can tell if that one matters.
+    setup_.request.policy.on_ledger_write.value = policy::OnLedgerWrite::warn;
     runners::attach_hooks(setup_.request);
     const auto gaps = sandbox::prepare(setup_.request, setup_.investigation);
     if (!gaps) {
@@ -74,7 +75,7 @@ std::optional<std::string> Trials::stop_reason() const {
     if (sys::Interrupts::pending() != 0) {
         return "it was interrupted";
     }
-    if (never_started_ && count_.runs > 1) {
+    if (never_started_ && count_ > 1) {
         return never_started_;
     }
     pollfd timer{.fd = budget_timer_.get(), .events = POLLIN};
@@ -84,52 +85,113 @@ std::optional<std::string> Trials::stop_reason() const {
     return {};
 }
 
-Result<conditions::Captured> Trials::run(sandbox::Request request, std::string_view label,
-                                         conditions::Output output,
-                                         const conditions::Launch& launch) {
+std::optional<Observation> Trials::run(const Experiment& experiment,
+                                       const conditions::Launch& launch) {
+    sandbox::Request request = setup_.request;
+    auto replay = experiment.apply(request.policy);
+    Result<std::vector<std::unique_ptr<conditions::Effect>>> effects;
+    // Conditions come last, as they may stand between the command and where its output goes.
+    const auto launch_under_conditions = [&](sandbox::Request trial) {
+        effects = replay.and_then([&](const auto& all) { return all.apply(trial); });
+        return effects.and_then([&](const auto& /*all*/) { return launch(trial); });
+    };
+    using enum conditions::Output;
+    const auto trial = capture(std::move(request), experiment.label(),
+                               experiment.steers_tests() ? keep : discard, launch_under_conditions);
+    if (!trial) {
+        if (replay && replay->empty() && !stop_reason()) {
+            error_ = trial.error().message;
+        }
+        if (error_ || stop_reason()) {
+            return {};
+        }
+        const std::string& reason = trial.error().message;
+        return Observation{.missed = reason.substr(
+                               reason.starts_with("--condition ") ? reason.find(": ") + 2 : 0)};
+    }
+    Observation seen{.failed = !trial->outcome.passed()};
+    for (const watch::Attempt& attempt : trial->outcome.blocked) {
+        if (is_offence(attempt)) {
+            seen.offences.emplace(attempt.path, attempt.test.value_or(""));
+        }
+    }
+    for (const auto& effect : *effects) {
+        seen.missed = seen.missed ? seen.missed : effect->missed(trial->outcome);
+        if (const auto programs = effect->unreached(); !programs.empty()) {
+            seen.unreached = conditions::describe_unreached(programs);
+        }
+        if (seen.tests.empty()) {
+            seen.tests = effect->tests(*trial);
+        }
+    }
+    if (!effects->empty() && (seen.failed || !seen.offences.empty())) {
+        seen.suspects = effects->front()->suspects(*trial);
+    }
+    return seen;
+}
+
+Result<conditions::Variations> Trials::vary(const conditions::Condition& condition,
+                                            std::size_t count, bool red, std::size_t tests) {
+    const auto survey = [&](const sandbox::Request& request, conditions::Output output) {
+        return capture(request, fmt::format("preparing for {}", condition.name), output,
+                       sandbox::run);
+    };
+    auto variations = conditions::variations_of(
+        condition, {setup_.request, count, setup_.seed, survey, red, tests});
+    const auto given = setup_.values.find(condition.name);
+    if (variations && given != setup_.values.end() && !given->second.empty()) {
+        variations->gaps.clear();
+        for (conditions::Variation& setting : variations->settings) {
+            setting.values = given->second;
+        }
+    }
+    return variations;
+}
+
+/// An error means that the trial has no verdict: it did not start, or was cut short.
+Result<conditions::Captured> Trials::capture(sandbox::Request request, const std::string& label,
+                                             conditions::Output output,
+                                             const conditions::Launch& launch) {
     if (const auto reason = stop_reason()) {
         return fail(*reason);
     }
     if (derived_timeout_) {
         request.policy.timeout.value = derived_timeout_;
     }
-    progress_.begin(fmt::format("run {}, {}", count_.runs + 1, label));
+    progress_.begin(fmt::format("run {}, {}", count_ + 1, label));
     auto trial = conditions::capture(std::move(request), output, launch);
-    if (!trial) {
-        progress_.end("did not start");
-        return trial;
+    if (!trial || trial->outcome.ending == Ending::cancelled) {
+        progress_.end(trial ? "stopped" : "");
+        return trial ? fail("a trial was stopped") : failure(trial);
     }
-    add_to_report(trial->outcome);
-    if (trial->outcome.ending == Ending::cancelled) {
-        progress_.end("stopped");
-        return fail("a trial was stopped");
-    }
-    progress_.end(result_of(trial->outcome));
+    const bool offended =
+        std::ranges::any_of(trial->outcome.blocked, std::bind_front(&Trials::is_offence, this));
+    progress_.end(result_of(trial->outcome, offended));
     record(trial->outcome);
     return trial;
 }
 
-/// Trials repeat each other, so a blocked write is listed only for the first that tried it.
-void Trials::add_to_report(sandbox::Outcome outcome) {
+bool Trials::is_offence(const watch::Attempt& attempt) const {
+    return attempt.ledger && !attempt.known &&
+           as_typed_.policy.on_ledger_write.value == policy::OnLedgerWrite::fail;
+}
+
+void Trials::record(sandbox::Outcome outcome) {
+    ++count_;
+    // Trials repeat each other, so a blocked write is listed only for the first that tried it.
     std::erase_if(outcome.blocked, [this](const watch::Attempt& write) {
         return !blocked_
                     .insert({write.path, write.operation, write.program, write.test.value_or("")})
                     .second;
     });
     report_.add(outcome);
-}
-
-void Trials::record(const sandbox::Outcome& outcome) {
-    count_.add(!outcome.passed());
-    if (report_.diagnosis) {
-        report_.diagnosis->runs = count_.runs;
-    }
+    first_blocked_ = count_ == 1 ? report_.blocked.size() : first_blocked_;
     derived_timeout_hit_ |= derived_timeout_ && outcome.ending == Ending::timed_out;
     if (outcome.passed() && !derived_timeout_ && !setup_.request.policy.timeout.value) {
         derived_timeout_ = timeout_after(outcome.seconds);
     }
     if (outcome.ending == Ending::not_executed) {
-        if (count_.runs == 1) {
+        if (count_ == 1) {
             never_started_ = outcome.exec_error;
         }
         return;
@@ -142,21 +204,46 @@ void Trials::record(const sandbox::Outcome& outcome) {
     }
 }
 
-std::string Trials::replay(const std::vector<std::string>& flags) const {
-    std::vector<std::string> words{"belljar", "run"};
-    words.insert(words.end(), setup_.replay_flags.begin(), setup_.replay_flags.end());
-    if (derived_timeout_ && derived_timeout_hit_) {
-        words.insert(words.end(), {"--timeout", sys::format_duration(*derived_timeout_)});
-    }
-    words.insert(words.end(), flags.begin(), flags.end());
-    words.emplace_back("--");
-    words.insert(words.end(), setup_.request.command.begin(), setup_.request.command.end());
-    return sys::shell_join(words);
+bool Trials::was_cut_off() const {
+    return setup_.investigation.hands_over_secrets && !setup_.investigation.host_network &&
+           (as_typed_.policy.network.value == policy::Network::host ||
+            as_typed_.policy.connect.size() > setup_.request.policy.connect.size());
 }
 
-Result<> Trials::conclude(report::Conclusion conclusion, const std::vector<std::string>& lines) {
-    if (never_started_) {
-        return fail(*never_started_);
+std::string Trials::replay(const Experiment& experiment) const {
+    std::vector<std::string> words{"belljar", "run"};
+    const auto append = [&](const std::vector<std::string>& more) {
+        words.insert(words.end(), more.begin(), more.end());
+    };
+    append(setup_.replay_flags);
+    if (derived_timeout_ && derived_timeout_hit_) {
+        append({"--timeout", sys::format_duration(*derived_timeout_)});
+    }
+    append(experiment.flags());
+    // With the caller's variables, a replay must no more reach a service than its trial did.
+    if (was_cut_off() &&
+        std::ranges::count(experiment.changes, Change::Kind::pass, &Change::kind) > 0) {
+        append({"--network", as_typed_.policy.connect.empty() ? "listed" : "private"});
+    }
+    append({"--"});
+    append(as_typed_.command);
+    return report::without_values(words, *as_typed_.caller);
+}
+
+Result<> Trials::conclude(report::Conclusion conclusion, const std::vector<std::string>& lines,
+                          const Evidence& evidence) {
+    if (const auto& error = error_ ? error_ : never_started_) {
+        return fail(*error);
+    }
+    // What every trial does under another made-up name is told once as well.
+    const auto repeats =
+        std::ranges::remove_if(report_.blocked.begin() + std::ptrdiff_t(first_blocked_),
+                               report_.blocked.end(), [&](const watch::Attempt& attempt) {
+                                   return !evidence.counts({attempt.path, ""});
+                               });
+    report_.blocked.erase(repeats.begin(), repeats.end());
+    for (watch::Attempt& attempt : report_.blocked) {
+        attempt.fails_run = is_offence(attempt);
     }
     std::string text =
         report::describe_ledger_writes(report_.blocked, setup_.request.policy.project);

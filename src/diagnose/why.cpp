@@ -1,252 +1,179 @@
 #include "belljar/diagnose/why.hpp"
 
 #include "belljar/audit/names.hpp"
-#include "belljar/diagnose/blame.hpp"
 #include "belljar/diagnose/file_suspects.hpp"
 #include "belljar/diagnose/variable_suspects.hpp"
+#include "belljar/diagnose/verdict.hpp"
 
 namespace belljar::diagnose {
 namespace {
 
-using Lines = std::vector<std::string>;
-
 constexpr std::size_t most_reads = 100'000;
 constexpr std::size_t most_single_files = 8;
 
-/// Collects the files that a trial opens.
-void note_reads(sandbox::Request& request, std::set<std::string>& read) {
-    request.observers.read = [&read](const std::string& path, const watch::FindAuthor&) {
-        if (read.size() < most_reads) {
-            read.insert(path);
-        }
-    };
-}
-
 class Why {
 public:
-    Why(TrialSetup setup, report::Report& report)
-        : trials_(std::move(setup), report), report_(report) {}
+    explicit Why(Trials& trials) : trials_(trials), inquiry_(trials, conditions::catalogue()) {}
 
-    Result<> diagnose() {
-        if (auto started = trials_.start(); !started) {
-            return started;
+    const Inquiry& inquiry() const { return inquiry_; }
+
+    Verdict search() {
+        const Observation* clean = run_noting_reads({}, read_);
+        if (clean == nullptr || (evidence().failed(*clean) && inquiry_.explain_by_pollution())) {
+            return {};
         }
-        Blame result;
-        if (auto first = run_both_ends()) {
-            if (first->clean_failed == first->caller_failed &&
-                find_deciding_files(first->clean_failed)) {
-                switches_ = &*files_;
-                first->caller_failed = !first->clean_failed;
-            }
-            result =
-                blame(search_, *first, [this](const Subset& on) { return fails(*switches_, on); });
+        Suspects suspects = run_as_the_caller();
+        const Observation* caller = evidence().get(suspects.experiment(suspects.search.suspects));
+        if (caller == nullptr) {
+            return {};
         }
-        if (error_ && !trials_.stop_reason()) {
-            return tl::unexpected(*error_);
+        evidence().excuse_offences(*clean, *caller);
+        if (const bool failed = evidence().failed(*clean); failed == evidence().failed(*caller)) {
+            suspects = find_deciding_files(failed).value_or(suspects);
         }
-        return conclude(result);
+        const Blame blame = inquiry_.blame(suspects);
+        if (blame.kind == Blame::Kind::found || blame.kind == Blame::Kind::stopped) {
+            return {};
+        }
+        if (blame.kind == Blame::Kind::passes_both_ways) {
+            return {.all_clear = fmt::format(
+                        "Nothing found: {}the command passes both in your environment and in the "
+                        "clean one ({} runs).",
+                        clean->offences.empty() ? "" : "but for what was blocked, ",
+                        trials_.count())};
+        }
+        if (blame.kind == Blame::Kind::flaky) {
+            evidence().get({}, runs_to_count_flakiness - 1);
+        }
+        if (evidence().count({}).failures > 0) {
+            inquiry_.explain();
+        }
+        return inquiry_.found() ? Verdict() : doubts(blame);
     }
 
 private:
-    std::optional<sandbox::Outcome> run(const sandbox::Request& request, std::string_view label,
-                                        const conditions::Launch& launch = sandbox::run) {
-        auto trial = trials_.run(request, label, conditions::Output::discard, launch);
-        if (!trial) {
-            error_ = trial.error();
-            return {};
-        }
-        return std::move(trial->outcome);
-    }
+    Evidence& evidence() { return inquiry_.evidence(); }
 
-    std::optional<bool> fails(const Switches& switches, const Subset& on) {
-        sandbox::Request request = trials_.request();
-        switches.apply(request.policy, on);
-        const auto outcome = run(request, switches.label(on));
-        return outcome ? std::optional(!outcome->passed()) : std::nullopt;
-    }
-
-    /// The first run shows what the clean environment is and which files are read, and the second
-    /// which variables are.
-    std::optional<FirstRuns> run_both_ends() {
-        sandbox::Request request = trials_.request();
-        note_reads(request, read_);
-        const auto clean = run(request, variables_.label({}));
-        if (!clean) {
-            return {};
-        }
-        request = trials_.request();
-        variables_ = VariableSuspects(*request.caller, clean->environment, request.policy);
-        search_.suspects = variables_.all();
-        variables_.apply(request.policy, search_.suspects);
-        const auto caller =
-            run(request, variables_.label(search_.suspects), [this](const sandbox::Request& trial) {
-                auto read = audit::run_for_names(trial);
-                if (!read) {
-                    return sandbox::run(trial); // The names are only a short cut.
+    const Observation* run_noting_reads(const Experiment& experiment, std::set<std::string>& read) {
+        const auto launch = [&](sandbox::Request request) {
+            request.observers.read = [&](const std::string& path, const watch::FindAuthor&) {
+                if (read.size() < most_reads) {
+                    read.insert(path);
                 }
-                search_.likely = variables_.put_first(read->names);
-                return Result<sandbox::Outcome>(std::move(read->outcome));
-            });
-        if (!caller) {
-            return {};
-        }
-        return FirstRuns{!clean->passed(), !caller->passed()};
+            };
+            auto outcome = sandbox::run(request);
+            if (outcome && experiment.changes.empty()) {
+                clean_variables_ = outcome->environment;
+            }
+            return outcome;
+        };
+        return evidence().add(experiment, trials_.run(experiment, launch));
     }
 
-    /// Looks for files that turn the verdict round, and makes them the search's suspects.
-    bool find_deciding_files(bool failed) {
+    /// Makes a run with the caller's variables and streams, which shows what names are read.
+    Suspects run_as_the_caller() {
+        const sandbox::Request& request = trials_.request();
+        Changes all = variable_suspects(*request.caller, clean_variables_, request.policy);
+        for (const std::string& stream : conditions::inherited_streams()) {
+            all.push_back({Change::Kind::stream, stream});
+        }
+        std::vector<std::string> names;
+        auto run = trials_.run({all}, [&](const sandbox::Request& trial) {
+            auto read = audit::run_for_names(trial);
+            if (!read) {
+                return sandbox::run(trial); // The names are only a short cut.
+            }
+            names = std::move(read->names);
+            return Result<sandbox::Outcome>(std::move(read->outcome));
+        });
+        const std::size_t likely = put_first(all, names);
+        evidence().add({all}, std::move(run));
+        return {{indices(all.size()), likely}, [all](const Subset& on) {
+                    Experiment experiment;
+                    for (const std::size_t index : on) {
+                        experiment.changes.push_back(all[index]);
+                    }
+                    return experiment;
+                }};
+    }
+
+    /// Files that turn the verdict round, if there are any.
+    std::optional<Suspects> find_deciding_files(bool failed) {
         const sandbox::Request& base = trials_.request();
         if (!withheld_files(base, {}).all().empty()) {
-            sandbox::Request request = base;
-            withhold_no_file(request.policy);
             std::set<std::string> read;
-            note_reads(request, read);
-            const auto outcome = run(request, "all your files");
-            if (outcome && outcome->passed() == failed) {
-                files_.emplace(withheld_files(base, read));
-                if (choose_files(failed)) {
-                    return true;
+            const Observation* run = run_noting_reads({{{Change::Kind::all_files}}}, read);
+            if (run != nullptr && evidence().failed(*run) != failed) {
+                if (auto files = choose_files(withheld_files(base, read), failed)) {
+                    return files;
                 }
-                report_.add_gap(
-                    "with all your files the verdict is another, but no file explains it");
+                home_decides_ = true;
             }
         }
-        if (!failed || error_) {
-            return false;
-        }
-        files_.emplace(visible_files(base, read_));
-        return choose_files(failed);
+        return failed ? choose_files(visible_files(base, read_), failed) : std::nullopt;
     }
 
     /// Tries the files that were read, and then all. The command may need one of those and be
     /// broken by another, so the first few are also tried one at a time.
-    bool choose_files(bool failed) {
-        std::vector<Subset> candidates{files_->read(), files_->all()};
-        for (const std::size_t index :
-             indices(std::min(files_->read().size(), most_single_files))) {
+    std::optional<Suspects> choose_files(const FileSuspects& files, bool failed) {
+        std::vector<Subset> candidates{files.read(), files.all()};
+        for (const std::size_t index : indices(std::min(files.read().size(), most_single_files))) {
             candidates.push_back({index});
         }
-        std::set<Subset> tried{{}};
         for (const Subset& chosen : candidates) {
-            if (!error_ && tried.insert(chosen).second && fails(*files_, chosen) == !failed) {
-                search_ = {chosen};
-                return true;
+            if (!chosen.empty() && evidence().fails(files.experiment(chosen)) != failed) {
+                return Suspects{{chosen}, std::bind_front(&FileSuspects::experiment, files)};
             }
         }
-        files_tried_ = files_tried_ || tried.size() > 1;
-        return false;
-    }
-
-    std::string replay(const Subset& on) const { return trials_.replay(switches_->flags(on)); }
-
-    std::string_view noun() const { return name_of(switches_->kind()); }
-
-    void present(const Cause& cause, const RunCount& clean, Lines& lines) {
-        const Switches& switches = *switches_;
-        const bool helps = clean.failures > 0;
-        const bool alone = cause.switches.size() == 1;
-        lines.push_back(switches.names(cause.switches) +
-                        (alone ? " decides it" : " together decide it"));
-        for (const std::size_t index : cause.switches) {
-            std::string detail = switches.effect(index, helps);
-            if (!alone) {
-                detail += ", together with " + switches.names(without(cause.switches, {index}));
-            }
-            lines.push_back(fmt::format("  {}: {}", switches.name(index), detail));
-            if (report_.diagnosis) {
-                report_.diagnosis->culprits.push_back(
-                    {switches.kind(), switches.name(index), detail, replay(cause.switches)});
-            }
-        }
-        lines.push_back(
-            fmt::format("  {}: {}. {}: {}.", switches.with(cause.switches), cause.count.text(),
-                        switches_ == &variables_ ? "Clean" : "As the policy has it", clean.text()));
-        lines.push_back("  Cure: " + switches.cure(cause.switches, helps));
-        lines.push_back(fmt::format("  Replay, which {}: {}", helps ? "passes" : "fails",
-                                    replay(cause.switches)));
-    }
-
-    Lines explain_stop(const Blame& result) {
-        const std::string gap = fmt::format("the search did not finish: {}",
-                                            trials_.stop_reason().value_or("it was stopped"));
-        report_.add_gap(gap);
-        Lines lines{fmt::format("Inconclusive after {}; {}.",
-                                sys::counted(trials_.count().runs, "run"), gap)};
-        for (const Cause& cause : result.causes) {
-            lines.push_back("  Suspected, not confirmed: " + switches_->names(cause.switches));
-            lines.push_back("  Try it: " + replay(cause.switches));
-        }
-        return lines;
+        return {};
     }
 
     /// Why nothing is blamed although every run was made.
-    std::string explain_no_cause(const Blame& result) const {
-        switch (result.kind) {
-        case Blame::Kind::flaky:
-            return fmt::format("the command is flaky: with one and the same environment it {}",
-                               result.flaky.text());
-        case Blame::Kind::too_many:
-            return fmt::format("{0}s decide it, but through more than {1} of them at once", noun(),
-                               search_.most);
-        default:
-            return fmt::format("the command fails both ways: in your environment it {}, and in the "
-                               "clean one it {}",
-                               result.caller.text(), result.clean.text());
+    Verdict doubts(const Blame& blame) {
+        const RunCount clean = evidence().count({});
+        Verdict verdict{.hints = {"  See its output: " + trials_.replay({})}};
+        if (clean.mixed() || blame.kind == Blame::Kind::flaky) {
+            verdict.doubt = "the command is flaky: with one and the same environment it " +
+                            (clean.mixed() ? clean : blame.flaky).text();
+        } else if (blame.kind == Blame::Kind::too_many) {
+            verdict.doubt = fmt::format("your variables or files decide it, but through more than "
+                                        "{} of them at once",
+                                        Search().most);
+        } else if (home_decides_) {
+            verdict.doubt = "the command passes with all your files, but not with any that `show` "
+                            "gives; it may write in a directory of your HOME";
+        } else {
+            verdict.doubt = fmt::format("no variable, file, test or condition is to blame; the "
+                                        "command fails both ways: in your environment it {}, and "
+                                        "in the clean one it {}",
+                                        blame.caller.text(), clean.text());
         }
+        if (trials_.was_cut_off() && !clean.mixed()) {
+            verdict.hints.emplace_back("  Trials reach no service; --connect ADDRESS or --network "
+                                       "host lets them, with your real URLs and tokens.");
+        }
+        return verdict;
     }
 
-    Result<> conclude(const Blame& result) {
-        Lines lines;
-        if (result.kind == Blame::Kind::found) {
-            if (result.more_causes) {
-                const std::string gap =
-                    fmt::format("other {}s flip it too, and were not searched for", noun());
-                report_.add_gap(gap);
-                lines.push_back("Note: " + gap + ".");
-            }
-            for (const Cause& cause : result.causes) {
-                present(cause, result.clean, lines);
-            }
-            return trials_.conclude(report::Conclusion::found, lines);
-        }
-        if (result.kind == Blame::Kind::passes_both_ways) {
-            lines = {fmt::format("Nothing found: the command passes both in your environment and "
-                                 "in the clean one ({} runs).",
-                                 trials_.count().runs)};
-            return trials_.conclude(report::Conclusion::none, lines);
-        }
-        if (result.kind == Blame::Kind::stopped) {
-            return trials_.conclude(report::Conclusion::inconclusive, explain_stop(result));
-        }
-        const std::string reason = explain_no_cause(result);
-        report_.add_gap(reason);
-        lines = {fmt::format("No variable{} is blamed; {}.",
-                             files_tried_ || switches_ != &variables_ ? " or file" : "", reason)};
-        if (result.kind == Blame::Kind::fails_both_ways && report_.blocked.empty() &&
-            trials_.request().policy.network.value == policy::Network::private_) {
-            lines.emplace_back(
-                "  Trials have a private network; --network host gives the real one.");
-        }
-        lines.push_back("  See its output: " + replay({}));
-        return trials_.conclude(report::Conclusion::inconclusive, lines);
-    }
-
-    Trials trials_;
-    report::Report& report_;
-    VariableSuspects variables_;
-    std::optional<FileSuspects> files_;
-    const Switches* switches_ = &variables_; ///< Those that are searched.
-    bool files_tried_ = false;
+    Trials& trials_;
+    Inquiry inquiry_;
+    plan::Variables clean_variables_;
     std::set<std::string> read_; ///< The files that the first run opened.
-    Search search_;
-    std::optional<Error> error_;
+    bool home_decides_ = false;
 };
 
 } // namespace
 
 Result<> why(TrialSetup setup, report::Report& report) {
     setup.investigation.hands_over_secrets = true;
-    return Why(std::move(setup), report).diagnose();
+    Trials trials(std::move(setup), report);
+    if (auto started = trials.start(); !started) {
+        return started;
+    }
+    Why asked(trials);
+    Verdict verdict = asked.search();
+    verdict.names_tests = true;
+    return conclude(trials, asked.inquiry(), std::move(verdict), report);
 }
 
 } // namespace belljar::diagnose

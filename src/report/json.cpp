@@ -17,20 +17,20 @@ Json json(const std::string& text) { return sys::valid_utf8(text); }
 
 Json json(const std::optional<std::string>& text) { return text ? json(*text) : Json(); }
 
-Json json(const watch::Attempt& attempt) {
-    Json allow = Json::array();
-    for (const std::string& entry : attempt.allow) {
-        allow.push_back(json(entry));
+Json json(const std::vector<std::string>& texts) {
+    Json array = Json::array();
+    for (const std::string& text : texts) {
+        array.push_back(json(text));
     }
-    return {{"path", json(attempt.path)},
-            {"operation", attempt.operation},
-            {"ledger", attempt.ledger},
-            {"program", json(attempt.program)},
-            {"rule", json(attempt.rule)},
-            {"test", json(attempt.test)},
-            {"count", attempt.count},
-            {"known", attempt.known},
-            {"allow", allow}};
+    return array;
+}
+
+Json json(const watch::Attempt& attempt) {
+    return {{"path", json(attempt.path)},  {"operation", attempt.operation},
+            {"ledger", attempt.ledger},    {"program", json(attempt.program)},
+            {"rule", json(attempt.rule)},  {"test", json(attempt.test)},
+            {"count", attempt.count},      {"known", attempt.known},
+            {"allow", json(attempt.allow)}};
 }
 
 Json json(const Read& read) {
@@ -70,10 +70,9 @@ Json json(const Test& test) {
 }
 
 Json json(const Culprit& culprit) {
-    return {{"kind", name_of(culprit.kind)},
-            {"name", json(culprit.name)},
-            {"detail", json(culprit.detail)},
-            {"replay", json(culprit.replay)}};
+    return {{"kind", name_of(culprit.kind)},    {"name", json(culprit.name)},
+            {"detail", json(culprit.detail)},   {"replay", json(culprit.replay)},
+            {"victims", json(culprit.victims)}, {"polluters", json(culprit.polluters)}};
 }
 
 /// The top-level object, an element to a line, so that a long array is never held twice.
@@ -126,6 +125,7 @@ std::string to_json(const Report& report) {
         document.add_array("writes", report.audit->writes);
         document.add_array("files", report.audit->files, "path");
         document.add_array("connections", report.audit->connections, "address");
+        document.add_array("programs", report.audit->programs, "path");
     }
     if (report.tests) {
         document.add_array("tests", *report.tests);

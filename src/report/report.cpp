@@ -17,7 +17,7 @@ std::string_view name_of(TestStatus status) {
 }
 
 std::string_view name_of(CulpritKind kind) {
-    constexpr std::array names{"variable", "file", "condition"};
+    constexpr std::array names{"variable", "file", "condition", "test", "stream"};
     return names.at(static_cast<std::size_t>(kind));
 }
 

@@ -14,19 +14,31 @@ bool lacks_overlay(const Rehearsal& rehearsal, const std::string& project) {
 
 Result<Notes> prepare(Request& request, const Investigation& investigation) {
     request.options.throwaway = !investigation.in_place;
+    policy::Policy& policy = request.policy;
+    const bool cut_off = investigation.hands_over_secrets && !investigation.host_network;
+    if (cut_off) {
+        // The policy lists services for the clean environment. With the caller's variables, the
+        // same port may lead to a real database.
+        std::erase_if(policy.connect, [](const policy::Address& address) {
+            return address.origin.layer != policy::Layer::flag;
+        });
+        if (policy.network.value == policy::Network::host) {
+            policy.network = {policy::Network::listed, {policy::Layer::flag, "belljar"}};
+        }
+    }
     const auto rehearsal = rehearse(request);
     if (!rehearsal) {
         return failure(rehearsal);
     }
     const plan::Plan& plan = rehearsal->plan;
-    if (investigation.hands_over_secrets && !investigation.host_network && !plan.reachable) {
+    if (cut_off && !plan.private_network && (!plan.watch || plan.backend == plan::Backend::none)) {
         if (plan.backend != plan::Backend::namespaces) {
-            return fail("this hands the command your real URLs and tokens, and without namespaces "
-                        "its network cannot be made private\nAdd --network listed to block what it "
-                        "tries to reach, or --network host to accept that; `belljar doctor` says "
-                        "how to get namespaces.");
+            return fail(
+                "this hands the command your real URLs and tokens, and with neither the "
+                "supervisor nor namespaces nothing keeps it from the network\nAdd --network "
+                "host to accept that; `belljar doctor` says what this host lacks.");
         }
-        request.policy.network = {policy::Network::private_, {policy::Layer::flag, "belljar"}};
+        policy.network = {policy::Network::private_, {policy::Layer::flag, "belljar"}};
     }
     request.options.backend = plan.backend;
 

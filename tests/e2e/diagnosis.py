@@ -65,8 +65,8 @@ def find(world, condition, *arguments):
 
 def skipped(world, condition, *arguments):
     """The reason why the condition was skipped."""
-    result, report = shake(world, condition, *arguments, expect="none")
-    assert "passed" not in result.stdout
+    result, report = shake(world, condition, *arguments, expect="inconclusive")
+    assert "nothing was tried" in result.stdout and "passed" not in result.stdout
     [gap] = [gap for gap in report["gaps"] if gap.startswith(f"{condition}: skipped")]
     return gap
 

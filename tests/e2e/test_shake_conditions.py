@@ -236,7 +236,8 @@ def test_user_blames_no_sound_use_of_chown(world):
     world.write("file", "")
     for program, flags in ("dynamic", []), ("static", ["-static"]):
         build("cc", *flags, world.write("chown.c", CHOWN), "-o", world.project / program)
-    result, _ = shake(world, "user", "--", "./dynamic", world.uid, expect="none")
+    result, _ = shake(world, "user", "--", "./dynamic", world.uid,
+                      expect="none" if world.uid == 0 else "inconclusive")
     assert ("user       passed" if world.uid == 0 else "only a real root") in result.stdout
     assert "static may have called chown" in skipped(world, "user", "--", "./static", world.uid)
 
@@ -263,7 +264,7 @@ def test_shake_warns_before_it_repeats_a_connection(world):
         result, _ = shake(world, "umask", *post, expect="none")
         lines = result.stderr.splitlines()
         assert "run 1," in lines[0] and address in lines[1] and "--network listed" in lines[2]
-        _, report = shake(world, "umask", "--network", "listed", *post, expect="inconclusive")
+        _, report = shake(world, "umask", "--network", "listed", *post, expect="none")
         assert [attempt["path"] for attempt in report["blocked"]] == [address]
         assert "--network private" in lines[2]
         contained, _ = shake(world, "umask", "--network", "private", *post, expect="none")
@@ -313,10 +314,8 @@ def test_a_private_network_cures_a_port_that_is_taken(world):
 
 
 def test_shake_says_when_it_tried_nothing(world):
-    result, _ = shake(world, "order", "--", "true", expect="none")
+    result, _ = shake(world, "order", "--", "true", expect="inconclusive")
     assert "nothing was tried" in result.stdout and "Nothing found" not in result.stdout
-    result, _ = shake(world, "order", "--strict", "--", "true", expect="inconclusive")
-    assert "nothing was tried" in result.stdout
 
 
 def test_a_coin_gets_no_culprit_from_these_conditions(world):
@@ -328,6 +327,9 @@ def test_a_coin_gets_no_culprit_from_these_conditions(world):
 @pytest.mark.parametrize("words, cause", [
     ("run --condition date=2001-01-01", "not a date"),
     ("run --condition date=soon", "+30d"),
+    ("run --condition hash=1", "--seed"),
+    ("run --condition path=absent", "not among your own tools"),
+    ("run --condition terminal=stdio", "stdin, stdout"),
     ("run --condition disk=slow", "slow"),
     ("run --condition listing=random", "shuffled"),
     ("run --condition umask=8", "octal"),

@@ -110,7 +110,7 @@ def test_names_the_variable_of_the_example_project(world):
 
 def test_a_command_that_fails_both_ways_shows_its_blocked_writes(world):
     world.write("state/log", "real\n")
-    result, report = why(world, "echo fake >> state/log; true", "--protect", "state",
+    result, report = why(world, "echo fake >> state/log; false", "--protect", "state",
                          expect="inconclusive")
     assert "fails both ways" in result.stdout
     assert result.stdout.count("append state/log") == 1
@@ -130,22 +130,34 @@ def test_in_place_makes_the_writes_real(world):
     assert (world.project / "count").read_text() == "\n" * report["runs"]
 
 
-def test_the_network_is_private_unless_the_command_line_says_otherwise(world):
-    world.policy('run.network = "host"')
+@pytest.mark.hosts("namespaces", "docker")
+@pytest.mark.parametrize("network", ["host", "listed"])
+def test_no_trial_reaches_a_service_unless_the_command_line_says_so(world, network):
     with socket.create_server(("127.0.0.1", 0), backlog=64) as server:
-        connect = f"bash -c ': < /dev/tcp/127.0.0.1/{server.getsockname()[1]}'"
-        result, _ = why(world, connect, expect="inconclusive")
-        assert "--network host" in result.stdout
-        why(world, connect, "--network", "host", expect="none")
+        server.setblocking(False)
+        address = "%s:%d" % server.getsockname()
+        listed = f'run.connect = ["{address}"]' if network == "listed" else ""
+        world.policy(f'strict = true\nrun.network = "{network}"\n{listed}')
+        connect = f": < /dev/tcp/{address.replace(':', '/')}"
+        result, _ = diagnose(world, "why", "--", "bash", "-c", connect, expect="inconclusive")
+        assert "--connect ADDRESS" in result.stdout
+        env = {"DATABASE": "real"}
+        result, report = diagnose(world, "why", "--", "bash", "-c",
+                                  f'test -z "$DATABASE" || {{ {connect}; false; }}', env=env,
+                                  expect="found")
+        assert replay(world, result, report["culprits"][0], env=env).returncode != 0
+        with pytest.raises(BlockingIOError):
+            server.accept()
+        for flags in ["--network", "host"], ["--network", "listed", "--connect", address]:
+            diagnose(world, "why", *flags, "--", "bash", "-c", connect, expect="none")
 
 
 @pytest.mark.hosts("docker")
-@pytest.mark.parametrize("given, missing", [(["--in-place"], "--network host"),
-                                            (["--network", "host"], "--in-place")])
-def test_a_host_that_cannot_contain_the_trials_refuses(world, given, missing):
-    result, report = world.report("why", *given, "--", "touch", "ran")
+def test_a_host_that_cannot_cut_the_trials_off_refuses(world):
+    result, report = world.report("why", "--in-place", "--no-watch", "--best-effort", "--", "touch",
+                                  "ran")
     assert result.returncode == 125
-    assert missing in result.stderr
+    assert "--network host" in result.stderr
     assert (report["runs"], report["culprits"]) == (0, [])
     assert not (world.project / "ran").exists()
 

@@ -62,7 +62,7 @@ def test_strict_mode_shows_what_breaks_the_test_outside_it(world):
     world.policy("strict = true\n")
     result = culprit(world, DEFAULT_BRANCH, gitconfig(world), status=1)
     assert world.sh(DEFAULT_BRANCH).returncode == 0
-    world.policy("paths." + re.search("without strict, that takes (.*)", result.stdout)[1])
+    world.policy("paths." + re.search("is not empty, that takes (.*)", result.stdout)[1])
     assert world.sh(DEFAULT_BRANCH).returncode == 0
 
 
@@ -86,7 +86,7 @@ def test_an_uncommitted_test_that_fails_is_not_blamed(world):
     world.write("tests/test_new.sh", "exit 1\n")
     world.write("notes", "")
     result, _ = why(world, "! test -e tests/test_new.sh || sh tests/test_new.sh", "inconclusive")
-    assert "No variable or file" in result.stdout
+    assert "no variable, file, test or condition is to blame" in result.stdout
 
 
 @both_backends

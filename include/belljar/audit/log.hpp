@@ -14,13 +14,14 @@ namespace belljar::audit {
 /// One thing that the library saw. Texts are empty where it could not tell, and last as long as the
 /// log does.
 struct Event {
-    enum class Kind { read, mention, copy, unobserved };
+    enum class Kind { read, mention, copy, unobserved, run };
 
     Kind kind = Kind::read;
-    std::string_view subject; ///< The variable's name, or why the program cannot be observed.
+    /// The variable's name, why the program cannot be observed, or what it ran.
+    std::string_view subject;
     std::string_view program;
     std::string_view test;
-    std::string_view file;
+    std::string_view file; ///< For `run`, the directories in which the subject was sought.
     std::uint32_t line = 0;
     std::uint32_t value = 0; ///< The fingerprint of what a read gave.
     bool by_script = false;  ///< A script's own text asked, not compiled code.

@@ -2,6 +2,7 @@
 
 #include "belljar/conditions/capture.hpp"
 #include "belljar/conditions/variation.hpp"
+#include "belljar/runners/runner.hpp"
 
 #include <memory>
 
@@ -20,6 +21,9 @@ public:
 
     /// After a failure: values of which a few may be enough to cause it, in the order to give them.
     virtual std::vector<std::string> suspects(const Captured& /*run*/) const { return {}; }
+
+    /// The tests that ran, in the order in which they began, if the condition steers them.
+    virtual std::vector<runners::TestResult> tests(const Captured& /*run*/) const { return {}; }
 };
 
 using Applied = Result<std::unique_ptr<Effect>>;
@@ -31,6 +35,8 @@ struct Survey {
     std::uint64_t seed; ///< That of the first; the others count up from it.
     /// Runs the user's command once, as a trial that counts.
     std::function<Result<Captured>(const sandbox::Request&, Output)> run;
+    bool red = false;      ///< The command does not always pass, so no run has to.
+    std::size_t tests = 0; ///< How many it has. Only for conditions that steer them.
 };
 
 /// One way in which CI differs from a laptop.
@@ -43,12 +49,13 @@ struct Condition {
     Applied (*apply)(sandbox::Request&, const Variation&);
     /// The tests, file or value, in words.
     std::string (*describe)(const Variation&);
-    Output output = Output::discard; ///< Whether the effect reads it.
-    bool momentary = false;          ///< In CI it is gone by the time of a retry.
+    bool steers = false;    ///< It has the runner follow a schedule, and reads its output.
+    bool momentary = false; ///< In CI it is gone by the time of a retry.
+    bool may_help = false;  ///< It is no hardship, so a red command may pass under it.
 };
 
-extern const Condition order, parallel, timezone, locale, date, listing, file_mask, user, defaults,
-    home, untracked, port, memory, disk, cpu, stall;
+extern const Condition order, parallel, hash, timezone, locale, date, listing, file_mask, user,
+    terminal, defaults, home, own_path, untracked, port, memory, disk, cpu, stall;
 
 /// Every condition, the slowest to try last.
 const std::vector<const Condition*>& catalogue();
@@ -58,6 +65,19 @@ Result<const Condition*> find(std::string_view name);
 /// The condition's settings, with their names. `order` gets each a second time without belljar's
 /// default variables, whose private directories can mask what one test leaves for another.
 Result<Variations> variations_of(const Condition& condition, const Survey& survey);
+
+/// Settings with the same root may be one fault: a test that waits for a length of time fails on a
+/// slow disk and on a busy core alike.
+std::string_view root_of(const Variation& setting);
+
+/// Whether `order` runs the tests that it is given in that order, whatever the seed.
+bool follows_lists(const sandbox::Request& request);
+
+/// The values of `terminal` that stand in for belljar's own standard streams.
+std::vector<std::string> inherited_streams();
+
+/// Whether `path` is in the system's directories or in the project.
+bool is_on_every_machine(std::string_view path, const sandbox::Request& request);
 
 /// Why a run says nothing about these programs, which a condition did not reach.
 std::string describe_unreached(const std::vector<std::string>& programs);

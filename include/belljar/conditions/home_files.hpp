@@ -24,6 +24,10 @@ public:
     /// Lists HOME breadth first, dot directories before others, up to about `most` entries.
     Listing list(std::size_t most) const;
 
+    /// What list() leaves out and is not the project: toolchains, caches, and the links to
+    /// directories at the top of HOME and of ~/.config.
+    std::vector<std::string> others() const;
+
     /// `path` with a ~ in place of HOME, if it is in there.
     std::string with_tilde(const std::string& path) const;
 
@@ -32,6 +36,7 @@ private:
     bool holds_excluded(const std::string& directory) const;
 
     std::string home_; ///< With no links in it; empty if there is none.
+    std::string project_;
     std::set<std::string, std::less<>> excluded_;
 };
 

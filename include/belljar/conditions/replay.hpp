@@ -1,7 +1,6 @@
 #pragma once
 
-#include "belljar/conditions/variation.hpp"
-#include "belljar/sandbox/run.hpp"
+#include "belljar/conditions/condition.hpp"
 
 namespace belljar::conditions {
 
@@ -13,6 +12,9 @@ public:
     void set_seed(std::uint64_t seed) { seed_ = seed; }
     bool empty() const { return settings_.empty(); }
 
+    /// Adds the conditions to `request`. Their effects must outlive its run.
+    Result<std::vector<std::unique_ptr<Effect>>> apply(sandbox::Request& request) const;
+
     /// sandbox::run under those conditions, if any, which it adds to `request`. One that did not
     /// take hold is a notice.
     Result<sandbox::Outcome> run(sandbox::Request& request) const;
@@ -21,9 +23,6 @@ private:
     std::vector<Variation> settings_;
     std::optional<std::uint64_t> seed_;
 };
-
-/// The options that make `belljar run` apply `setting`.
-std::vector<std::string> flags_for(const Variation& setting);
 
 std::vector<std::string> names();
 

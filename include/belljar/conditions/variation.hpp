@@ -20,6 +20,7 @@ struct Variations {
     std::vector<std::string> gaps; ///< What they leave untried.
     /// Values to narrow a failure to, if the run itself cannot tell; see Effect::suspects.
     std::vector<std::string> suspects;
+    std::string cure; ///< If not empty, it fits this command better than the condition's own.
 };
 
 } // namespace belljar::conditions

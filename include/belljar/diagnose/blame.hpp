@@ -3,7 +3,7 @@
 #include "belljar/diagnose/minimise.hpp"
 #include "belljar/diagnose/run_count.hpp"
 
-// The reasoning of `why`. It knows variables and files only as switches, which are all off in a
+// The reasoning behind every finding. It knows suspects only as switches, which are all off in a
 // clean run, and all on in the caller's.
 namespace belljar::diagnose {
 
@@ -19,7 +19,15 @@ struct Cause {
 };
 
 struct Blame {
-    enum class Kind { found, passes_both_ways, fails_both_ways, flaky, too_many, stopped };
+    enum class Kind {
+        found,
+        passes_both_ways,
+        fails_both_ways,
+        flaky,
+        too_many,
+        too_rare,
+        stopped
+    };
 
     Kind kind = Kind::stopped;
     /// Each flips the verdict by itself. If the search was stopped, they are not confirmed.
@@ -35,6 +43,9 @@ struct Blame {
 /// Every run that the search saves goes into confirmation, up to 20 in all for one switch among 128
 /// and 12 more for each further one. A single run that disagrees makes the command flaky, so chance
 /// must get all 20 right to have a given switch blamed.
+///
+/// Where a cause may act by chance, it is blamed only if 20 or more clean runs all pass, and if
+/// chance would put every failure on its side less than once in 10,000 times.
 Blame blame(const Search& search, FirstRuns first, const Question& fails);
 
 } // namespace belljar::diagnose

@@ -16,7 +16,8 @@ struct Search {
     Subset suspects;
     /// Suspects with a lower index are tried together first. 0 if none is likelier than another.
     std::size_t likely = 0;
-    std::size_t most = 8; ///< The largest set that is worth finding.
+    std::size_t most = 8;   ///< The largest set that is worth finding.
+    bool by_chance = false; ///< A cause may make the command fail in only some runs.
 };
 
 Subset indices(std::size_t count);

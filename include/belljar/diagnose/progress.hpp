@@ -10,6 +10,7 @@ public:
     explicit Progress(bool quiet);
 
     void begin(std::string trial);
+    /// With no result, the trial did not start, and nothing is left of it.
     void end(std::string_view result);
 
 private:

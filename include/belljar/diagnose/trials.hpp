@@ -1,27 +1,27 @@
 #pragma once
 
-#include "belljar/conditions/capture.hpp"
+#include "belljar/diagnose/evidence.hpp"
 #include "belljar/diagnose/progress.hpp"
-#include "belljar/diagnose/run_count.hpp"
 #include "belljar/report/report.hpp"
 #include "belljar/sandbox/investigation.hpp"
 #include "belljar/sys/interrupts.hpp"
 
-#include <set>
-
 namespace belljar::diagnose {
 
-/// What `why` and `shake` both get from the command line.
+/// What `why` and `shake` get from the command line.
 struct TrialSetup {
     sandbox::Request request;
     sandbox::Investigation investigation;
     std::optional<sys::Duration> budget;
     bool quiet = false;
     std::vector<std::string> replay_flags;
+    /// The values that the user gave to conditions.
+    std::map<std::string, std::vector<std::string>, std::less<>> values;
+    std::uint64_t seed = 1;
 };
 
-/// Runs the trials of one diagnosis, and keeps its report up to date.
-class Trials {
+/// Runs the trials of one diagnosis in sandboxes, and keeps its report up to date.
+class Trials : public Lab {
 public:
     /// `report` has its diagnosis part.
     Trials(TrialSetup setup, report::Report& report);
@@ -33,40 +33,51 @@ public:
     /// budget.
     const sandbox::Request& request() const { return setup_.request; }
 
-    /// One trial. An error means that it has no verdict: it did not start, or was cut short.
-    Result<conditions::Captured> run(sandbox::Request request, std::string_view label,
-                                     conditions::Output output = conditions::Output::discard,
-                                     const conditions::Launch& launch = sandbox::run);
-
-    void add_gap(const std::string& gap) { report_.add_gap(gap); }
+    std::optional<Observation> run(const Experiment& experiment) override {
+        return run(experiment, sandbox::run);
+    }
+    std::optional<Observation> run(const Experiment& experiment, const conditions::Launch& launch);
+    Result<conditions::Variations> vary(const conditions::Condition& condition, std::size_t count,
+                                        bool red, std::size_t tests) override;
+    bool follows_lists() const override { return follows_lists_; }
 
     /// Why no more trials may be run, if that is so.
     std::optional<std::string> stop_reason() const;
+    std::uint64_t count() const { return count_; }
 
-    const RunCount& count() const { return count_; }
+    /// Whether trials are kept from services that `belljar run` would reach.
+    bool was_cut_off() const;
 
-    /// The `belljar run` command, with these options added, that repeats a trial.
-    std::string replay(const std::vector<std::string>& flags = {}) const;
+    /// The `belljar run` command that repeats a trial.
+    std::string replay(const Experiment& experiment) const;
 
     /// Prints the result and the blocked writes before it, and settles the report.
-    /// An error if the command never started at all.
-    Result<> conclude(report::Conclusion conclusion, const std::vector<std::string>& lines);
+    /// An error if the command could not be started.
+    Result<> conclude(report::Conclusion conclusion, const std::vector<std::string>& lines,
+                      const Evidence& evidence);
 
 private:
     Result<> arm_cancellation();
-    void add_to_report(sandbox::Outcome outcome);
-    void record(const sandbox::Outcome& outcome);
+    Result<conditions::Captured> capture(sandbox::Request request, const std::string& label,
+                                         conditions::Output output,
+                                         const conditions::Launch& launch);
+    bool is_offence(const watch::Attempt& attempt) const;
+    void record(sandbox::Outcome outcome);
 
     TrialSetup setup_;
     report::Report& report_;
+    const sandbox::Request as_typed_;
     Progress progress_;
     sys::Interrupts interrupts_;
     sys::Fd budget_timer_;
     sys::Fd cancellation_;
 
-    RunCount count_;
+    bool follows_lists_ = false;
+    std::uint64_t count_ = 0;
     std::set<std::string> notices_;
     std::set<std::array<std::string, 4>> blocked_;
+    std::size_t first_blocked_ = 0;    ///< How many of the report's are the first trial's.
+    std::optional<std::string> error_; ///< Why even a trial with no condition cannot be made.
     std::optional<std::string> never_started_;
     std::optional<sys::Duration> derived_timeout_; ///< The timeout, where the policy has none.
     bool derived_timeout_hit_ = false;

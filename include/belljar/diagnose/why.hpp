@@ -4,8 +4,7 @@
 
 namespace belljar::diagnose {
 
-/// Finds the variables or files that decide whether the command passes, prints them, and fills the
-/// report.
+/// Finds what decides whether the command passes, prints it, and fills the report.
 Result<> why(TrialSetup setup, report::Report& report);
 
 } // namespace belljar::diagnose

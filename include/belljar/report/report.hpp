@@ -15,7 +15,7 @@ enum class ReadState {
 
 enum class TestStatus { passed, skipped, failed, ledger_write, timeout, error, cancelled };
 
-enum class CulpritKind { variable, file, condition };
+enum class CulpritKind { variable, file, condition, test, stream };
 
 /// What `why` or `shake` came to. The values are their exit statuses.
 enum class Conclusion { none = 0, found = 1, inconclusive = 2 };
@@ -51,7 +51,7 @@ struct WrittenPath {
     std::optional<std::string> test;
 };
 
-/// A personal file that was read, or an outside address that was reached.
+/// A personal file that was read or run, or an outside address that was reached.
 struct Dependency {
     std::string target;
     std::string program;
@@ -65,6 +65,7 @@ struct Audit {
     std::vector<WrittenPath> writes;
     std::vector<Dependency> files;
     std::vector<Dependency> connections;
+    std::vector<Dependency> programs; ///< From outside the system's directories and the project.
 };
 
 struct Test {
@@ -78,6 +79,8 @@ struct Culprit {
     std::string name;
     std::string detail;
     std::string replay;
+    std::vector<std::string> victims;   ///< The tests that it makes fail, where that is known.
+    std::vector<std::string> polluters; ///< The tests that do so by running before them.
 };
 
 struct Diagnosis {

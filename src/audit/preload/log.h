@@ -15,7 +15,7 @@ extern "C" {
 /// An entry's offset in the arena; 0 is none.
 typedef uint32_t log_id;
 
-enum log_type { LOG_TEXT, LOG_READ, LOG_MENTION, LOG_COPY, LOG_UNOBSERVED, LOG_PRIVATE };
+enum log_type { LOG_TEXT, LOG_READ, LOG_MENTION, LOG_COPY, LOG_UNOBSERVED, LOG_RUN, LOG_PRIVATE };
 enum { LOG_SLOTS = 1 << 20, LOG_ARENA = 28 << 20 };
 
 struct shared_log {
@@ -37,7 +37,8 @@ struct log_entry {
     uint32_t size;
 };
 
-/// The bytes of a LOG_READ, LOG_MENTION, LOG_COPY or LOG_UNOBSERVED. Each id is a text, or 0.
+/// The bytes of a LOG_READ, LOG_MENTION, LOG_COPY, LOG_UNOBSERVED or LOG_RUN. Each id is a text, or
+/// 0. In a LOG_RUN the subject is what was started, and `file` the directories it was sought in.
 struct log_event {
     log_id subject; ///< The variable that was read, or why the program cannot be observed.
     log_id program;

@@ -237,6 +237,9 @@ static bool admit(const char* file, const char* search) {
         found.obstacle = "its user or container cannot reach the audit's log";
         found.preload = false;
     }
+    if (found.name[0]) {
+        add_event(LOG_RUN, add_text(file), 0, &(struct place){.file = search});
+    }
     if (found.obstacle) {
         note_unobserved(found.name, found.obstacle);
     }

@@ -35,13 +35,6 @@ TEST(Catalogue, TooFewRunsForTheValuesIsAGap) {
     EXPECT_TRUE(file_mask.vary({request, 3, 7})->gaps.empty());
 }
 
-TEST(Replay, FlagsNameEachValueTheDefaultsAndTheSeed) {
-    EXPECT_THAT(flags_for({"order", {"a", "b"}, 3, true}),
-                ElementsAre("--condition", "order=a", "--condition", "order=b", "--condition",
-                            "defaults", "--seed", "3"));
-    EXPECT_THAT(flags_for({"cpu"}), ElementsAre("--condition", "cpu", "--seed", "0"));
-}
-
 TEST(Defaults, LeaveWhatCiHasAndWhatThePolicyGives) {
     const host::Caller caller{.environment = {{"PATH", "/bin"}, {"TZ", "JST-9"}}, .home = "/h"};
     sandbox::Request request{.caller = &caller};

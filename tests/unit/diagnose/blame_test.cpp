@@ -187,12 +187,12 @@ TEST(VariableSuspects, AreWhatTheCallerAndTheCleanEnvironmentDisagreeOn) {
         {"FIXED", {"2"}}, {"LANG", {"C"}}, {"PATH", {"/bin"}}, {"TZ", {"UTC"}}};
     policy::Policy policy{.set = {{"FIXED", "2", {policy::Layer::flag}}}};
 
-    VariableSuspects suspects(caller, clean, policy);
-    EXPECT_EQ(suspects.put_first({"A*", "PATH", "WITHHELD"}), 1);
-    EXPECT_EQ(suspects.flags(suspects.all()),
+    Changes suspects = variable_suspects(caller, clean, policy);
+    EXPECT_EQ(put_first(suspects, {"A*", "PATH", "WITHHELD"}), 1);
+    EXPECT_EQ(Experiment{suspects}.flags(),
               (std::vector<std::string>{"--pass", "WITHHELD", "--pass=-x", "--pass", "LANG",
                                         "--unset", "TZ", "--pass", "A*"}));
-    suspects.apply(policy, {0, 3});
+    ASSERT_TRUE((Experiment{{suspects[0], suspects[3]}}.apply(policy)));
     EXPECT_EQ(policy.pass.at(0).name, "WITHHELD");
     EXPECT_EQ(policy.unset.at(0).name, "TZ");
 }

@@ -11,8 +11,6 @@ namespace {
 
 using testing::ElementsAre;
 
-const sandbox::Request request;
-
 FileSuspects hundred_by_hundred(const std::set<std::string>& read) {
     FileSuspects::Paths paths;
     std::set<std::string> directories;
@@ -20,14 +18,14 @@ FileSuspects hundred_by_hundred(const std::set<std::string>& read) {
         paths.push_back(fmt::format("/h/{:02}/{:02}", number / 100, number % 100));
         directories.insert(paths.back().substr(0, 5));
     }
-    return {request, FileSuspects::Change::hide, paths, directories, read};
+    return {Change::Kind::hide, paths, directories, read};
 }
 
 TEST(FileSuspects, ADirectoryStandsInOnlyForAllItsFiles) {
     EXPECT_THAT(hundred_by_hundred({}).paths(indices(202)),
                 ElementsAre("/h/00", "/h/01", "/h/02/00", "/h/02/01"));
-    const FileSuspects lone(request, FileSuspects::Change::show, {"/h/d/*"}, {"/h/d"}, {});
-    EXPECT_THAT(lone.flags({0}), ElementsAre("--show", "/h/d/[*]"));
+    const FileSuspects lone(Change::Kind::show, {"/h/d/*"}, {"/h/d"}, {});
+    EXPECT_THAT(lone.experiment({0}).flags(), ElementsAre("--show", "/h/d/[*]"));
 }
 
 TEST(FileSuspects, ThoseThatWereReadComeFirst) {
