@@ -52,6 +52,8 @@ END
 
 install_once js from_npm jest@30.5.2 mocha@11.7.5 vitest@3.2.4 vite@6.4.1
 install_once bats from_npm bats@1.13.0
+install_once playwright from_npm @playwright/test@1.66.1
+install_once vitest-5 from_npm vitest@5.1.2 vite@8.4.6
 
 if command -v micromamba >/dev/null; then
     install_once actionlint from_conda actionlint=1.7.12
@@ -59,6 +61,8 @@ if command -v micromamba >/dev/null; then
     install_once cmake from_conda cmake=4.4.4
     install_once glibc-2.17 from_conda sysroot_linux-64=2.17
     install_once gtest-1.10 from_conda gtest=1.10.0
+    install_once nextest from_conda cargo-nextest=0.9.132
+    install_once node-24 from_conda nodejs=24
 else
     echo "$0: micromamba is not installed, so the tests that need conda-forge will skip" >&2
 fi
