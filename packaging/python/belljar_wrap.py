@@ -9,11 +9,11 @@ from __future__ import annotations
 import os
 import sys
 from pathlib import Path
-from typing import Callable, Generator, NoReturn
+from typing import Any, Callable, Generator, NoReturn
 
 import pytest
 
-Wrapper = Callable[..., Generator[None, None, None]]
+Wrapper = Callable[..., Generator[None, Any, None]]
 
 # What editors tell their pytest plugins through the environment.
 VS_CODE_VARIABLES = ("PYTHONPATH", "TEST_RUN_PIPE", "PROJECT_ROOT_PATH", "COVERAGE_ENABLED")
@@ -114,6 +114,7 @@ def start_again(policy: Path, arguments: list[str]) -> NoReturn:
 
 
 outermost: Callable[[Wrapper], Wrapper] = pytest.hookimpl(hookwrapper=True, tryfirst=True)
+come_upon: list[Path] = []
 
 
 @outermost
@@ -121,7 +122,33 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None
     """Comes before pytest captures output or imports a conftest.py."""
     named = [word.partition("::")[0] for word in early_config.known_args_namespace.file_or_dir]
     places = [Path.cwd(), *(Path(name) for name in named if os.path.exists(name))]
+    # pytest is about to import the conftest.py of these too.
+    places += [inner for place in places for inner in place.glob("test*/")]
+    root, settings = (getattr(early_config, name, None) for name in ("rootpath", "inipath"))
+    places += [root / path for path in ["", *early_config.getini("testpaths")] if root]
+    places += [settings.parent] if settings else []
     for policy in dict.fromkeys(map(find_policy, dict.fromkeys(places))):
         if policy and asks_for_wrapping(policy) and not is_inside():
             start_again(policy, [str(word) for word in early_config.invocation_params.args])
     yield
+
+
+@outermost
+def pytest_ignore_collect(collection_path: Path) -> Generator[None, Any, None]:
+    """A project that pytest comes upon by itself is left out, and the run is refused."""
+    outcome = yield
+    policy = collection_path / "belljar.toml"
+    if not outcome.get_result() and asks_for_wrapping(policy) and not is_inside():
+        outcome.force_result(True)
+        come_upon.append(policy)
+
+
+def pytest_collection_modifyitems() -> None:
+    if come_upon:
+        policy = come_upon.pop()
+        raise pytest.UsageError(f"belljar: {policy} sets run.wrap_pytest. Start pytest in "
+                                f"{policy.parent}, or give it that folder as an argument.")
+
+
+if getattr(pytest, "version_tuple", (0,)) < (7,):  # It knows no collection_path.
+    del pytest_ignore_collect

@@ -72,6 +72,19 @@ def test_so_is_one_that_starts_outside_the_project(world, python, ledger):
     check_caught(world.bare(python, "-m", "pytest", test, cwd=world.outside), ledger)
 
 
+@pytest.mark.parametrize("arguments", [["-c", "project/pytest.ini"], ["--rootdir", "project"]])
+def test_so_is_one_that_names_its_settings_from_above(world, python, ledger, arguments):
+    check_caught(world.bare(python, "-m", "pytest", *arguments, cwd=world.root), ledger)
+
+
+def test_one_that_comes_upon_the_project_is_refused(world, python, ledger):
+    world.write("conftest.py", f"open({str(ledger)!r}, 'w')")
+    result = world.bare(python, "-m", "pytest", cwd=world.root)
+    assert result.returncode == 4 and "Start pytest in" in result.stdout + result.stderr, result
+    assert ledger.read_text() == "real"
+    assert world.bare(python, "-m", "pytest", "--ignore=project", cwd=world.root).returncode == 5
+
+
 def test_arguments_and_exit_status_are_kept(world, python):
     odd = ["", "a 'b' $c", "--", "\udcff"]
     world.write("conftest.py", """
