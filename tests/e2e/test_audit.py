@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import signal
+import socket
 import tomllib
 
 import pytest
@@ -114,24 +115,32 @@ def test_each_read_has_a_state_and_unread_entries_are_listed(world):
     assert reads(report, "state") == {*states, ("M_UNSET", "unset")}
 
 
-@pytest.mark.hosts("namespaces")
-def test_inherit_shows_reads_behind_other_reads_on_a_private_network(world):
-    command = ["--", "sh", "-c", '[ -z "$M_GATE" ] || : "$M_BEHIND"; readlink /proc/self/ns/net']
+def test_inherit_shows_reads_behind_other_reads(world):
+    command = ["--", "sh", "-c", '[ -z "$M_GATE" ] || : "$M_BEHIND"']
     caller = canaries("GATE", "BEHIND")
-    outside, report = audit(world, *command, env=caller)
-    assert names(report) == {"GATE"}
+    assert names(audit(world, *command, env=caller)[1]) == {"GATE"}
     result, report = audit(world, "--inherit", *command, env=caller)
     assert reads(report, "state") == {("M_GATE", "withheld"), ("M_BEHIND", "withheld")}
-    assert result.stdout != outside.stdout and "canary" not in result.stderr
-    assert audit(world, "--inherit", "--network", "host", *command)[0].stdout == outside.stdout
+    assert "canary" not in result.stderr
+
+
+def test_inherit_reaches_no_service_unless_the_command_line_says_so(world):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        server.setblocking(False)
+        host, port = server.getsockname()
+        world.policy(f'strict = true\nrun.connect = ["{host}:{port}"]')
+        command = ["--", "bash", "-c", f": < /dev/tcp/{host}/{port}"]
+        audit(world, "--inherit", *command, status=123)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+        audit(world, "--inherit", "--connect", f"{host}:{port}", *command)
 
 
 @pytest.mark.hosts("docker")
 def test_a_host_without_namespaces_refuses_what_could_do_damage(world):
-    for flags, way_out in ([], "--in-place"), (["--in-place", "--inherit"], "--network host"):
-        result, report = world.report("audit", *flags, "--", "touch", "made")
-        assert result.returncode == 125 and way_out in result.stderr
-        assert report["reads"] == report["unobserved"] == report["writes"] == []
+    result, report = world.report("audit", "--", "touch", "made")
+    assert result.returncode == 125 and "--in-place" in result.stderr
+    assert report["reads"] == report["unobserved"] == report["writes"] == []
     assert not (world.project / "made").exists()
 
 

@@ -43,8 +43,8 @@ TEST(Defaults, LeaveWhatCiHasAndWhatThePolicyGives) {
         sandbox::Request copy = request;
         return defaults.apply(copy, {}).value()->suspects({});
     };
-    EXPECT_THAT(names(), ElementsAre("LANG", "LOGNAME", "TMPDIR", "USER", "XDG_RUNTIME_DIR",
-                                     "XDG_STATE_HOME"));
+    EXPECT_THAT(names(), ElementsAre("BELLJAR", "LANG", "LOGNAME", "TMPDIR", "USER",
+                                     "XDG_RUNTIME_DIR", "XDG_STATE_HOME"));
     request.options.backend = plan::Backend::landlock;
     EXPECT_THAT(names(), testing::Not(testing::Contains("XDG_STATE_HOME")));
 }
