@@ -86,7 +86,7 @@ Result<> choose_environment(Plan& plan, const Inputs& in) {
     }
     plan.environment = std::move(*environment);
     plan.keep_fds = jobserver_fds(plan.environment);
-    return {};
+    return check_services(in.policy, in.caller, plan.environment);
 }
 
 /// Refuses what only namespaces can give.

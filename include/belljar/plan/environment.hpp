@@ -42,6 +42,11 @@ struct Surroundings {
 Result<Variables> make_environment(const policy::Policy& policy, const host::Caller& caller,
                                    const Options& options, const Surroundings& surroundings);
 
+/// Fails if `connect` lists a service, and a variable that steers tests within it is withheld
+/// without the policy's saying so: they could fall back to a database that holds real data.
+Result<> check_services(const policy::Policy& policy, const host::Caller& caller,
+                        const Variables& variables);
+
 /// The descriptors of the pipe that make names in MAKEFLAGS, if the policy passes that.
 std::vector<int> jobserver_fds(const Variables& environment);
 /// The FIFO that make 4.4 and later name there instead; or empty.
