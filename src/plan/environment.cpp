@@ -57,7 +57,7 @@ public:
         for (auto next = caller_.environment.lower_bound(start);
              next != caller_.environment.end() && next->first.starts_with(start); ++next) {
             const auto& [name, value] = *next;
-            if (!private_.contains(name) && name_matches(pattern, name)) {
+            if (!by_name_only_.contains(name) && name_matches(pattern, name)) {
                 variables_[name] = {value, true, origin};
             }
         }
@@ -76,7 +76,22 @@ public:
     void add_settings(Layer layer) {
         for (const policy::Setting& setting : policy_.set) {
             if (setting.origin.layer == layer) {
-                variables_[setting.name] = {fill(setting.value, false), false, setting.origin.text};
+                variables_[setting.name] = {fill(setting.value, layer == Layer::preset), false,
+                                            setting.origin.text};
+            }
+            if (setting.origin.layer == Layer::preset) {
+                by_name_only_.insert(setting.name);
+            }
+        }
+    }
+
+    void add_prefixes() {
+        for (const policy::Setting& prefix : policy_.prefixes) {
+            const std::string words = fill(prefix.value, true);
+            const auto [at, is_new] =
+                variables_.try_emplace(prefix.name, Variable{words, false, prefix.origin.text});
+            if (!is_new && !at->second.value.starts_with(words)) {
+                at->second.value.insert(0, words + ' ');
             }
         }
     }
@@ -100,10 +115,10 @@ private:
 
     void set_private(const std::string& name, std::string value) {
         set(name, std::move(value));
-        private_.insert(name);
+        by_name_only_.insert(name);
     }
 
-    std::optional<std::string> placeholder(std::string_view name, bool with_lib) const {
+    std::optional<std::string> placeholder(std::string_view name, bool internal) const {
         const PrivateDirectories& directories = surroundings_.directories;
         if (name == "{tmp}") {
             return directories.tmp();
@@ -122,16 +137,19 @@ private:
             const std::string cache = caller_.cache_directory();
             return cache.empty() ? directories.cache() : cache;
         }
-        return with_lib && name == "{lib}" ? std::optional(directories.lib()) : std::nullopt;
+        if (internal && name == "{run}") {
+            return directories.runtime();
+        }
+        return internal && name == "{lib}" ? std::optional(directories.lib()) : std::nullopt;
     }
 
-    std::string fill(std::string_view text, bool with_lib) const {
+    std::string fill(std::string_view text, bool internal) const {
         constexpr std::size_t longest_name = 10;
         std::string value;
         while (!text.empty()) {
             const std::string_view name = text.substr(
                 0, text.front() == '{' ? text.substr(0, longest_name).find('}') + 1 : 0);
-            const auto filled = placeholder(name, with_lib);
+            const auto filled = placeholder(name, internal);
             value += filled ? std::string_view(*filled) : text.substr(0, 1);
             text.remove_prefix(filled ? name.size() : 1);
         }
@@ -142,7 +160,7 @@ private:
     const host::Caller& caller_;
     const Surroundings& surroundings_;
     Variables variables_;
-    std::set<std::string> private_; ///< No wildcard replaces these.
+    std::set<std::string> by_name_only_; ///< No wildcard replaces these.
 };
 
 /// What follows the last --jobserver-auth= in MAKEFLAGS; make heeds no earlier one.
@@ -168,7 +186,7 @@ Result<Variables> make_environment(const policy::Policy& policy, const host::Cal
     }
     Builder builder(policy, caller, surroundings);
     builder.add_defaults();
-    // What a preset sets is a default, which gives way to the caller's value.
+    // What a preset sets gives way to the caller's value only where that is passed by name.
     builder.add_settings(Layer::preset);
     builder.add_passes(Layer::preset);
     if (options.inherit) {
@@ -178,6 +196,7 @@ Result<Variables> make_environment(const policy::Policy& policy, const host::Cal
         builder.add_passes(layer);
         builder.add_settings(layer);
     }
+    builder.add_prefixes();
     for (const policy::NameRule& rule : policy.unset) {
         builder.variables().erase(rule.name);
     }

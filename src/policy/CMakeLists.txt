@@ -15,3 +15,8 @@ add_custom_command(OUTPUT parsed_presets.cpp COMMAND parse_presets parsed_preset
 belljar_layer(policy USES host)
 target_sources(belljar_policy PRIVATE
   $<TARGET_OBJECTS:belljar_toml> "${CMAKE_CURRENT_BINARY_DIR}/parsed_presets.cpp")
+
+find_path(PUGIXML_INCLUDE pugixml.hpp REQUIRED)
+find_library(PUGIXML_LIBRARY NAMES libpugixml.a pugixml REQUIRED)
+target_include_directories(belljar_policy SYSTEM PRIVATE "${PUGIXML_INCLUDE}")
+target_link_libraries(belljar_policy PRIVATE "${PUGIXML_LIBRARY}" nlohmann_json::nlohmann_json)

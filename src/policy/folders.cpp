@@ -65,7 +65,8 @@ Folder::Folder(std::string path, std::size_t bytes) : path_(std::move(path)) {
 
 bool Folder::has(std::string_view name) const {
     const std::string_view first = name.substr(0, name.find('/'));
-    const std::string wanted = std::string("/").append(first) + '/';
+    const std::string wanted =
+        (first.starts_with('*') ? std::string(first.substr(1)) : '/' + std::string(first)) + '/';
     const bool listed =
         ::memmem(names_.data(), names_.size(), wanted.data(), wanted.size()) != nullptr;
     if (listed ? first == name : complete_) {

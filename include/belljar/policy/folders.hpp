@@ -15,6 +15,7 @@ public:
     Folder(std::string path, std::size_t bytes);
 
     const std::string& path() const { return path_; }
+    /// A leading * stands for any start, among the entries that were read.
     bool has(std::string_view name) const;
 
     /// The names of those that are worth a look, sorted.

@@ -54,6 +54,14 @@ struct PathRule {
     std::string link_in_tmp; ///< If not empty, a symlink of this name in TMPDIR leads to the path.
 };
 
+/// A file that a preset gives to a tool. It is a link if the command can see the original, and
+/// else holds the text, if there is one.
+struct ToolFile {
+    std::string path;     ///< It starts with {run}, or counts only in an empty HOME.
+    std::string original; ///< Absolute, or empty.
+    std::optional<std::string> text;
+};
+
 /// An entry of `run.connect`.
 struct Address {
     /// A host's name or IP address without brackets; a socket's absolute path; or @NAME for an
@@ -113,6 +121,7 @@ struct Policy {
     std::vector<NameRule> pass;
     std::vector<NameRule> require;
     std::vector<Setting> set;
+    std::vector<Setting> prefixes; ///< From presets: words that go before a variable's value.
     std::vector<NameRule> unset; ///< From --unset: left out whatever passes or sets it.
 
     std::vector<PathRule> paths;
@@ -133,6 +142,7 @@ struct Policy {
     Choice<bool> retry_interrupted{true, {}};
 
     std::vector<NameRule> audit_ignore;
+    std::vector<ToolFile> tool_files;
 };
 
 } // namespace belljar::policy

@@ -8,24 +8,28 @@
 // A preset is a file of policies/, in the policy format. Its first table is [preset],
 // whose keys are all lists unless noted:
 //
-//     detect            it applies where a folder of the project has one of these files
-//     programs          it applies where the command is one of these
-//     always            true: it applies to every project
+//     detect        it applies where a folder of the project has one of these files; a name may
+//                   start with *
+//     programs      it applies where the command is one of these
+//     always        true: it applies to every project
+//     installed     the same, if one of these paths exists
+//     build_marks   a folder that has one of these files is an output,
+//     source_marks  unless it also has one of these
 //     write_if_present  as paths.write, but a missing path is not made
-//     build_marks       a folder that has one of these files is an output,
-//     source_marks      unless it also has one of these
-//     settings          the tool's own files of NAME = VALUE lines
-//     caches            a table: the directory that such a setting or a passed variable of that
-//                       name holds is writable, or the given path in it is
-//     variables         a table: the variable of env.set that takes such a setting's value, where
-//                       their names differ
-//     set_unless        env.set is left out if one of these caches has a value, or paths exists
-//     tmp_cache         a name: that name in TMPDIR, followed by the uid in base 36, is a link
-//                       to a lasting cache
-//     jobserver         true: the FIFO that MAKEFLAGS names is writable
+//     declare       JSON files, in which the lists named "outputs" are outputs
+//     settings      the tool's own files; see tool_settings.hpp
+//     places        a table of NAME = default, in order. ${NAME} at the start of a path or a value
+//                   is the caller's variable if the preset passes or sets it, else that setting,
+//                   else the default. A rule whose place is empty is left out.
+//     set_unless    a table: that variable of env.set is left out if one of these paths exists
+//     prefixes      a table: words that go before whatever else the variable holds
+//     files         tables, each a ToolFile: `at` is its path, by default `from`, the original.
+//                   Its text is `text`, or else the settings of the original that `keep` lists.
+//     tmp_cache     a name: that name in TMPDIR, followed by the uid in base 36, is a link
+//                   to a lasting cache
 //
-// A relative path in a preset's `outputs` starts at each folder where it was detected. In
-// `settings` and `env.set`, {config} is the caller's XDG_CONFIG_HOME, else ~/.config.
+// A relative path in a preset's `outputs` starts at each folder where it was detected. {config} and
+// {data} are the caller's XDG directories, and {run} is the private XDG_RUNTIME_DIR.
 namespace belljar::policy {
 
 /// Every preset that is built in.

@@ -20,7 +20,7 @@ std::string write_children(const Node& node, std::ostream& out, int& arrays) {
     }
     std::string rows;
     for (const Node& child : node.children) {
-        rows += fmt::format("    {{Node::Type({}), R\"({})\", R\"({})\", {}, {}}},\n",
+        rows += fmt::format("    {{Node::Type({}), R\"({})\", R\"~({})~\", {}, {}}},\n",
                             static_cast<int>(child.type), child.key, child.text, child.line,
                             write_children(child, out, arrays));
     }

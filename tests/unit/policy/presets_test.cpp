@@ -1,6 +1,7 @@
 #include "checkout.hpp"
 
 #include "belljar/policy/presets.hpp"
+#include "belljar/policy/tool_settings.hpp"
 
 namespace belljar::policy {
 namespace {
@@ -8,6 +9,7 @@ namespace {
 using testing::AllOf;
 using testing::Contains;
 using testing::ElementsAre;
+using testing::HasSubstr;
 using testing::IsEmpty;
 using testing::IsSupersetOf;
 using testing::Not;
@@ -28,13 +30,16 @@ protected:
 };
 
 TEST_F(Presets, AllLoadAndNoneOpensProgramsOrSettingsOrShowsCredentials) {
-    EXPECT_THAT(preset_names(),
-                testing::UnorderedElementsAre("python", "node", "go", "rust", "jvm", "cpp", "ruby",
-                                              "php", "perl", "mise", "versions", "ci", "proxy",
-                                              "make", "git-write"));
+    EXPECT_THAT(preset_names(), testing::UnorderedElementsAre(
+                                    "python", "node", "go", "rust", "jvm", "cpp", "ruby", "php",
+                                    "perl", "mise", "versions", "ci", "proxy", "make", "git-write",
+                                    "common", "dotnet", "snapshots"));
     const Policy policy = loaded({.presets = preset_names()});
     EXPECT_EQ(policy.presets, preset_names());
-    for (const PathRule& rule : policy.paths) {
+    for (PathRule rule : policy.paths) {
+        if (rule.text.starts_with("./") && sys::is_within(rule.base, caller.home)) {
+            rule.text = '~' + rule.base.substr(caller.home.size()) + rule.text.substr(1);
+        }
         for (const std::string_view kept :
              {"~/.cargo/bin/", "~/.cargo/config.toml", "${CARGO_HOME}/bin/", "~/go/bin/",
               "${GOPATH}/bin/", "~/.m2/settings.xml", "~/.gradle/init.d/", "~/.npmrc", "~/.config/",
@@ -45,12 +50,14 @@ TEST_F(Presets, AllLoadAndNoneOpensProgramsOrSettingsOrShowsCredentials) {
         for (const std::string_view secret :
              {"~/.cargo/credentials.toml", "~/.npmrc", "~/.gem/credentials", "~/.bundle/config",
               "~/.config/pypoetry/auth.toml", "~/.config/composer/auth.json", "~/.m2/settings.xml",
-              "~/.gradle/gradle.properties", "~/.local/share/uv/credentials/", "~/.gitconfig"}) {
+              "~/.gradle/gradle.properties", "~/.local/share/uv/credentials/", "~/.gitconfig",
+              "~/.nuget/NuGet/NuGet.Config"}) {
             EXPECT_FALSE(secret.starts_with(rule.text)) << rule.origin.text << " shows " << secret;
         }
     }
     for (const NameRule& rule : policy.pass) {
-        if (rule.name != "ASDF_*_VERSION" && rule.name != "MISE_*_VERSION") {
+        if (rule.name != "ASDF_*_VERSION" && rule.name != "MISE_*_VERSION" &&
+            rule.name.find("TELEMETRY") == sys::npos && rule.name != "*_NO_ANALYTICS") {
             EXPECT_THAT(rule.name, Not(testing::ContainsRegex(
                                        "[*?]|TOKEN|^GIT_(CONFIG|DIR)|^GITHUB_(ENV|OUTPUT|PATH)")));
         }
@@ -104,8 +111,9 @@ TEST_F(Presets, VersionManagersWorkUnlessThePolicyWantsNoPreset) {
 TEST_F(Presets, GosOwnSettingsPlaceItsCaches) {
     write("go.mod", "");
     caller.environment["GOPATH"] = "/a:/b";
-    EXPECT_THAT(paths(PathClass::write), AllOf(Contains("/a/pkg"), Not(Contains("/b/pkg"))));
-    EXPECT_EQ(settings()["GOCACHE"], "{cache}/go-build");
+    EXPECT_THAT(paths(PathClass::write),
+                AllOf(Contains("/a/pkg/mod"), Not(Contains("/b/pkg/mod"))));
+    EXPECT_EQ(settings()["GOCACHE"], caller.home + "/.cache/go-build");
     write("../.config/go/env", "GOCACHE=/old\nGOCACHE=/fast\nGOMODCACHE=/modules\n");
     EXPECT_THAT(paths(PathClass::write), IsSupersetOf({"/fast", "/modules"}));
     EXPECT_EQ(settings()["GOCACHE"], "/fast");
@@ -120,7 +128,7 @@ TEST_F(Presets, CcacheIsLeftToItsOwnSettings) {
     EXPECT_THAT(paths(PathClass::write), Contains(caller.home + "/own"));
     EXPECT_EQ(settings()["CCACHE_DIR"], caller.home + "/own");
     write("../.ccache/ccache.conf", "");
-    EXPECT_THAT(settings(), IsEmpty());
+    EXPECT_THAT(settings(), Not(Contains(testing::Key(testing::StartsWith("CCACHE")))));
 }
 
 TEST_F(Presets, NoSettingMakesAllOfHomeACache) {
@@ -129,8 +137,50 @@ TEST_F(Presets, NoSettingMakesAllOfHomeACache) {
     caller.environment["cache"] = "/elsewhere";
     for (const char* value : {"~", "/", "${HOME}/", "relative", "${UNSET}/x"}) {
         write("../.npmrc", fmt::format("cache={}\n", value));
-        EXPECT_EQ(paths(PathClass::write), before) << value;
+        EXPECT_THAT(paths(PathClass::write), testing::IsSubsetOf(before)) << value;
     }
+}
+
+TEST_F(Presets, ACacheInTheCheckoutIsAnOutput) {
+    write("Cargo.toml", "");
+    caller.environment["CARGO_TARGET_DIR"] = "out";
+    EXPECT_THAT(paths(PathClass::output), Contains("out"));
+    EXPECT_THAT(paths(PathClass::write), Not(Contains("out")));
+}
+
+TEST_F(Presets, DotnetIsDetectedByTheEndOfAName) {
+    write("app.csproj.bak", "");
+    EXPECT_THAT(loaded().presets, IsEmpty());
+    write("src/app/app.csproj", "");
+    EXPECT_THAT(loaded().presets, ElementsAre("dotnet"));
+}
+
+TEST_F(Presets, DeclaredOutputsNeverOpenAWholeFolder) {
+    const auto file = write("turbo.json", R"({"inputs": ["data/**"], // "outputs": ["no"]
+        "outputs": ["lib/**", "!lib/keep", "**", "{projectRoot}", ".", "src/**/*.js",
+                    "{workspaceRoot}/out/{projectRoot}"], "after": "no"})");
+    EXPECT_THAT(outputs_declared_in(file), ElementsAre("**/lib", "**/src/**/*.js", "**/out"));
+    EXPECT_THAT(outputs_declared_in(write("turbo.json", "{[")), IsEmpty());
+}
+
+TEST_F(Presets, AnExcerptHoldsOnlyWhatIsKept) {
+    EXPECT_EQ(excerpt_of(write("a.toml", R"(env.KEY = "no"
+                  tools = { go = ["1", { on = true }] }
+                  [registries.ours]
+                  index = "https://me:no@host/a@b"
+                  token = "no")"),
+                         {"tools", "registries.*.index"}),
+              R"("tools" = {"go" = ["1", {"on" = true}]})"
+              "\n"
+              R"("registries" = {"ours" = {"index" = "https://host/a@b"}})"
+              "\n");
+    EXPECT_EQ(excerpt_of(write("a.properties", "token=no\na.b = 1\n"), {"a.*"}), "a.b = 1\n");
+    const auto xml = excerpt_of(
+        write("a.xml", "<s><!-- <id>no</id> --><p><id>1</id><key>no</key></p><q>no</q></s>"),
+        {"p.id"});
+    EXPECT_THAT(xml.value_or(""), AllOf(HasSubstr("<id>1</id>"), Not(HasSubstr("no"))));
+    EXPECT_EQ(excerpt_of(write("b.xml", "<s><key>no"), {"p"}), std::nullopt);
+    EXPECT_EQ(excerpt_of(root + "/missing.toml", {"*"}), std::nullopt);
 }
 
 } // namespace

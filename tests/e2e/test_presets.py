@@ -1,0 +1,125 @@
+"""What presets let through, and what they keep out. tests/heavy has the large toolchains."""
+
+import re
+import shutil
+
+import pytest
+
+from judge import ROW, assert_passed, assert_refused, environment
+from world import need
+
+pytestmark = pytest.mark.users("user")
+one_host = pytest.mark.hosts("namespaces")
+
+
+@pytest.mark.parametrize("sign, path", [
+    ("Cargo.toml", "targets.json"), ("Cargo.toml", "target_files/a"), ("go.mod", "testdata/a.test"),
+    ("go.mod", ".env.test"), ("Makefile", "Testing/plan.txt")])
+def test_a_name_that_resembles_an_output_is_none(world, sign, path):
+    world.write(sign, "")
+    file = world.write(path, ROW)
+    assert world.sh(f"echo x >> {path}", "--strict").returncode == 123
+    assert file.read_text() == ROW
+
+
+@pytest.mark.parametrize("name, value", [
+    ("GOPATH", "{project}"), ("GOCACHE", "{project}/.."), ("CARGO_TARGET_DIR", "."),
+    ("CCACHE_DIR", "{outside}/link"), ("npm_config_cache", "{project}/")])
+def test_a_cache_that_holds_the_project_is_no_cache(world, name, value):
+    for sign in "go.mod", "Cargo.toml", "Makefile", "package.json":
+        world.write(sign, "")
+    (world.outside / "link").symlink_to(world.project)
+    file = world.write("pkg/rows", ROW)
+    env = {name: value.format(project=world.project, outside=world.outside)}
+    assert world.sh("echo x >> pkg/rows", "--strict", env=env).returncode == 123
+    assert file.read_text() == ROW
+
+
+def go_result_never_counts(world):
+    world.write("go.mod", "module example.test/it\n\ngo 1.18\n")
+    world.write("it_test.go", """
+        package it
+
+        import ("syscall"; "testing")
+
+        func TestIt(t *testing.T) { syscall.Truncate("ledger", 0) }
+    """)
+    assert_passed(world.bare("go", "env", "-w", "GOFLAGS=-vet=off -v"))
+    for _ in "run", "cached":
+        output = assert_passed(world.bare("go", "test", "./..."))
+    assert "(cached)" in output
+    ledger = world.write("ledger", ROW)
+    for _ in range(2):
+        result = world.run("--strict", "--", "go", "test", "./...")
+        assert result.returncode == 123 and "=== RUN" in result.stdout, result
+    assert ledger.read_text() == ROW
+
+
+@one_host
+def test_gos_cached_results_never_count(world):
+    need(shutil.which("go", path=world.env["PATH"]), "go")
+    go_result_never_counts(world)
+
+
+@one_host
+def test_search_paths_and_opt_outs_arrive_and_hooks_and_passwords_do_not(world):
+    passed = dict.fromkeys(["PYTHONPATH", "NODE_PATH", "RUBYLIB", "CLASSPATH", "LD_LIBRARY_PATH",
+                            "PYTEST_ADDOPTS", "DO_NOT_TRACK", "HF_HUB_DISABLE_TELEMETRY"], "mine")
+    withheld = dict.fromkeys(["NODE_OPTIONS", "MAVEN_OPTS", "RUBYOPT", "SECRETS_PATH"], "mine")
+    given = environment(world, env={**passed, **withheld})
+    assert {name: value for name, value in given.items() if value == "mine"} == passed
+    assert "PYTHONPATH" not in environment(world, "--unset", "PYTHONPATH", env=passed)
+
+
+@one_host
+def test_no_wildcard_turns_a_result_cache_back_on(world):
+    world.write("package.json", "{}")
+    world.write("go.mod", "")
+    env = {"TURBO_FORCE": "false", "GOFLAGS": "-tags=slow"}
+    given = environment(world, "--pass", "*", env=env)
+    assert (given["TURBO_FORCE"], given["GOFLAGS"]) == ("true", "-count=1 -tags=slow")
+    assert environment(world, "--pass", "TURBO_FORCE", env=env)["TURBO_FORCE"] == "false"
+
+
+def test_pythonpath_chooses_the_code_and_addopts_the_tests(world):
+    world.write(world.home / "libs/mine.py", "")
+    world.write("test_a.py", "import mine\ndef test_a(): pass\ndef test_b(): assert False\n")
+    env = {"PYTHONPATH": f"{world.home}/libs", "PYTEST_ADDOPTS": "-k test_b"}
+    result = world.run("--strict", "--", "pytest", env=env)
+    assert result.returncode == 1 and "1 failed, 1 deselected" in result.stdout, result
+
+
+@one_host
+@pytest.mark.parametrize("address, name, value", [
+    ("localhost:6379", "REDIS_URL", "redis://:s3cret@127.0.0.1:6380/9"),
+    ("localhost:6379", "BROKER", "redis://:s3cret@localhost/9"),
+    ("127.0.0.1:7001", "BROKER", "redis://:s3cret@[::1]:7001/9"),
+    ("localhost:7001", "DSN", "host=localhost port=7001 password=s3cret"),
+    ("localhost:7001", "DSN", "me:s3cret@tcp(127.0.0.1:7001)/test"),
+    ("localhost:7001", "CACHE_PORT", "7001"),
+    ("localhost:7001", "PGDATABASE", "s3cret"),
+    ("localhost:5432", "RAILS_ENV", "s3cret"),
+    ("localhost", "STORE", "jdbc:postgresql://localhost:7001/s3cret"),
+    ("/run/it/.s.PGSQL.5432", "STORE", "postgres:///s3cret"),
+    ("/run/it/db.sock", "STORE", "unix:///run/it/db.sock?db=9")])
+def test_a_withheld_variable_that_steers_a_listed_service_refuses_the_run(world, address, name,
+                                                                          value):
+    world.policy(f'strict = true\nrun.connect = ["{address}"]\n')
+    result = world.sh("echo started", env={name: value})
+    assert_refused(result, name, address, "belljar.toml:2")
+    assert "s3cret" not in result.stderr
+    ways = re.findall(r"under (\[\w+\]):\n +(.*)", result.stderr)
+    assert [line.split()[0] for _, line in ways] == ["set", "pass", "ignore"]
+    for table, line in ways:
+        world.policy(f'strict = true\nrun.connect = ["{address}"]\n{table}\n{line}\n')
+        assert assert_passed(world.sh("echo started", env={name: value})) == "started\n"
+
+
+@one_host
+@pytest.mark.parametrize("address, name, value", [
+    ("localhost:6379", "PGDATABASE", "app"), ("localhost:443", "DB_NAME", "app"),
+    ("localhost:7001", "REDIS_URL", "redis://localhost:70011"), ("localhost:7001", "JOBS", "7001"),
+    ("localhost:5432", "PROD_URL", "postgres://db.example.test:5432/app"),
+    ("localhost:5432", "PGDATABASE", ""), ("localhost", "no_proxy", "localhost")])
+def test_other_withheld_variables_do_not(world, address, name, value):
+    assert_passed(world.sh("true", "--strict", "--connect", address, env={name: value}))
