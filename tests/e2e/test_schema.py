@@ -40,9 +40,10 @@ def test_it_is_a_schema_that_the_presets_fit():
     jsonschema.Draft7Validator.check_schema(SCHEMA)
     presets = sorted((SOURCE / "policies").glob("*.toml"))
     assert [preset.stem for preset in presets] == PARTS["preset"]["enum"]
-    # The first paragraph is the table [preset], which no other policy may have.
-    rules = {preset.name: preset.read_text().split("\n\n", 1)[1] for preset in presets}
-    assert [name for name, text in rules.items() if not is_valid(text)] == []
+    for preset in presets:
+        rules = tomllib.loads(preset.read_text())
+        del rules["preset"]  # No other policy may have this table.
+        jsonschema.Draft7Validator(SCHEMA).validate(rules)
 
 
 def test_keys_and_words_are_the_loaders(world):

@@ -122,7 +122,7 @@ struct Policy {
     std::vector<NameRule> require;
     std::vector<Setting> set;
     std::vector<Setting> prefixes; ///< From presets: words that go before a variable's value.
-    std::vector<NameRule> unset; ///< From --unset: left out whatever passes or sets it.
+    std::vector<NameRule> unset;   ///< From --unset: left out whatever passes or sets it.
 
     std::vector<PathRule> paths;
     Choice<Home> home;
