@@ -190,7 +190,9 @@ void OrderSearch::confirm_victims(const Tests& polluters, const Tests& victims,
         const Tests group = undisturbed ? victims : Tests{victim};
         const Blame blame = evidence_.blame(
             one_suspect(only(group, like), only(followed_by(polluters, group), like), victim));
-        causes_[victim].push_back(polluters);
+        if (!blame.causes.empty()) {
+            causes_[victim].push_back(polluters);
+        }
         record(blame, {.cause = as_changes(polluters),
                        .with = only(pair, like),
                        .without = only({victim}, like),
@@ -253,7 +255,7 @@ void OrderSearch::explore(const std::vector<conditions::Variation>& settings, st
     // neighbours. The known polluters go last, where they mask nothing.
     std::mt19937_64 random(settings.back().seed);
     Tests tests = ran(in_natural_order());
-    const bool worthwhile = !tests.empty() && (evidence_.lab().follows_lists() || !causes_.empty());
+    const bool worthwhile = !tests.empty() && (evidence_.lab().follows_lists() || !polluters_.empty());
     for (std::size_t next = 0, quiet = 0; worthwhile && quiet < 2 * runs && !evidence_.stopped();) {
         for (; next < polluters_.size(); ++next) {
             find_victims(std::string(polluters_[next]), runs_for_victims * runs);

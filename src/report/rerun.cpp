@@ -43,10 +43,20 @@ std::string with_references(std::string_view text, const host::Caller& caller) {
                        with_references(text.substr(start + longest->second.size()), caller));
 }
 
-std::string word_without_values(const std::string& word, const host::Caller& caller) {
+/// A shell's script, a condition, and the value of an option such as `-o addopts=-q` may only look
+/// like one.
+bool is_assignment(std::string_view before, std::string_view name) {
+    const bool is_script = before.starts_with('-') && before.ends_with('c') && before.size() <= 4;
+    const bool is_setting = before.starts_with('-') && before != "--set" && before != "--" &&
+                            std::ranges::none_of(name, [](char c) { return c >= 'A' && c <= 'Z'; });
+    return is_variable_name(name) && !is_script && !is_setting;
+}
+
+std::string word_without_values(std::string_view before, const std::string& word,
+                                const host::Caller& caller) {
     const std::size_t equals = word.find('=');
     const std::string name = word.substr(0, equals);
-    if (equals == sys::npos || !is_variable_name(name)) {
+    if (equals == sys::npos || !is_assignment(before, name)) {
         return word.empty() ? sys::shell_quote(word) : with_references(word, caller);
     }
     const std::string value = word.substr(equals + 1);
@@ -65,14 +75,10 @@ std::string word_without_values(const std::string& word, const host::Caller& cal
 
 std::string without_values(const std::vector<std::string>& words, const host::Caller& caller) {
     std::vector<std::string> quoted;
-    for (std::size_t index = 0; index < words.size(); ++index) {
-        const std::string& word = words[index];
-        const std::string_view before = index == 0 ? "" : words[index - 1].c_str();
-        // A script, a filter or a condition may look like an assignment.
-        const bool assigns =
-            before == "--set" || !before.starts_with('-') || before == "--" || before == "-i";
-        quoted.push_back(assigns || word.empty() ? word_without_values(word, caller)
-                                                 : with_references(word, caller));
+    std::string_view before;
+    for (const std::string& word : words) {
+        quoted.push_back(word_without_values(before, word, caller));
+        before = word;
     }
     return sys::join(quoted, " ");
 }
