@@ -124,7 +124,7 @@ Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings) 
     }
     hooks.conclude(reads->outcome);
     for (const watch::Attempt& attempt : reads->outcome.blocked) {
-        if (!attempt.ledger) {
+        if (!attempt.connection && !attempt.shadowed) {
             writes.add_blocked(attempt);
         }
     }

@@ -1,13 +1,10 @@
 #include "belljar/audit/audit.hpp"
-#include "belljar/host/disk.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
 
 namespace belljar::audit {
 namespace {
-
-constexpr std::size_t most_paths = 50;
 
 void add_variables(const Reads& reads, policy::Draft& draft) {
     for (const std::string& name : reads.leaks) {
@@ -16,27 +13,6 @@ void add_variables(const Reads& reads, policy::Draft& draft) {
             {name, fmt::format("would leak in: read by {}{}",
                                read->location.value_or(read->program), in_test(read->test))});
         draft.audit_ignore.push_back({name});
-    }
-}
-
-void add_paths(const AuditResult& findings, const sandbox::Request& request, policy::Draft& draft) {
-    // What was there before is likelier to be a record than what the run made.
-    std::vector<WrittenFile> files = findings.files;
-    std::ranges::stable_sort(files, {}, &WrittenFile::made);
-    for (const WrittenFile& file : files) {
-        // A file that was there before and that a test adds to is a ledger, as near as can be told.
-        const bool exists = host::real_disk().resolve(file.path).type == host::FileType::regular;
-        const bool ledger = exists && file.appended && !file.made;
-        draft.protect.push_back({policy::escape_glob(policy_path(file.path, request)),
-                                 (file.appended ? "appended to" : "written") + in_test(file.test),
-                                 ledger});
-    }
-    std::ranges::stable_sort(draft.protect, std::greater(), &policy::DraftEntry::active);
-    if (draft.protect.size() > most_paths) {
-        draft.notes.push_back(
-            fmt::format("{} more paths were written; `belljar audit` reports all.",
-                        draft.protect.size() - most_paths));
-        draft.protect.resize(most_paths);
     }
 }
 
@@ -60,7 +36,6 @@ policy::Draft draft_policy(const AuditResult& findings, const sandbox::Request& 
         }
     }
     add_variables(findings.reads, draft);
-    add_paths(findings, request, draft);
     return draft;
 }
 

@@ -46,7 +46,7 @@ most_general(std::vector<std::pair<ScratchGlob, std::string>> with_examples) {
     std::vector<ScratchGlob> globs;
     plan::PatternSet covered;
     for (auto& [glob, example] : with_examples) {
-        if (!covered.covering(example)) {
+        if (!covered.covers(example)) {
             covered.add(glob.directory, glob.name, globs.size());
             globs.push_back(std::move(glob));
         }

@@ -3,15 +3,11 @@
 #include "belljar/audit/dependencies.hpp"
 #include "belljar/audit/scratch_globs.hpp"
 #include "belljar/conditions/capture.hpp"
-#include "belljar/plan/patterns.hpp"
-#include "belljar/plan/rules.hpp"
+#include "belljar/plan/layout.hpp"
 #include "belljar/runners/runner.hpp"
-#include "belljar/sandbox/scratch.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
-
-#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -39,88 +35,30 @@ std::vector<std::string> ignored_dotenv_files(const sandbox::Request& request) {
     return files;
 }
 
-/// What the command may write under the policy as it is, such as the presets' outputs.
-plan::PatternSet granted_paths(const sandbox::Request& request) {
-    plan::PatternSet granted;
-    for (const plan::Rule& rule :
-         plan::expand_rules(request.policy, *request.caller, host::real_disk()).rules) {
-        if (rule.kind == policy::PathClass::output || rule.kind == policy::PathClass::write) {
-            granted.add(rule.file.path, rule.glob, 0);
-        }
-    }
-    return granted;
-}
-
-/// What one run made in the project, beyond what is granted.
+/// What one run made in the project that no rule allows.
 struct Traces {
     std::vector<NewFile> scratch; ///< It removed them again.
     std::vector<NewFile> left;
+    NewFiles all{""};
 };
 
-/// Runs the command so that it can make new files, and clears them away afterwards.
-class Drafter {
-public:
-    explicit Drafter(const sandbox::Request& request)
-        : project_(request.policy.project), granted_(granted_paths(request)) {}
-
-    /// Calls `launch` with the changed request, and returns its result.
-    template <class Launch> auto run(sandbox::Request request, Traces& traces, Launch launch) {
-        NewFiles made(project_);
-        request.options.drafting = true;
-        request.observers.write = [&](const std::string& path, std::string_view, const auto& test) {
-            made.add(path, test);
-        };
-        auto result = launch(std::move(request));
-        ++runs_;
-        traces = {};
-        for (const NewFile& file : made.all()) {
-            struct stat status {};
-            const bool left = ::lstat(file.path.c_str(), &status) == 0;
-            if (!granted_.covering(file.path)) {
-                (left ? traces.left : traces.scratch).push_back(file);
-            }
-            // A build directory that was there before keeps its new files, which belong with the
-            // rest.
-            if (left && !granted_.covering(sys::parent_path(file.path))) {
-                move_away(file.path);
-            }
-        }
-        return result;
-    }
-
-    Notes notes() const {
-        Notes all = notes_;
-        if (kept_) {
-            all.push_back(
-                {Severity::notice,
-                 "what the command made and left in the project is now in " + kept_->path()});
-        }
-        return all;
-    }
-
-private:
-    void move_away(const std::string& path) {
-        Result<> moved;
-        if (!kept_) {
-            moved = sandbox::Scratch::create(sandbox::Scratch::Kind::kept)
-                        .map([&](sandbox::Scratch made) { kept_.emplace(std::move(made)); });
-        }
-        moved = moved.and_then([&] {
-            return move_out(path, project_,
-                            runs_ == 1 ? kept_->path()
-                                       : fmt::format("{}/run-{}", kept_->path(), runs_));
-        });
-        if (!moved) {
-            notes_.push_back({Severity::warning, moved.error().message});
+/// Calls `launch` with the request changed so that every write succeeds, and returns its result.
+template <class Launch> auto trace(sandbox::Request request, Traces& traces, Launch launch) {
+    const plan::Table table =
+        plan::lay_out(request.policy, *request.caller, host::real_disk()).table;
+    traces = {.all = NewFiles(request.policy.project)};
+    request.options.update_known = true;
+    request.observers.write = std::bind_front(&NewFiles::add, &traces.all);
+    auto result = launch(std::move(request));
+    for (const NewFile& file : traces.all.all()) {
+        const plan::Verdict verdict = table.decide({file.path, plan::Shape::empty_directory});
+        if (row_of(verdict).kind == plan::Kind::unlisted &&
+            row_of(verdict).role != plan::Role::git && sys::base_name(file.path) != "__pycache__") {
+            (file.removed ? traces.scratch : traces.left).push_back(file);
         }
     }
-
-    std::string project_;
-    plan::PatternSet granted_;
-    std::optional<sandbox::Scratch> kept_;
-    Notes notes_;
-    int runs_ = 0;
-};
+    return result;
+}
 
 /// Adds the entries of the draft.
 class Entries {
@@ -149,9 +87,9 @@ public:
     void add_scratch(const ScratchGlob& glob, const Traces& traces) {
         const std::string text = rule_for(glob);
         if (const auto name = endangered_by(glob, traces)) {
-            comment(result_.draft.write, text, "scratch, but too close to " + *name, glob.test);
+            comment(result_.draft.private_, text, "scratch, but too close to " + *name, glob.test);
         } else {
-            result_.draft.write.push_back(
+            result_.draft.private_.push_back(
                 {text, "made and removed again" + in_test(glob.test), true});
         }
     }
@@ -163,7 +101,7 @@ public:
     void add_blocked(const watch::Attempt& attempt) {
         // There is no entry if a rule names it as a ledger.
         for (const std::string& entry : attempt.allow) {
-            if (attempt.is_connection()) {
+            if (attempt.connection) {
                 comment(result_.draft.connect, entry, "reached for", attempt.test);
             } else {
                 comment(result_.draft.write, entry, attempt.operation + " blocked", attempt.test);
@@ -194,9 +132,7 @@ private:
     std::set<std::string> seen_;
 };
 
-Result<AuditResult> audit_in_place(sandbox::Request request) {
-    return run(std::move(request), {.in_place = true});
-}
+Result<AuditResult> run_audited(sandbox::Request request) { return run(std::move(request), {}); }
 
 Result<conditions::Captured> run_unseen(sandbox::Request request) {
     runners::attach_hooks(request);
@@ -218,7 +154,7 @@ void add_entries(const sandbox::Request& request, const Traces& first, const Tra
         entries.add_scratch(glob, first);
     }
     for (const watch::Attempt& attempt : result.audit->reads.outcome.blocked) {
-        if (attempt.ledger) {
+        if (attempt.ledger && !first.all.has(attempt.path)) {
             entries.add_blocked(attempt);
         }
     }
@@ -248,38 +184,34 @@ Result<StrictDraft> draft_strict_policy(const sandbox::Request& request,
     StrictDraft result{.draft = {.presets = request.policy.presets}};
     bool hide = true;
     if (!request.command.empty()) {
-        Drafter drafter(request);
         Traces first;
         Traces second;
-        auto audit = drafter.run(hiding, first, audit_in_place);
+        auto audit = trace(hiding, first, run_audited);
         const auto ran = [&] {
             return audit && audit->reads.outcome.ending == sandbox::Ending::exited;
         };
         if (ran() && !dotenv_files.empty() && !succeeded(audit->reads.outcome)) {
             tell("running the command again, unseen, to learn whether it needs the .env files");
-            const auto again = drafter.run(request, second, run_unseen);
+            const auto again = trace(request, second, run_unseen);
             hide = !again || !succeeded(again->outcome);
             if (!hide) {
-                audit = drafter.run(request, first, audit_in_place);
+                audit = trace(request, first, run_audited);
             }
         }
         if (ran() && hide && !(first.scratch.empty() && first.left.empty())) {
             tell("running the command again, unseen, to learn which of its files' names change");
-            (void)drafter.run(hiding, second, run_unseen);
+            (void)trace(hiding, second, run_unseen);
         }
         if (!audit) {
             return failure(audit);
         }
         if (ran() && !audit->reads.outcome.observed) {
-            return fail("init --strict has to watch the command's writes, and could not");
+            return fail("init has to watch the command's writes, and could not");
         }
         result.draft = draft_policy(*audit, request);
-        result.draft.protect.clear();
         result.audit = std::move(*audit);
-        result.notes = drafter.notes();
         add_entries(request, first, second, result);
     }
-    result.draft.strict = true;
     for (const std::string& file : dotenv_files) {
         result.draft.hide.push_back(
             {policy::escape_glob(file),

@@ -205,7 +205,7 @@ std::string describe_writes(const AuditResult& findings, const sandbox::Request&
                            : policy_path(file.path, request).starts_with('~') ? "home"
                                                                               : "elsewhere";
         rows.push_back({area, policy_path(file.path, request), file.test.value_or(""),
-                        file.blocked ? "(blocked: read-only)" : ""});
+                        file.blocked ? "(blocked)" : ""});
     }
     std::ranges::stable_sort(rows, std::greater(), [](const Row& row) { return row[0]; });
     std::string text =

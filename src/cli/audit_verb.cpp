@@ -1,10 +1,29 @@
 #include "belljar/audit/audit.hpp"
-#include "belljar/cli/auditing.hpp"
+#include "belljar/cli/verb.hpp"
 #include "belljar/report/messages.hpp"
 #include "belljar/sys/text.hpp"
 
 namespace belljar::cli {
 namespace {
+
+/// Audits the command, says what was found, and concludes the report with the command's outcome.
+Result<audit::AuditResult> run_audit(Invocation& invocation, audit::AuditOptions settings) {
+    settings.host_network = invocation.flags.network == "host";
+    auto findings = audit::run(invocation.request, settings);
+    if (!findings) {
+        return findings;
+    }
+    const sandbox::Outcome& outcome = findings->reads.outcome;
+    invocation.report.conclude(outcome);
+    invocation.report.audit = findings->reads.audit;
+    report::say_outcome(outcome, invocation.request.policy, invocation.quiet);
+    if (outcome.ending != sandbox::Ending::not_executed) {
+        for (const std::string& message : audit::summarise(*findings, invocation.request)) {
+            report::say(message);
+        }
+    }
+    return findings;
+}
 
 class AuditVerb : public Verb {
 public:
@@ -16,7 +35,8 @@ public:
             {"--check", "", "Exit with 123 if a withheld variable was read", turn_on(check_)},
             {"--findings", "", "Leave out of the report what needs no action",
              turn_on(only_findings_)},
-            in_place_option(settings_),
+            {"--in-place", "", "Let the writes that rules allow be real",
+             turn_on(settings_.in_place)},
         };
     }
 
@@ -45,17 +65,16 @@ private:
                 "--check has nothing to go by: the audit's library did not load\nIt needs a "
                 "temporary directory that is not mounted noexec.");
         }
-        const bool strict = invocation.request.policy.strict.value;
         std::string reason;
         if (!reads.leaks.empty()) {
             reason = "read " + sys::counted(reads.leaks.size(), "withheld variable");
         } else if (!reads.complete) {
             return fail(
                 "--check cannot tell: the audit's log lost reads; audit fewer tests at a time");
-        } else if (strict && !reads.mentioned_leaks.empty()) {
+        } else if (!reads.mentioned_leaks.empty()) {
             reason = "its scripts mention " +
                      sys::counted(reads.mentioned_leaks.size(), "withheld variable");
-        } else if (strict && !reads.saw_any_program) {
+        } else if (!reads.saw_any_program) {
             reason = "none of its programs could be observed";
         } else {
             return {};
@@ -72,29 +91,6 @@ private:
 };
 
 } // namespace
-
-Option in_place_option(audit::AuditOptions& settings) {
-    return {"--in-place", "", "Let the command's writes to the project be real",
-            turn_on(settings.in_place)};
-}
-
-Result<audit::AuditResult> run_audit(Invocation& invocation, audit::AuditOptions settings) {
-    settings.host_network = invocation.flags.network == "host";
-    auto findings = audit::run(invocation.request, settings);
-    if (!findings) {
-        return findings;
-    }
-    const sandbox::Outcome& outcome = findings->reads.outcome;
-    invocation.report.conclude(outcome);
-    invocation.report.audit = findings->reads.audit;
-    report::say_outcome(outcome, invocation.request.policy, invocation.quiet);
-    if (outcome.ending != sandbox::Ending::not_executed) {
-        for (const std::string& message : audit::summarise(*findings, invocation.request)) {
-            report::say(message);
-        }
-    }
-    return findings;
-}
 
 std::unique_ptr<Verb> make_audit() { return std::make_unique<AuditVerb>(); }
 

@@ -136,7 +136,8 @@ Result<bool> add_to_settings(const Invocation& invocation, const hook::Agent& ag
     if (!*new_text) {
         return false;
     }
-    if (const auto allowed = invocation.outputs->check_path(path); !allowed) {
+    if (const auto allowed = invocation.outputs->check_path(path, watch::Outputs::Use::settings);
+        !allowed) {
         return failure(allowed);
     }
     // What root makes in another user's checkout must stay that user's to change.
@@ -155,8 +156,9 @@ Result<bool> add_to_settings(const Invocation& invocation, const hook::Agent& ag
     }
     // Settings may hold secrets, so the new file is never more readable than the old.
     const mode_t mask = exists ? ::umask(~before.st_mode & 0777) : 0;
-    const auto written = invocation.open_output(path).and_then(
-        [&](const sys::OutputFile& file) { return file.write(**new_text); });
+    const auto written =
+        invocation.open_output(path, watch::Outputs::Use::settings)
+            .and_then([&](const sys::OutputFile& file) { return file.write(**new_text); });
     if (exists) {
         ::umask(mask);
     } else {

@@ -1,5 +1,5 @@
 #include "belljar/audit/strict_draft.hpp"
-#include "belljar/cli/auditing.hpp"
+#include "belljar/cli/verb.hpp"
 #include "belljar/policy/draft.hpp"
 #include "belljar/report/messages.hpp"
 #include "belljar/sys/path.hpp"
@@ -13,7 +13,7 @@ struct Drafted {
     std::string next;                   ///< What the user should do now.
 };
 
-Result<Drafted> draft_strict(Invocation& invocation) {
+Result<Drafted> draft(Invocation& invocation) {
     const auto result = audit::draft_strict_policy(invocation.request, [&](std::string_view step) {
         if (!invocation.quiet) {
             report::say(step);
@@ -27,11 +27,7 @@ Result<Drafted> draft_strict(Invocation& invocation) {
     }
     const sandbox::Outcome& outcome = result->audit->reads.outcome;
     invocation.report.conclude(outcome);
-    invocation.report.add(result->notes);
     report::say_outcome(outcome, invocation.request.policy, true);
-    for (const Note& note : result->notes) {
-        report::say(note.text);
-    }
     if (outcome.ending != sandbox::Ending::exited) {
         return Drafted{};
     }
@@ -49,7 +45,10 @@ Result<Drafted> draft_strict(Invocation& invocation) {
 
 class Init : public Verb {
 public:
-    std::vector<Option> options() override { return {in_place_option(settings_)}; }
+    std::vector<Option> options() override {
+        return {{"--in-place", "", "Has no effect: init changes nothing real",
+                 [](const std::string&) { return Result<>(); }}};
+    }
 
     Result<> execute(Invocation& invocation) override {
         const sandbox::Request& request = invocation.request;
@@ -57,11 +56,11 @@ public:
         if (!path) {
             return failure(path);
         }
-        if (const auto allowed = invocation.open_output(*path); !allowed) {
+        if (const auto allowed = invocation.open_output(*path, watch::Outputs::Use::settings);
+            !allowed) {
             return failure(allowed);
         }
-        const auto drafted =
-            request.policy.strict.value ? draft_strict(invocation) : draft(invocation);
+        const auto drafted = draft(invocation);
         if (!drafted) {
             return failure(drafted);
         }
@@ -81,27 +80,6 @@ public:
         invocation.report.exit_code = 0;
         return {};
     }
-
-private:
-    Result<Drafted> draft(Invocation& invocation) const {
-        const sandbox::Request& request = invocation.request;
-        if (request.command.empty()) {
-            return Drafted{policy::Draft{.presets = request.policy.presets},
-                           "List your ledgers under paths.protect. `belljar audit -- CMD` shows "
-                           "what the tests write."};
-        }
-        const auto findings = run_audit(invocation, settings_);
-        if (!findings) {
-            return failure(findings);
-        }
-        if (findings->reads.outcome.ending != sandbox::Ending::exited) {
-            return Drafted{};
-        }
-        return Drafted{audit::draft_policy(*findings, request),
-                       "What the audit found is in it, for you to decide on."};
-    }
-
-    audit::AuditOptions settings_;
 };
 
 } // namespace

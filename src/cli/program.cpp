@@ -56,12 +56,7 @@ private:
             return loaded ? guarded : loaded;
         }
         sandbox::Scratch::sweep();
-        Result<> done = line_.verb->execute(invocation_);
-        for (const Note& gap : invocation_.outputs->gaps()) {
-            report::say(gap.text);
-            invocation_.report.add_gap(gap.text);
-        }
-        return done;
+        return line_.verb->execute(invocation_);
     }
 
     Result<> load_policy() {
@@ -132,16 +127,17 @@ private:
             return {};
         }
         const std::string path = sys::join_path(caller_.directory, *name);
-        return invocation_.outputs->check_path(path).and_then([&]() -> Result<> {
-            const sys::Fd file(
-                ::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
-            if (!file) {
-                return fail_errno("cannot write the step's summary " + path);
-            }
-            return sys::write_all(file.get(),
-                                  report::step_summary(findings, policy, line_.entry->name,
-                                                       invocation_.report.exit_code));
-        });
+        return invocation_.outputs->check_path(path, watch::Outputs::Use::settings)
+            .and_then([&]() -> Result<> {
+                const sys::Fd file(
+                    ::open(path.c_str(), O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC, 0666));
+                if (!file) {
+                    return fail_errno("cannot write the step's summary " + path);
+                }
+                return sys::write_all(file.get(),
+                                      report::step_summary(findings, policy, line_.entry->name,
+                                                           invocation_.report.exit_code));
+            });
     }
 
     int finish() const {
@@ -174,13 +170,15 @@ private:
 
 } // namespace
 
-Result<sys::OutputFile> Invocation::open_output(const std::string& path) const {
+Result<sys::OutputFile> Invocation::open_output(const std::string& path,
+                                                watch::Outputs::Use use) const {
     if (path.empty() || (request.caller->directory.empty() && !path.starts_with('/'))) {
         return fail_errno(fmt::format("cannot write \"{}\"", path), ENOENT);
     }
     const std::string absolute = sys::join_path(request.caller->directory, path);
-    return outputs->check_path(absolute).and_then(
-        [&] { return sys::OutputFile::prepare(absolute); });
+    return outputs->check_path(absolute, use).and_then([&] {
+        return sys::OutputFile::prepare(absolute);
+    });
 }
 
 const char* cause_of(const std::exception& error) {

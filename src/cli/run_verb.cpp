@@ -112,17 +112,13 @@ private:
 
     void advise(const Invocation& invocation, const sandbox::Outcome& outcome) const {
         const policy::Policy& policy = invocation.request.policy;
-        const bool ledgers =
-            policy.strict.value ||
-            std::any_of(policy.paths.begin(), policy.paths.end(),
-                        [](const auto& rule) { return rule.kind == policy::PathClass::protect; });
         if (outcome.result() == sandbox::Status::failed && !outcome.interrupted() &&
             replay_.empty()) {
             suggest_why(invocation, outcome);
-        } else if (outcome.passed() && policy.file.empty() && !invocation.flags.no_policy &&
-                   !ledgers) {
+        } else if (outcome.result() == sandbox::Status::ledger_write && policy.file.empty() &&
+                   !invocation.flags.no_policy) {
             report::say(
-                "no belljar.toml, so no ledger is declared; `belljar init -- COMMAND` finds them");
+                "there is no belljar.toml yet; `belljar init -- CMD` drafts one for these tests");
         }
     }
 

@@ -71,7 +71,8 @@ void add_impersonal(Paths& entries, const sandbox::Request& request,
 std::set<std::string> hidden_by_rules(const sandbox::Request& request) {
     const host::Disk& disk = host::real_disk();
     std::set<std::string> paths;
-    for (const plan::Rule& rule : plan::expand_rules(request.policy, *request.caller, disk).rules) {
+    for (const plan::Rule& rule :
+         plan::expand_rules(request.policy.paths, *request.caller, disk).rules) {
         if (rule.kind == policy::PathClass::hide && rule.origin.layer != policy::Layer::flag) {
             for (const host::Resolved& file : plan::expand_glob(rule.file.path, rule.glob, disk)) {
                 paths.insert(file.path);

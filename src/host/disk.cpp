@@ -110,6 +110,10 @@ public:
         return ::access(path.c_str(), X_OK) == 0;
     }
 
+    bool walk(const std::string& directory, const sys::Visitor& visit) const override {
+        return sys::walk(directory, visit);
+    }
+
     std::vector<std::string> mounts_beneath(const std::string& directory) const override {
         std::vector<std::string> mounts;
         const std::string table = sys::read_file("/proc/self/mounts").value_or("");

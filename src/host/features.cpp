@@ -43,18 +43,19 @@ bool is_memory_capped() {
 }
 
 /// A run's libraries must be executable, and under a memory cap its files belong on a disk.
+/// Beneath a stray .git, git would take each test's directory for part of that repository.
 std::vector<TemporaryDirectory> rank_temporary_directories(bool memory_capped) {
-    std::multimap<std::pair<bool, bool>, TemporaryDirectory> ranked;
+    std::multimap<std::tuple<bool, bool, bool>, TemporaryDirectory> ranked;
     for (TemporaryDirectory& directory : temporary_directories()) {
         struct statfs system {};
         ::statfs(directory.path.c_str(), &system);
         const bool in_memory = system.f_type == TMPFS_MAGIC;
-        directory.holds_layers = !in_memory && system.f_type != OVERLAYFS_SUPER_MAGIC &&
-                                 system.f_type != NFS_SUPER_MAGIC;
         directory.noexec = (system.f_flags & ST_NOEXEC) != 0;
         directory.roomy_memory = in_memory && !memory_capped && !directory.noexec &&
                                  system.f_bavail * system.f_bsize >= std::uint64_t{1} << 30;
-        ranked.emplace(std::pair(directory.noexec, in_memory && memory_capped), directory);
+        const bool in_repository = ::access((directory.path + "/.git").c_str(), F_OK) == 0;
+        ranked.emplace(std::tuple(directory.noexec, in_memory && memory_capped, in_repository),
+                       directory);
     }
     std::vector<TemporaryDirectory> directories;
     directories.reserve(ranked.size());

@@ -1,12 +1,10 @@
-#include "belljar/plan/arguments.hpp"
-
+#include "belljar/plan/stages.hpp"
 #include "belljar/sys/escape.hpp"
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
 namespace belljar::plan {
 namespace {
-
-using host::FileType;
 
 /// Advice for an argument, such as --junitxml=/tmp/r.xml, that would not mean what it does outside.
 std::optional<std::string> lost_argument(std::string_view word, const Plan& plan,
@@ -24,22 +22,18 @@ std::optional<std::string> lost_argument(std::string_view word, const Plan& plan
         return std::nullopt;
     }
     const host::Resolved file = in.disk.resolve(sys::join_path(in.caller.directory, word));
-    const Area& area = plan.areas.at(file.path);
-    const bool missing = file.type == FileType::missing;
+    const Verdict verdict = plan.table.decide(file);
+    const Row& row = row_of(verdict);
     // A plain argument that exists and can be seen is more likely to be read than written.
-    const bool hidden = area.access == Access::empty && area.file.path != file.path;
-    const bool discards = area.access == Access::discard || area.guard == Guard::throwaway ||
-                          (area.guard == Guard::new_files && !missing);
-    if (!hidden && !(discards && (missing || is_option))) {
+    const bool hidden = row.kind == Kind::empty && row.file.path != file.path;
+    if (!hidden && !(row.kind == Kind::private_ && (!file.exists() || is_option))) {
         return std::nullopt;
     }
-    const std::string_view keep =
-        !missing || looks_like_file(file.path) ? file.path : sys::parent_path(file.path);
     return fmt::format("{}{}; to keep it, add --write {}", file.path,
-                       hidden && !missing
+                       hidden && file.exists()
                            ? " is hidden from this run"
                            : " is private to this run, so what is written there is discarded",
-                       sys::shell_quote(keep));
+                       sys::shell_quote(file.path));
 }
 
 } // namespace

@@ -27,7 +27,7 @@ bool component_matches(const std::string& pattern, std::string_view name) {
 std::size_t PatternSet::extend(std::size_t from, std::string_view component, bool literal,
                                std::size_t id) {
     Node& node = nodes_[from];
-    node.passes = node.passes.value_or(id);
+    node.passes.push_back(id);
     const bool any_depth = !literal && component == "**";
     std::size_t* edge = &node.any_depth;
     if (literal || !is_glob(component)) {
@@ -55,7 +55,7 @@ void PatternSet::add(std::string_view directory, std::string_view glob, std::siz
     for (std::string_view name; !(name = sys::next_component(glob)).empty();) {
         node = extend(node, name, false, id);
     }
-    nodes_[node].ends = nodes_[node].ends.value_or(id);
+    nodes_[node].ends.push_back(id);
 }
 
 void PatternSet::enter(std::size_t node, std::vector<std::size_t>& states) const {
@@ -90,12 +90,12 @@ void PatternSet::advance(const Node& node, std::string_view name,
 PatternSet::Walk PatternSet::walk(std::string_view path) const {
     Walk result;
     std::vector<std::size_t> next;
+    const std::size_t whole = path.size();
     enter(0, result.states);
     while (!result.states.empty()) {
         for (const std::size_t state : result.states) {
-            if (nodes_[state].ends) {
-                result.covering = nodes_[state].ends;
-                return result;
+            for (const std::size_t id : nodes_[state].ends) {
+                result.matches.push_back({id, std::max<std::size_t>(whole - path.size(), 1)});
             }
         }
         const std::string_view name = sys::next_component(path);
@@ -114,19 +114,18 @@ PatternSet::Walk PatternSet::walk(std::string_view path) const {
     return result;
 }
 
-std::optional<std::size_t> PatternSet::covering(std::string_view path) const {
-    return walk(path).covering;
-}
-
-std::optional<std::size_t> PatternSet::beneath(std::string_view path) const {
-    const Walk result = walk(path);
-    if (result.covering || result.states.empty()) {
-        return result.covering;
+std::optional<std::size_t> PatternSet::beneath(std::string_view path, const Wanted& wanted) const {
+    for (const std::size_t state : walk(path).states) {
+        const std::vector<std::size_t>& ids = nodes_[state].passes;
+        if (const auto found = std::ranges::find_if(ids, wanted); found != ids.end()) {
+            return *found;
+        }
     }
-    return nodes_[result.states.front()].passes;
+    return std::nullopt;
 }
 
-std::optional<std::size_t> PatternSet::rooted_beneath(std::string_view path) const {
+std::optional<std::size_t> PatternSet::rooted_beneath(std::string_view path,
+                                                      const Wanted& wanted) const {
     const Node* node = nodes_.data();
     for (std::string_view name; !(name = sys::next_component(path)).empty();) {
         const auto edge = node->names.find(name);
@@ -135,7 +134,8 @@ std::optional<std::size_t> PatternSet::rooted_beneath(std::string_view path) con
         }
         node = &nodes_[edge->second];
     }
-    return node->passes;
+    const auto found = std::ranges::find_if(node->passes, wanted);
+    return found == node->passes.end() ? std::nullopt : std::optional(*found);
 }
 
 } // namespace belljar::plan

@@ -1,7 +1,8 @@
 #include "belljar/plan/plan.hpp"
 
-#include "belljar/plan/arguments.hpp"
+#include "belljar/plan/layout.hpp"
 #include "belljar/plan/stages.hpp"
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
@@ -35,12 +36,34 @@ Result<> choose_backend(Plan& plan, const Inputs& in) {
               : "this host has nothing to enforce with"));
 }
 
-/// They go in the sandbox's own /tmp if it has one, and else in a directory of the host.
+/// The rows that a verb asks for.
+void add_verbs_rows(Plan& plan, const Inputs& in) {
+    const policy::Origin origin{policy::Layer::flag, "belljar"};
+    const auto stays = [](const Row& row) {
+        return row.kind == Kind::protect || row.kind == Kind::read_only;
+    };
+    for (const std::string& path : in.options.hide) {
+        if (!stays(row_of(plan.table.decide(Question{path}))) &&
+            plan.table.rooted_beneath(path, stays) == nullptr) {
+            plan.table.add({Kind::hide, {path}, origin});
+        }
+    }
+    for (const std::string& path : in.options.exchange) {
+        plan.table.add({Kind::write, in.disk.resolve(path), origin, Role::exchange});
+    }
+    if (in.options.throwaway || in.options.update_known) {
+        plan.table.shadowed_project = plan.project;
+    }
+}
+
+/// They go in the sandbox's own /tmp if it has one, and else in a directory of the host. A cgroup's
+/// memory cap would count what is in a tmpfs.
 Result<> place_private_directories(Plan& plan, const Inputs& in) {
     std::string& root = plan.directories.root;
     root = "/tmp/belljar-" + in.run_name;
     plan.directories_on_disk = plan.backend != Backend::namespaces || in.options.keep ||
-                               plan.areas.at(root).access != Access::empty;
+                               (in.host.memory_capped && !in.host.temporary.empty()) ||
+                               plan.table.seen_by(root).kind != Kind::empty;
     if (plan.directories_on_disk) {
         if (in.host.temporary.empty()) {
             return fail(in.host.no_temporary);
@@ -50,17 +73,20 @@ Result<> place_private_directories(Plan& plan, const Inputs& in) {
             std::ranges::find(in.host.temporary, true, &host::TemporaryDirectory::roomy_memory);
         const host::TemporaryDirectory& place =
             quick == in.host.temporary.end() || in.options.keep ? in.host.temporary[0] : *quick;
-        root = fmt::format("{}/{}{}", place.base(in.caller.uid), in.options.keep ? kept_prefix : "",
-                           in.run_name);
+        root = in.disk
+                   .resolve(fmt::format("{}/{}{}", place.base(in.caller.uid),
+                                        in.options.keep ? kept_prefix : "", in.run_name))
+                   .path;
         plan.directories_noexec = place.noexec;
-        plan.areas.add({{in.disk.resolve(root).path, host::FileType::directory},
-                        Access::write,
-                        {policy::Layer::built_in, "private directories"}});
     }
-    if (const PathPattern* ledger = plan.ledgers.covering(root)) {
+    plan.table.add({Kind::write,
+                    {root, host::FileType::directory},
+                    {policy::Layer::flag, "private directories"},
+                    Role::private_directories});
+    if (const Row& row = row_of(plan.table.decide(Question{root})); row.kind == Kind::protect) {
         return fail(fmt::format(
             "{}: the ledger {} holds the run's private directories; protect something narrower",
-            ledger->origin, ledger->text()));
+            row.origin.text, row.text()));
     }
     if (in.options.keep) {
         plan.note(Severity::notice, "kept the private directories in " + root);
@@ -71,16 +97,13 @@ Result<> place_private_directories(Plan& plan, const Inputs& in) {
 Result<> choose_environment(Plan& plan, const Inputs& in) {
     const policy::Home home = in.policy.home.value;
     // Namespaces cover HOME where it is, if there is a directory to cover.
-    const bool lacks_home = plan.home == "/" || !plan.areas.all().contains(plan.home);
-    const bool moves_home = home == policy::Home::empty && (plan.backend != Backend::namespaces ||
-                                                            (in.policy.strict.value && lacks_home));
-    const bool home_is_read_only = plan.backend == Backend::landlock ||
-                                   home == policy::Home::read_only ||
-                                   in.host.no_overlay.contains(plan.home);
-    plan.moved_home = moves_home ? plan.directories.home() : "";
-    auto environment = make_environment(
-        in.policy, in.caller, in.options,
-        {plan.directories, in.terminal, home_is_read_only && !moves_home, moves_home});
+    const bool has_home = std::ranges::count(plan.table.rows(), Role::home, &Row::role) > 0;
+    const bool mounts = plan.backend == Backend::namespaces;
+    const bool moves_home = home == policy::Home::empty && (!mounts || !has_home);
+    const bool refuses_home = home == policy::Home::read_only || (!mounts && !plan.watch);
+    auto environment =
+        make_environment(in.policy, in.caller, in.options,
+                         {plan.directories, in.terminal, refuses_home && !moves_home, moves_home});
     if (!environment) {
         return failure(environment);
     }
@@ -89,47 +112,100 @@ Result<> choose_environment(Plan& plan, const Inputs& in) {
     return check_services(in.policy, in.caller, plan.environment);
 }
 
-/// Refuses what only namespaces can give.
+void use_namespaces(Plan& plan, const Inputs& in) {
+    plan.user_namespace = !in.host.admin;
+    plan.pid_namespace = in.host.pid_namespace;
+    plan.private_network = plan.network.value == policy::Network::private_;
+    plan.hides_owners = in.host.only_ids.has_value();
+    if (!plan.pid_namespace) {
+        plan.note(Severity::gap, "The command sees, and can signal, the host's processes: this "
+                                 "host refuses a fresh /proc.");
+    }
+    if (in.caller.uid == 0 && plan.user_namespace) {
+        plan.note(Severity::gap, "Root is in a user namespace, so it cannot make devices or bind "
+                                 "the host's low ports.");
+    }
+    if (plan.hides_owners) {
+        plan.failure_notes.push_back(
+            {Severity::gap, "Files of other users and groups show as nobody's, and chgrp to a "
+                            "second group fails; --backend landlock has the real owners."});
+    }
+}
+
+/// Refuses what only namespaces can give, and says what else is different.
 Result<> do_without_namespaces(Plan& plan, const Inputs& in) {
     if (in.poses) {
         return fail("running as another user needs the namespaces backend");
     }
-    if (in.policy.network.value != policy::Network::private_) {
-        return {};
-    }
-    return refuse(plan, in,
-                  fmt::format("The network is not private ({}): that needs the namespaces backend.",
-                              in.policy.network.origin.text),
-                  "`belljar doctor` says how to get it; --network listed or host goes without.");
-}
-
-Result<> fit_to_backend(Plan& plan, const Rules& rules, const Inputs& in) {
     if (plan.backend == Backend::none) {
         plan.note(Severity::warning,
                   "No file or ledger is protected: this host has nothing to enforce with. "
                   "Only the environment and the private directories apply (--best-effort).");
-        if (in.policy.network.value == policy::Network::listed) {
+        if (plan.network.value == policy::Network::listed) {
             plan.note(Severity::warning,
                       fmt::format("The listed network ({}) is not enforced either.",
-                                  in.policy.network.origin.text));
+                                  plan.network.origin.text));
         }
-        return do_without_namespaces(plan, in);
-    }
-    reveal(plan, rules, in);
-    if (plan.backend == Backend::namespaces) {
-        fit_to_namespaces(plan, in);
-    } else if (auto possible = do_without_namespaces(plan, in); possible) {
-        fit_to_landlock(plan, rules, in);
     } else {
-        return possible;
+        plan.note(Severity::gap,
+                  "Landlock cannot mount. To Go and static programs the real HOME stays readable, "
+                  "and so does what was in /tmp. A new name in /tmp is real until the run ends.");
+        plan.note(Severity::gap, "The host's processes are visible, and its message queues and "
+                                 "System V objects are in reach: Landlock has no namespaces.");
+        if (in.caller.uid != 0) {
+            plan.note(Severity::gap,
+                      "Set-uid programs such as sudo gain no privilege under Landlock.");
+        }
     }
+    if (plan.network.value != policy::Network::private_) {
+        return {};
+    }
+    return refuse(plan, in,
+                  fmt::format("The network is not private ({}): that needs the namespaces backend.",
+                              plan.network.origin.text),
+                  "`belljar doctor` says how to get it; --network listed or host goes without.");
+}
+
+/// A supervisor makes a missing path when it is first written, and has the keeper show it.
+void choose_directories_to_make(Plan& plan, const Rules& rules, const Inputs& in) {
+    const bool made_later = plan.watch && !in.host.outer_supervisor;
+    for (const Rule& rule : rules) {
+        const bool wanted = !rule.link_in_tmp.empty() ||
+                            (!made_later && rule.slash && rule.origin.layer >= policy::Layer::file);
+        if (wanted && !in.command.empty() && rule.glob.empty() && !rule.file.exists() &&
+            std::holds_alternative<Real>(plan.table.decide(rule.file)) &&
+            !in.host.cannot_create.contains(rule.file.path)) {
+            plan.directories_to_make.push_back(rule.file.path);
+        }
+    }
+}
+
+void choose_preload(Plan& plan, const Inputs& in) {
+    const bool wanted = plan.watch && in.policy.retry_interrupted.value;
+    plan.preload = wanted && !plan.directories_noexec;
+    if (wanted && !plan.preload) {
+        plan.note(Severity::gap,
+                  "A signal can fail a watched call with EINTR: the library that prevents "
+                  "that cannot be loaded, because the private directories are mounted noexec.");
+    }
+}
+
+Result<> enforce(Plan& plan, const Rules& rules, const Inputs& in) {
+    reveal(plan, rules, in);
+    choose_directories_to_make(plan, rules, in);
+    plan_mounts(plan, in);
     for (const Rule& rule : rules) {
         if (!rule.link_in_tmp.empty() && !in.host.cannot_create.contains(rule.file.path)) {
             plan.links.push_back(
                 {sys::join_path(plan.directories.tmp(), rule.link_in_tmp), rule.file.path});
         }
     }
-    return decide_supervision(plan, in);
+    choose_preload(plan, in);
+    if (!plan.watch) {
+        return check_kernel_alone(plan, in);
+    }
+    brief_supervisor(plan, in);
+    return {};
 }
 
 Result<> check_containment(Plan& plan, const Inputs& in) {
@@ -140,33 +216,69 @@ Result<> check_containment(Plan& plan, const Inputs& in) {
                   "`belljar doctor` says what it has.");
 }
 
-void choose_retry(Plan& plan, const Inputs& in) {
-    const bool wanted =
-        (plan.watch || in.host.outer_supervisor) && in.policy.retry_interrupted.value;
-    plan.retry = wanted && !plan.directories_noexec;
-    if (wanted && !plan.retry) {
-        plan.note(Severity::gap,
-                  "A signal can fail a watched call with EINTR: the library that prevents "
-                  "that cannot be loaded, because the private directories are mounted noexec.");
+void point_out_overruled_rules(Plan& plan) {
+    for (const Row& row : plan.table.rows()) {
+        if (row.is_users() && row.role == Role::none && row.kind != Kind::protect &&
+            row.kind != Kind::hide) {
+            const Row& winner = row_of(plan.table.decide(row.file));
+            if (winner.kind == Kind::protect) {
+                plan.failure_notes.push_back(
+                    {Severity::notice,
+                     fmt::format("The rule for {} has no effect: protect ({}) wins over it.",
+                                 row.name(), winner.origin.text)});
+            }
+        }
     }
 }
 
 Result<> decide(Plan& plan, const Inputs& in) {
-    const ExpandedRules expanded = expand_rules(in.policy, in.caller, in.disk);
+    Layout layout = lay_out(in.policy, in.caller, in.disk);
+    plan.table = std::move(layout.table);
     plan.project = in.policy.project;
+    plan.git_top = in.policy.git_top;
     plan.home = in.caller.home.empty() ? "" : in.disk.resolve(in.caller.home).path;
+    plan.network = in.policy.network;
+    // An outer supervisor carries calls out, past any sandbox whose rules it has not been given.
+    plan.watch = plan.backend != Backend::none && in.host.no_listener.empty() &&
+                 (in.options.watch != false || in.host.outer_supervisor);
     append(plan.notes, in.policy.notes);
-    append(plan.notes, expanded.skipped);
-    lay_out(plan, expanded.rules, in);
+    append(plan.notes, layout.notes);
+    point_out_overruled_rules(plan);
+    add_verbs_rows(plan, in);
+    if (plan.backend == Backend::namespaces) {
+        use_namespaces(plan, in);
+    } else if (auto possible = do_without_namespaces(plan, in); !possible) {
+        return possible;
+    }
     return place_private_directories(plan, in)
         .and_then([&] { return choose_environment(plan, in); })
-        .and_then([&] { return fit_to_backend(plan, expanded.rules, in); })
+        .and_then([&] {
+            return plan.backend == Backend::none ? Result<>() : enforce(plan, layout.rules, in);
+        })
         .and_then([&] { return check_containment(plan, in); })
-        .map([&] { choose_retry(plan, in); })
         .map([&] { hint_at_lost_arguments(plan, in); });
 }
 
 } // namespace
+
+Result<> refuse(Plan& plan, const Inputs& in, const std::string& shortfall,
+                std::string_view remedy) {
+    if (!in.options.best_effort) {
+        return fail(fmt::format("refusing to run with less protection than was asked for\n{}\n{} "
+                                "--best-effort runs as it is.",
+                                shortfall, remedy));
+    }
+    plan.note(Severity::warning, shortfall);
+    return {};
+}
+
+std::string spell(const std::string& path, const std::string& project, const std::string& home) {
+    if (sys::is_within(path, project) && project != "/") {
+        const std::string_view rest = path == project ? "." : sys::short_path(path, project);
+        return (rest.starts_with('~') ? "./" : "") + std::string(rest);
+    }
+    return sys::is_within(path, home) && home != "/" ? '~' + path.substr(home.size()) : path;
+}
 
 std::string_view name_of(Backend backend) {
     switch (backend) {

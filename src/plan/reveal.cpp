@@ -1,5 +1,8 @@
 #include "belljar/plan/stages.hpp"
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
+
+#include <algorithm>
 
 namespace belljar::plan {
 namespace {
@@ -24,7 +27,7 @@ public:
         if (file.type != FileType::missing) {
             keep_links(file);
             if (is_in_empty_area(file.path)) {
-                plan_.areas.add(read_only_by_default(file, origin, in_));
+                plan_.table.add({Kind::unlisted, file, origin});
             }
         }
     }
@@ -33,7 +36,7 @@ public:
     void copy(const std::string& name, const host::Resolved& file) {
         const host::Resolved directory = resolve(sys::parent_path(name));
         const std::string path = sys::join_path(directory.path, sys::base_name(name));
-        if (is_in_empty_area(path) && plan_.hidden.covering(file.path) == nullptr) {
+        if (is_in_empty_area(path) && plan_.table.seen_by(file.path).kind != Kind::hide) {
             keep_links(directory);
             plan_.copies.push_back({path, file});
         }
@@ -69,7 +72,7 @@ public:
             if (!variable.inherited || name == "XDG_RUNTIME_DIR") {
                 continue;
             }
-            const bool wholesale = variable.origin == "--inherit" && name != "PATH";
+            const bool wholesale = in_.options.inherit && name != "PATH" && !is_passed(name);
             for (const std::string_view part : sys::split(variable.value, ':')) {
                 if (!wholesale || !sys::is_within(part, in_.caller.home)) {
                     show_programs(part, "named by a variable");
@@ -84,7 +87,7 @@ public:
         const auto path = plan_.environment.find("PATH");
         std::vector<std::string_view> directories{in_.caller.directory};
         if (name.find('/') == std::string::npos) {
-            if (!in_.policy.strict.value || path == plan_.environment.end()) {
+            if (path == plan_.environment.end()) {
                 return;
             }
             directories = sys::split(path->second.value, ':');
@@ -99,15 +102,13 @@ public:
         }
     }
 
-    /// Without `strict`, an empty HOME holds nothing but what a rule names.
     void show_unasked(const host::Resolved& file, const char* reason) {
-        if (in_.policy.strict.value || !is_in_empty_home(file.path)) {
-            show(file, {policy::Layer::built_in, reason});
-        }
+        show(file, {policy::Layer::built_in, reason});
     }
 
     bool is_in_empty_home(const std::string& path) const {
-        return is_in_empty_area(path) && plan_.areas.at(path).file.path == plan_.home;
+        return is_in_empty_area(path) && sys::is_within(path, plan_.home) &&
+               plan_.table.seen_by(path).role != Role::temporary;
     }
 
 private:
@@ -116,8 +117,16 @@ private:
     }
 
     bool is_in_empty_area(const std::string& path) const {
-        const Area& area = plan_.areas.at(path);
-        return area.access == Access::empty && area.file.path != path;
+        const Row& row = plan_.table.seen_by(path);
+        return row.kind == Kind::empty && (row.file.path != path || row.role == Role::cache);
+    }
+
+    bool is_passed(const std::string& name) const {
+        const auto names = [&](const policy::NameRule& rule) {
+            return name_matches(rule.name, name);
+        };
+        return std::ranges::any_of(in_.policy.pass, names) ||
+               std::ranges::any_of(in_.policy.require, names);
     }
 
     Plan& plan_;
@@ -127,18 +136,18 @@ private:
 /// The sockets that `connect` lists, and make's jobserver. Beneath an overlay they would be other
 /// ones than the host's, so there too they get a mount of their own.
 void show_channels(Revealer& revealer, Plan& plan, const Inputs& in) {
-    const auto show = [&](const std::string& path, Access access, const policy::Origin& origin) {
-        const host::Resolved file =
-            path.starts_with('/') ? in.disk.resolve(path) : host::Resolved{};
-        if (file.type == FileType::channel && plan.areas.at(file.path).access != Access::protect) {
-            revealer.keep_links(file);
-            plan.areas.add({file, access, origin});
+    const auto show = [&](const std::string& path, Row row) {
+        row.file = path.starts_with('/') ? in.disk.resolve(path) : host::Resolved{};
+        if (row.file.type == FileType::channel) {
+            revealer.keep_links(row.file);
+            plan.table.add(std::move(row));
         }
     };
-    show(jobserver_fifo(plan.environment), Access::write, {policy::Layer::built_in, "MAKEFLAGS"});
+    show(jobserver_fifo(plan.environment),
+         {Kind::write, {}, {policy::Layer::flag, "MAKEFLAGS"}, Role::exchange});
     for (const policy::Address& address : in.policy.connect) {
         if (in.policy.network.value == policy::Network::listed) {
-            show(address.host, Access::read_only, address.origin);
+            show(address.host, {Kind::read_only, {}, address.origin});
         }
     }
 }
@@ -172,8 +181,8 @@ void show_listed(Revealer& revealer, const Rules& rules, const Inputs& in) {
 
 void reveal(Plan& plan, const Rules& rules, const Inputs& in) {
     Revealer revealer(plan, in);
-    for (const auto& entry : plan.areas.all()) {
-        revealer.keep_links(entry.second.file);
+    for (const Row& row : plan.table.rows()) {
+        revealer.keep_links(row.file);
     }
     for (const Rule& rule : rules) {
         if (rule.kind == PathClass::protect && !revealer.is_in_empty_home(rule.file.path)) {

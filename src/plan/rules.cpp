@@ -104,21 +104,10 @@ void match(const host::Resolved& at, std::string_view glob, const host::Disk& di
 
 } // namespace
 
-ExpandedRules expand_rules(const policy::Policy& policy, const host::Caller& caller,
+ExpandedRules expand_rules(const std::vector<policy::PathRule>& paths, const host::Caller& caller,
                            const host::Disk& disk) {
     ExpandedRules result;
-    // Presets list many paths that matter only in an empty HOME or a protected project.
-    const auto is_idle = [&](const policy::PathRule& rule) {
-        return rule.origin.layer == policy::Layer::preset &&
-               (rule.kind == policy::PathClass::output
-                    ? policy.project_access.value != policy::Project::protect
-                    : rule.kind == policy::PathClass::show && !rule.text.starts_with("{cache}") &&
-                          policy.home.value != policy::Home::empty);
-    };
-    for (const policy::PathRule& rule : policy.paths) {
-        if (is_idle(rule)) {
-            continue;
-        }
+    for (const policy::PathRule& rule : paths) {
         if (const auto expansion = substitute(rule.text, caller)) {
             result.rules.push_back(locate(rule, *expansion, disk));
         } else if (rule.origin.layer != policy::Layer::preset) {
@@ -137,13 +126,6 @@ std::vector<host::Resolved> expand_glob(const std::string& directory, std::strin
     std::vector<host::Resolved> found;
     match(disk.resolve(directory), glob, disk, found);
     return found;
-}
-
-bool looks_like_file(std::string_view path) {
-    const std::string_view name = sys::base_name(path);
-    const std::size_t dot = name.rfind('.');
-    return dot != std::string_view::npos && dot != 0 && !name.ends_with(".d") &&
-           name.find_first_not_of("0123456789", dot + 1) != std::string_view::npos;
 }
 
 } // namespace belljar::plan

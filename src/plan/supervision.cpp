@@ -1,4 +1,5 @@
 #include "belljar/plan/stages.hpp"
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
@@ -6,220 +7,132 @@
 namespace belljar::plan {
 namespace {
 
-using host::FileType;
-
 constexpr int abi_with_truncate = 3;
+constexpr int abi_with_scopes = 6;
 
-bool is_open(const Area& area) { return area.access == Access::write || area.by_name; }
-
-/// Whether mounts or Landlock alone keep every write from the real ledger.
-bool is_covered(const PathPattern& ledger, const Plan& plan, const Inputs& in) {
-    if (ledger.type == FileType::channel || ledger.type == FileType::device ||
-        (plan.backend == Backend::landlock && in.host.landlock_abi < abi_with_truncate) ||
-        is_open(plan.areas.at(ledger.path))) {
+/// Whether the supervisor keeps this row's shadow in front of real files, which any program may
+/// then look up. What is written in an empty directory needs no trap.
+bool needs_lookups(const Row& row, const Plan& plan) {
+    if (row.kind != Kind::hide && row.kind != Kind::private_) {
         return false;
     }
-    return plan.areas.find_beneath(ledger.path, [&](const Area& area) {
-        return is_open(area) && plan.ledgers.beneath(area.file.path) != nullptr;
-    }) == nullptr;
+    const Mount::Type mount = plan.mounts.at(row.file.path).type;
+    return mount != Mount::Type::empty && (row.kind == Kind::hide || mount != Mount::Type::overlay);
 }
 
-/// What only the supervisor can enforce, besides ledgers and read-only paths. Empty if nothing.
-std::string allowlist_in_force(const Plan& plan, const Inputs& in) {
-    const policy::Policy& policy = in.policy;
-    if (policy.strict.value) {
-        return fmt::format("Strict mode ({})", policy.strict.origin.text);
-    }
-    if (policy.project_access.value == policy::Project::protect) {
-        return fmt::format("The protected project ({})", policy.project_access.origin.text);
-    }
-    if (policy.network.value == policy::Network::listed) {
-        return fmt::format("The listed network ({})", policy.network.origin.text);
-    }
-    return plan.hidden.empty() ? ""
-                               : fmt::format("The hide rule ({})", plan.hidden.all()[0].origin);
+/// Whether a mount or a Landlock rule lets the command change something that this row matches.
+bool is_open_to_kernel(const Row& row, const Plan& plan) {
+    const bool mounts = plan.backend == Backend::namespaces;
+    return std::ranges::any_of(plan.mounts.all(), [&](const auto& entry) {
+        const auto& [path, mount] = entry;
+        const bool holds_row = sys::is_within(row.file.path, path) &&
+                               (!mounts || &plan.mounts.at(row.file.path) == &mount);
+        const auto is_row = [&](const Row& each) { return &each == &row; };
+        return mount.type == Mount::Type::writable &&
+               (holds_row || (!row.glob.empty() && plan.table.beneath(path, is_row) != nullptr));
+    });
 }
 
-/// The files that hold the rules, if those protect anything.
-std::vector<host::Resolved> policy_files(const Inputs& in) {
-    const policy::Policy& policy = in.policy;
-    const bool guards = policy.strict.value ||
-                        policy.project_access.value == policy::Project::protect ||
-                        std::ranges::any_of(policy.paths, [](const policy::PathRule& rule) {
-                            return rule.kind == policy::PathClass::protect && !rule.personal &&
-                                   rule.origin.layer == policy::Layer::file;
-                        });
-    std::vector<std::string> paths = policy.other_files;
-    paths.insert(paths.end(), {policy.file, policy.known_file});
-    std::vector<host::Resolved> files;
-    for (const std::string& path : paths) {
-        if (guards && !path.empty()) {
-            files.push_back(in.disk.resolve(path));
-        }
+/// What does not hold of a row without the supervisor; empty if it all does.
+std::string shortfall_of(const Row& row, const Plan& plan, const Inputs& in) {
+    const bool channel = row.file.type == host::FileType::channel;
+    const bool truncates =
+        plan.backend == Backend::landlock && in.host.landlock_abi < abi_with_truncate;
+    if (row.kind == Kind::protect && row.file.type != host::FileType::link &&
+        (channel || truncates || is_open_to_kernel(row, plan))) {
+        return fmt::format("The ledger {} is not protected", row.name());
     }
-    return files;
+    if (row.kind == Kind::hide && needs_lookups(row, plan)) {
+        return row.name() + " is not hidden";
+    }
+    if (!row.is_real() && row.kind != Kind::empty && is_open_to_kernel(row, plan)) {
+        return row.name() + " is writable";
+    }
+    return "";
 }
 
-/// Says what is lost without the supervisor, and what cannot be done without it.
-class Unwatched {
-public:
-    Unwatched(Plan& plan, const Inputs& in)
-        : plan_(plan), in_(in), chosen_(in.options.watch == false),
-          cause_(chosen_ ? "--no-watch was given" : in.host.no_listener) {}
-
-    /// Returns a sentence for each rule that does not hold.
-    std::vector<std::string> shortfalls() {
-        if (in_.options.watch == true) {
-            shortfalls_.push_back(fmt::format("Nothing is watched: {}.", cause_));
-        }
-        if (const std::string allowlist = allowlist_in_force(plan_, in_); !allowlist.empty()) {
-            lacks(allowlist + " is not enforced");
-        }
-        check_ledgers();
-        check_areas();
-        state_gaps();
-        return std::move(shortfalls_);
-    }
-
-private:
-    void lacks(const std::string& what) {
-        shortfalls_.push_back(fmt::format("{}: it needs the supervisor, and {}.", what, cause_));
-    }
-
-    void check_ledgers() {
-        const bool mounts = plan_.backend == Backend::namespaces;
-        for (const PathPattern& ledger : plan_.ledgers.all()) {
-            if (ledger.type == FileType::link || is_covered(ledger, plan_, in_)) {
-                continue;
-            }
-            const std::string name = fmt::format("{} ({})", ledger.text(), ledger.origin);
-            if (chosen_ && mounts && ledger.glob.empty() && ledger.type == FileType::regular) {
-                plan_.areas.add({in_.disk.resolve(ledger.path),
-                                 Access::protect,
-                                 {policy::Layer::file, ledger.origin}});
-                plan_.note(Severity::warning,
-                           fmt::format("Only a mount protects {}; that does not cover its side "
-                                       "files, or outlast its rotation.",
-                                       name));
-            } else {
-                lacks(fmt::format("The ledger {} is not protected", name));
-            }
-        }
-        for (const host::Resolved& file : policy_files(in_)) {
-            if (file.type == FileType::regular && is_open(plan_.areas.at(file.path))) {
-                Area area{file, Access::read_only, {policy::Layer::built_in, "a policy file"}};
-                area.by_name = !mounts;
-                area.needed = false;
-                plan_.areas.add(std::move(area));
-            }
-        }
-    }
-
-    void check_areas() {
-        for (const auto& [path, area] : plan_.areas.all()) {
-            if (!area.by_name || area.access == Access::protect) {
-                continue;
-            }
-            if (area.needed) {
-                lacks(name_of(area) + " is not read-only");
-            } else {
-                plan_.note(Severity::gap, name_of(area) +
-                                              " is writable: only the supervisor could make it "
-                                              "read-only, and --watch turns that on.");
-            }
-        }
-    }
-
-    void state_gaps() {
-        if (!plan_.ledgers.empty()) {
-            plan_.note(chosen_ ? Severity::gap : Severity::warning,
-                       fmt::format("Attempts to write a ledger go unreported, and its links and "
-                                   "sockets are not guarded: {}.",
-                                   cause_));
-        }
-        if (plan_.backend == Backend::landlock) {
-            plan_.note(Severity::gap,
-                       fmt::format("Landlock does not block changes to a file's mode, owner, "
-                                   "times or attributes{}; the supervisor would.",
-                                   in_.host.landlock_abi < abi_with_truncate
-                                       ? ", or on this kernel truncation"
-                                       : ""));
-        }
-    }
-
-    Plan& plan_;
-    const Inputs& in_;
-    bool chosen_;
-    std::string cause_;
-    std::vector<std::string> shortfalls_;
-};
+} // namespace
 
 /// Each group of calls costs time, so it is trapped only if something here depends on it.
-void choose_traps(Plan& plan, const Inputs& in) {
-    const auto is_socket = [](const PathPattern& ledger) {
-        return ledger.type == FileType::channel || ledger.text().ends_with(".sock");
+void brief_supervisor(Plan& plan, const Inputs& in) {
+    const policy::Policy& policy = in.policy;
+    plan.reachable = policy.connect;
+    for (policy::Address& address : plan.reachable) {
+        if (address.host.starts_with('/')) {
+            address.host = in.disk.resolve(address.host).path;
+        }
+    }
+    plan.ledger_writes_fail = policy.on_ledger_write.value == policy::OnLedgerWrite::fail;
+    plan.discarded_writes_fail = policy.on_discarded_write.value == policy::OnDiscardedWrite::fail;
+    plan.known = policy.known;
+    plan.learning = in.options.update_known;
+    plan.finds_nested = policy.finds_nested;
+    plan.policy_files = policy.other_files;
+    plan.policy_files.push_back(policy.file);
+
+    const auto& rows = plan.table.rows();
+    const auto is_socket = [](const Row& row) {
+        return row.kind == Kind::protect &&
+               (row.file.type == host::FileType::channel || row.text().ends_with(".sock"));
     };
-    const auto may_exist = [&](const PathPattern& hidden) {
-        return hidden.glob.find("**") != std::string::npos ||
-               !expand_glob(hidden.path, hidden.glob, in.disk).empty();
-    };
-    if (plan.reachable || std::ranges::any_of(plan.ledgers.all(), is_socket)) {
+    if (plan.network.value != policy::Network::host || std::ranges::any_of(rows, is_socket)) {
         plan.traps |= Trapped::sockets;
     }
-    if (std::ranges::any_of(plan.hidden.all(), may_exist)) {
-        plan.traps |= Trapped::reads | Trapped::lookups;
+    const bool landlock = plan.backend == Backend::landlock;
+    if (!plan.table.shadowed_project.empty() || !plan.known.all().empty() ||
+        (landlock && !plan.preload) ||
+        std::ranges::any_of(rows, [&](const Row& row) { return needs_lookups(row, plan); })) {
+        plan.traps |= Trapped::lookups;
     }
     if (in.caller.uid == 0 && !in.host.only_ids) {
         plan.traps |=
             Trapped::identity | (in.host.can_trace || plan.user_namespace ? 0U : Trapped::moves);
     }
+    plan.scope_signals = landlock && in.host.landlock_abi >= abi_with_scopes;
+    plan.traps |= landlock && !plan.scope_signals ? Trapped::signals : 0U;
     plan.traps |= in.observers.value_or(0);
 }
 
-void brief_supervisor(Plan& plan, const Inputs& in) {
-    const policy::Policy& policy = in.policy;
-    for (const host::Resolved& file : policy_files(in)) {
-        plan.ledgers.add({file.path, "", policy_file_origin, file.type, true});
-    }
-    if (policy.network.value == policy::Network::listed) {
-        plan.network_origin = policy.network.origin.text;
-        plan.reachable = policy.connect;
-        for (policy::Address& address : *plan.reachable) {
-            if (address.host.starts_with('/')) {
-                address.host = in.disk.resolve(address.host).path;
-            }
+Result<> check_kernel_alone(Plan& plan, const Inputs& in) {
+    const bool chosen = in.options.watch == false;
+    const std::string cause = chosen ? "--no-watch was given" : in.host.no_listener;
+    if (!chosen) {
+        if (auto allowed = refuse(plan, in, fmt::format("Nothing is watched: {}.", cause),
+                                  "Run belljar outside it. With the kernel alone,");
+            !allowed) {
+            return allowed;
         }
     }
-    plan.ledger_writes_fail = policy.on_ledger_write.value == policy::OnLedgerWrite::fail;
-    plan.known = policy.known;
-    plan.learning = in.options.update_known;
-    plan.drafting = in.options.drafting;
-    plan.finds_nested = policy.finds_nested;
-    plan.policy_files = policy.other_files;
-    plan.policy_files.push_back(policy.file);
-    choose_traps(plan, in);
-}
-
-} // namespace
-
-Result<> decide_supervision(Plan& plan, const Inputs& in) {
-    const auto needs_supervisor = [](const auto& entry) {
-        return entry.second.by_name && entry.second.needed;
-    };
-    const bool wanted = in.options.watch.value_or(
-        !plan.ledgers.empty() || in.observers || !allowlist_in_force(plan, in).empty() ||
-        std::ranges::any_of(plan.areas.all(), needs_supervisor));
-    plan.watch = wanted && in.host.no_listener.empty();
-    if (plan.watch) {
-        brief_supervisor(plan, in);
-        return {};
+    plan.note(Severity::warning,
+              "Without the supervisor, the kernel alone enforces the paths. Refused writes go "
+              "unreported, and links and sockets are not guarded. Only an existing `write` path is "
+              "writable, and belljar.known has no effect.");
+    if (plan.network.value == policy::Network::listed) {
+        plan.note(Severity::warning, fmt::format("The listed network ({}) is not enforced: {}.",
+                                                 plan.network.origin.text, cause));
     }
-    const char* remedy = !in.options.watch   ? "Run belljar outside it."
-                         : *in.options.watch ? "Leave out --watch."
-                                             : "Leave out --no-watch.";
-    for (const std::string& shortfall : Unwatched(plan, in).shortfalls()) {
-        if (auto refused = refuse(plan, in, shortfall, remedy); !refused) {
-            return refused;
+    if (plan.backend == Backend::landlock) {
+        plan.scope_signals = in.host.landlock_abi >= abi_with_scopes;
+        plan.note(Severity::gap,
+                  fmt::format("Landlock does not block changes to a file's mode, owner, times or "
+                              "attributes{}, and leaves /tmp, /var/tmp and /dev/shm to be shared.",
+                              in.host.landlock_abi < abi_with_truncate
+                                  ? ", or on this kernel truncation"
+                                  : ""));
+    }
+    for (const Row& row : plan.table.rows()) {
+        const std::string shortfall = shortfall_of(row, plan, in);
+        const std::string text =
+            fmt::format("{}: it needs the supervisor, and {}.", shortfall, cause);
+        if (shortfall.empty() && row.kind == Kind::private_ && needs_lookups(row, plan)) {
+            plan.note(row.is_users() ? Severity::warning : Severity::gap,
+                      fmt::format("{} is read-only, not private: {}.", row.name(), cause));
+        } else if (!shortfall.empty() && !row.is_users()) {
+            plan.note(Severity::gap, text);
+        } else if (!shortfall.empty()) {
+            if (auto allowed = refuse(plan, in, text, "Leave out --no-watch."); !allowed) {
+                return allowed;
+            }
         }
     }
     return {};

@@ -37,29 +37,19 @@ std::string heading(const Draft& draft) {
     for (const std::string& preset : draft.presets) {
         presets.push_back(toml_quote(preset));
     }
-    text += draft.strict ? "version = 1\n\n# Any write or connection that is not listed below is "
-                           "blocked, and fails its test.\nstrict = true\n"
-                         : "version = 1\n";
+    text += "# Any write or connection that is not listed here is blocked, and fails its test.\n"
+            "version = 1\n";
     return fmt::format("{}\n# Toolchains are detected from the project's files unless "
                        "they are listed.\n# presets = [{}]\n",
                        text, sys::join(presets, ", "));
 }
 
-std::string declared_paths(const Draft& draft) {
-    return "[paths]\n# Ledgers, the real records that no test may touch: a write is blocked and "
-           "fails the run.\n" +
-           list("protect", draft.protect, R"("state/", "ledger.db", "logs/*.jsonl")") +
-           "# Tests see these as they are and may write them, but the writes are discarded.\n" +
-           list("private", draft.private_, R"("var/run/")") +
-           "# Outside this directory, writes are real only here.\n" +
-           list("write", draft.write, R"("~/.cache/mytool/")") +
-           "\n[run]\n# network = \"private\"\n";
-}
-
 std::string allowed_paths(const Draft& draft) {
     return "[paths]\n# Tests may really write only these, and their toolchain's outputs.\n" +
-           list("write", draft.write, R"("reports/", "tests/tmp_*")") + "# These look absent.\n" +
-           list("hide", draft.hide, R"(".env")") +
+           list("write", draft.write, R"("reports/")") +
+           "# Writes to these succeed, and change nothing real.\n" +
+           list("private", draft.private_, R"("var/run/", "tests/tmp_*")") +
+           "# These look absent.\n" + list("hide", draft.hide, R"(".env")") +
            "# HOME is empty but for toolchains and these.\n" +
            list("show", {}, R"("~/.config/mytool/")") +
            "\n[run]\n# Tests reach their own listeners, and only these besides.\n" +
@@ -110,7 +100,7 @@ std::string render_draft(const Draft& draft) {
            list("pass", draft.pass, R"("DATABASE_URL", "FIXTURE_*")") +
            "# These get a fixed value. {tmp} and {state} are new, empty directories.\n"
            "# set = { ALERT_LEDGER = \"{state}/alerts.jsonl\" }\n\n" +
-           (draft.strict ? allowed_paths(draft) : declared_paths(draft)) +
+           allowed_paths(draft) +
            "# timeout = \"10m\"\n\n[audit]\n"
            "# These stay withheld, but `belljar audit --check` accepts that tests read them.\n" +
            list("ignore", draft.audit_ignore, R"("NO_COLOR")");

@@ -157,12 +157,7 @@ struct Loader {
         const Detect detect = named == nullptr         ? Detect::all
                               : named->items().empty() ? Detect::nothing
                                                        : Detect::defaults;
-        return add_presets({caller, folders, flags.program}, detect, policy).map([&] {
-            // Their names had to be known first, but their rules are the weakest.
-            std::stable_partition(
-                policy.paths.begin(), policy.paths.end(),
-                [](const PathRule& rule) { return rule.origin.layer == Layer::preset; });
-        });
+        return add_presets({caller, folders, flags.program}, detect, policy);
     }
 
     Result<> add_known_writes() {
@@ -178,46 +173,33 @@ struct Loader {
                 [&](std::vector<KnownWrite> known) { policy.known = KnownList(std::move(known)); });
     }
 
-    Result<> apply_strict_defaults() {
-        const auto change = [&](auto& choice, auto value) {
-            if (policy.strict.value && choice.origin.layer == Layer::built_in) {
-                choice = {value, policy.strict.origin};
-            }
-        };
-        change(policy.project_access, Project::protect);
-        change(policy.home, Home::empty);
-        change(policy.network, Network::listed);
-        change(policy.per_test, true);
+    Result<> apply_strict_key() {
+        apply_strict(policy);
         return {};
     }
 
-    /// Mistakes whose weight depends on the whole policy.
+    /// Mistakes that would leave a rule matching nothing.
     Result<> check_rules() {
         for (const PathRule& rule : policy.paths) {
             const bool address = rule.kind == PathClass::protect && looks_like_address(rule.text);
-            // Without strict, the older keys go on taking a malformed glob as a plain name.
-            const bool lenient = !policy.strict.value && rule.kind <= PathClass::protect;
-            const Result<> glob = lenient ? Result<>() : check_glob(rule.text);
+            const Result<> glob = check_glob(rule.text);
             if ((!address && glob) || names_a_file(rule.text, rule.base)) {
                 continue;
             }
-            const std::string message = fmt::format(
+            return fail(fmt::format(
                 "{}: {}", rule.origin.text,
-                address ? fmt::format("{} is an address, and protect takes only paths. To keep "
-                                      "tests from it, set run.network = \"listed\".",
+                address ? fmt::format("{} is an address, and protect takes only paths. Remove it: "
+                                      "with run.network = \"listed\", the default, tests reach "
+                                      "only what run.connect lists.",
                                       cited(host_and_port(rule.text)))
-                        : glob.error().message);
-            if (!lenient) {
-                return fail(message);
-            }
-            policy.notes.push_back({Severity::warning, message});
+                        : glob.error().message));
         }
-        if (!policy.connect.empty() && policy.network.origin.layer == Layer::built_in) {
+        if (!policy.connect.empty() && policy.network.value == Network::host &&
+            policy.network.origin.layer != Layer::flag) {
             policy.notes.push_back(
                 {Severity::notice,
-                 fmt::format("{}: connect limits nothing until run.network = \"listed\" or "
-                             "strict = true is set.",
-                             policy.connect[0].origin.text)});
+                 fmt::format("{}: connect limits nothing while the network is \"host\" ({}).",
+                             policy.connect[0].origin.text, policy.network.origin.text)});
         }
         return {};
     }
@@ -230,7 +212,7 @@ Result<Policy> load(const host::Caller& caller, const Flags& flags) {
     for (const auto step :
          {&Loader::find_file, &Loader::add_file, &Loader::add_profiles,
           &Loader::add_personal_ledgers, &Loader::add_flags, &Loader::find_project,
-          &Loader::apply_strict_defaults, &Loader::check_rules, &Loader::add_other_policies,
+          &Loader::apply_strict_key, &Loader::check_rules, &Loader::add_other_policies,
           &Loader::add_preset_rules, &Loader::add_known_writes}) {
         if (const Result<> done = (loader.*step)(); !done) {
             return failure(done);

@@ -24,8 +24,17 @@ Result<> read_ledgers(const Source& source, std::string_view text, Policy& polic
                 std::ignore = read_key(source, "protect", item, policy);
             }
         }
-        Policy unused;
-        return read_rules(source, top, unused);
+        Policy other;
+        Result<> read = read_rules(source, top, other);
+        apply_strict(other);
+        if (other.project_access.value == Project::protect &&
+            !sys::is_within(policy.project, source.base)) {
+            std::erase_if(other.paths, [](const PathRule& rule) {
+                return rule.kind != PathClass::write && rule.kind != PathClass::output;
+            });
+            policy.other_projects.push_back({source.base, {Layer::file, source.name}, other.paths});
+        }
+        return read;
     });
 }
 

@@ -127,6 +127,7 @@ constexpr std::string_view home_words[] = {"private", "read-only", "empty"};
 constexpr std::string_view project_words[] = {"write", "protect"};
 constexpr std::string_view network_words[] = {"host", "private", "listed"};
 constexpr std::string_view on_ledger_write_words[] = {"fail", "warn"};
+constexpr std::string_view on_discarded_write_words[] = {"note", "fail"};
 
 template <auto Member, const auto& Words> Result<> read_word(const Field& field) {
     return choose(field, field.policy.*Member,
@@ -215,6 +216,7 @@ constexpr Key keys[] = {
     {"run", "connect", read_addresses},
     {"run", "timeout", read_timeout},
     {"run", "on_ledger_write", read_word<&Policy::on_ledger_write, on_ledger_write_words>},
+    {"run", "on_discarded_write", read_word<&Policy::on_discarded_write, on_discarded_write_words>},
     {"run", "per_test", read_boolean<&Policy::per_test>},
     {"run", "runner_hooks", read_boolean<&Policy::runner_hooks>},
     {"run", "pytest_plugin", read_boolean<&Policy::pytest_plugin>},
@@ -291,6 +293,18 @@ Result<> read_rules(const Source& source, const Node& table, Policy& policy) {
 Result<> read_key(const Source& source, std::string_view key, const Node& value, Policy& policy) {
     const auto* found = std::ranges::find(keys, key, &Key::name);
     return found->read({source, value, policy});
+}
+
+void apply_strict(Policy& policy) {
+    const auto loosen = [&](auto& choice, auto value) {
+        if (!policy.strict.value && choice.origin.layer == Layer::built_in) {
+            choice = {value, policy.strict.origin};
+        }
+    };
+    loosen(policy.project_access, Project::write);
+    loosen(policy.home, Home::private_);
+    loosen(policy.network, Network::host);
+    loosen(policy.per_test, false);
 }
 
 Result<Policy> read_policy(const Source& source, std::string_view text) {

@@ -95,7 +95,7 @@ static bool read_interpreter(const char* line, char path[PATH_MAX]) {
     return put_within(path, PATH_MAX, line, size);
 }
 
-static bool locate(const char* file, const char* search, char path[PATH_MAX]) {
+bool locate_executable(const char* file, const char* search, char path[PATH_MAX]) {
     if (!search || file[span(file, '/')]) {
         return put_within(path, PATH_MAX, file, length(file)) && can_execute(path);
     }
@@ -120,7 +120,7 @@ void inspect_executable(const char* file, const char* search, struct executable*
     found->preload = true;
     found->native_glibc = false;
     char path[PATH_MAX];
-    bool more = locate(file, search, path);
+    bool more = locate_executable(file, search, path);
     for (int depth = 0; more && depth < MOST_INTERPRETERS; depth++) {
         const char* name = base_name(path);
         put_within(found->name, sizeof found->name, name, length(name));

@@ -20,8 +20,10 @@ struct executable {
     bool native_glibc;
 };
 
-/// Looks at `file`, which is sought in the directories of `search` unless it holds a slash or
-/// `search` is null.
+/// Seeks `file` in the directories of `search`, unless it holds a slash or `search` is null.
+bool locate_executable(const char* file, const char* search, char path[PATH_MAX]);
+
+/// Looks at the file that it finds.
 void inspect_executable(const char* file, const char* search, struct executable* found);
 
 #ifdef __cplusplus

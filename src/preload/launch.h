@@ -10,3 +10,10 @@ int launch(const char* file, const char* search, char* const* environment, envir
 
 /// `launch` chose to follow into this program, and that turned out to be impossible.
 void launch_failed(const char* program, const char* reason);
+
+typedef int program_user(const char* file, char* const* argv, void* context);
+
+/// Calls `use` with what the kernel must be given to start the program, and returns its result.
+/// Unless the library defines it, that is `file` and `argv`.
+int find_program(const char* file, const char* search, char* const* argv, program_user* use,
+                 void* context);

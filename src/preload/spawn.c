@@ -46,9 +46,26 @@ static int call_exec(char* const* environment, void* context) {
     return NEXT(execveat)(call->directory, call->file, call->argv, environment, call->flags);
 }
 
+__attribute__((weak)) int find_program(const char* file, const char* search, char* const* argv,
+                                       program_user* use, void* context) {
+    (void)search;
+    return use(file, argv, context);
+}
+
+struct exec_request {
+    bool search;
+    char* const* environment;
+};
+
+static int exec_found(const char* file, char* const* argv, void* context) {
+    const struct exec_request* request = context;
+    struct exec_call call = {.function = next_exec(request->search), .file = file, .argv = argv};
+    return launch(file, search_path(request->search), request->environment, call_exec, &call);
+}
+
 static int exec(const char* file, bool search, char* const* argv, char* const* environment) {
-    struct exec_call call = {.function = next_exec(search), .file = file, .argv = argv};
-    return launch(file, search_path(search), environment, call_exec, &call);
+    return find_program(file, search_path(search), argv, exec_found,
+                        &(struct exec_request){search, environment});
 }
 
 INTERPOSED int execve(const char* path, char* const argv[], char* const envp[]) {
@@ -126,6 +143,8 @@ struct spawn_call {
     const posix_spawn_file_actions_t* actions;
     const posix_spawnattr_t* attributes;
     char* const* argv;
+    const char* search;
+    char* const* environment;
 };
 
 static int call_spawn(char* const* environment, void* context) {
@@ -134,12 +153,20 @@ static int call_spawn(char* const* environment, void* context) {
                           environment);
 }
 
-#define SPAWN(name, search)                                                                        \
+static int spawn_found(const char* file, char* const* argv, void* context) {
+    struct spawn_call* call = context;
+    call->file = file;
+    call->argv = argv;
+    return launch(file, call->search, call->environment, call_spawn, call);
+}
+
+#define SPAWN(name, on_path)                                                                       \
     INTERPOSED int name(pid_t* pid, const char* file, const posix_spawn_file_actions_t* actions,   \
                         const posix_spawnattr_t* attributes, char* const argv[],                   \
                         char* const envp[]) {                                                      \
-        struct spawn_call call = {NEXT(name), pid, file, actions, attributes, argv};               \
-        return launch(file, search_path(search), envp, call_spawn, &call);                         \
+        struct spawn_call call = {NEXT(name),           pid, file, actions, attributes, argv,      \
+                                  search_path(on_path), envp};                                     \
+        return find_program(file, call.search, argv, spawn_found, &call);                          \
     }
 
 SPAWN(posix_spawn, false)

@@ -29,15 +29,15 @@ Rows summary(const policy::Policy& policy, const sandbox::Rehearsal& rehearsal) 
         {"policy", policy.file.empty() ? "none" : policy.file},
         {"project", policy.project},
         {"presets", policy.presets.empty() ? "none" : sys::join(policy.presets, ", ")},
-        {"strict",
-         fmt::format("{} ({})", policy.strict.value ? "yes" : "no", policy.strict.origin.text)},
         {"backend", std::string(name_of(rehearsal.plan.backend))},
         {"supervisor", rehearsal.plan.watch ? "on" : "off"},
-        {"network", fmt::format("{} ({})",
-                                rehearsal.plan.private_network ? "private"
-                                : rehearsal.plan.reachable     ? "listed"
-                                                               : "host",
-                                policy.network.origin.text)},
+        {"network",
+         fmt::format("{} ({})",
+                     rehearsal.plan.private_network ? "private"
+                     : rehearsal.plan.watch && policy.network.value == policy::Network::listed
+                         ? "listed"
+                         : "host",
+                     policy.network.origin.text)},
         {"timeout",
          fmt::format("{} ({})",
                      policy.timeout.value ? sys::format_duration(*policy.timeout.value) : "none",
@@ -77,22 +77,15 @@ Rows withheld(const host::Caller& caller, const plan::Plan& plan) {
     return rows;
 }
 
-std::string access_of(const plan::Area& area, const plan::Plan& plan) {
-    if (!plan.watch) {
-        return std::string(name_of(area.by_name ? plan::Access::write : area.access));
-    }
-    switch (area.guard) {
-    case plan::Guard::alarm:
-    case plan::Guard::listed: return "protect";
-    case plan::Guard::throwaway: return "throwaway";
-    case plan::Guard::new_files: return "new files";
-    default: return std::string(name_of(area.access));
-    }
+std::string_view name_of(plan::Kind kind) {
+    constexpr std::array names{"write", "output",    "private", "hide",
+                               "empty", "read-only", "refuse",  "protect"};
+    return names.at(static_cast<std::size_t>(kind));
 }
 
 Rows connections(const plan::Plan& plan) {
     Rows rows;
-    for (const policy::Address& address : plan.reachable.value_or(std::vector<policy::Address>{})) {
+    for (const policy::Address& address : plan.reachable) {
         const bool any_port = address.port == 0 && address.host.find_first_of("/@") != 0;
         rows.push_back({address.host,
                         any_port            ? "any port"
@@ -103,41 +96,29 @@ Rows connections(const plan::Plan& plan) {
     return rows;
 }
 
-/// The areas, and the user's rules that need none because they change nothing.
-Rows paths(const sandbox::Request& request, const sandbox::Rehearsal& rehearsal) {
-    const plan::Plan& plan = rehearsal.plan;
-    if (rehearsal.plan.backend == plan::Backend::none) {
+/// The table, row by row. A row that another overrules at its own path says so.
+Rows paths(const plan::Plan& plan) {
+    if (plan.backend == plan::Backend::none) {
         return {};
     }
     Rows rows;
-    for (const auto& [path, area] : plan.areas.all()) {
-        if (area.access != plan::Access::protect) {
-            rows.push_back({access_of(area, plan), without_run_name(path, plan.directories.root),
-                            area.origin.text});
+    for (const plan::Row& row : plan.table.rows()) {
+        std::string origin = row.origin.text;
+        const plan::Row& winner = row_of(plan.table.decide(row.file));
+        const bool overruled =
+            row.glob.empty() ? winner.kind != row.kind : winner.kind == plan::Kind::protect;
+        if (overruled && row.kind != plan::Kind::protect &&
+            !(row.directory && row.file.type == host::FileType::regular)) {
+            origin +=
+                fmt::format(" (overruled by {} {})", name_of(winner.kind), winner.origin.text);
         }
+        const bool slash = row.directory && row.glob.empty();
+        rows.push_back({std::string(name_of(row.kind)),
+                        without_run_name(row.text(), plan.directories.root) + (slash ? "/" : ""),
+                        origin});
     }
     for (const plan::Copy& copy : plan.copies) {
         rows.push_back({"copy", copy.original.path, "shown"});
-    }
-    for (const plan::Rule& rule :
-         plan::expand_rules(request.policy, *request.caller, host::real_disk()).rules) {
-        const std::string& path = rule.file.path;
-        const plan::Area& around = plan.areas.at(path);
-        if (rule.kind < policy::PathClass::protect && rule.origin.layer >= policy::Layer::file &&
-            rule.glob.empty() && around.file.path != path &&
-            plan.writable.covering(path) == nullptr) {
-            const bool ledger = plan.ledgers.covering(path) != nullptr;
-            rows.push_back(
-                {ledger ? "protect" : access_of(around, plan), path,
-                 rule.origin.text + (ledger ? " (a ledger overrules it)" : " (as around it)")});
-        }
-    }
-    for (const auto& [name, set] :
-         {std::pair("protect", &plan.ledgers), std::pair("write", &plan.writable),
-          std::pair("hide", &plan.hidden)}) {
-        for (const plan::PathPattern& entry : set->all()) {
-            rows.push_back({name, entry.text(), entry.origin});
-        }
     }
     std::stable_sort(rows.begin(), rows.end(),
                      [](const auto& a, const auto& b) { return a[1] < b[1]; });
@@ -156,8 +137,9 @@ std::string explain(const sandbox::Request& request, const sandbox::Rehearsal& r
     return table(summary(request.policy, rehearsal), "") +
            section("Environment", environment(request, rehearsal)) +
            section("Withheld", withheld(*request.caller, rehearsal.plan)) +
-           section("Paths (protect always wins; otherwise the most specific)",
-                   paths(request, rehearsal)) +
+           section(
+               "Paths (protect wins; then a policy's row over a preset's; then the most specific)",
+               paths(rehearsal.plan)) +
            section("Connections (besides the run's own listeners)", connections(rehearsal.plan)) +
            section("Gaps", gaps);
 }

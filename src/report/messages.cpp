@@ -5,6 +5,7 @@
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
+#include <set>
 
 namespace belljar::report {
 namespace {
@@ -49,7 +50,7 @@ std::string advice(const std::vector<const watch::Attempt*>& writes) {
     std::vector<std::string> addresses;
     bool declared = false;
     for (const watch::Attempt* write : writes) {
-        auto& entries = write->is_connection() ? addresses : paths;
+        auto& entries = write->connection ? addresses : paths;
         for (const std::string& entry : write->allow) {
             const auto covers = [&](const std::string& each) {
                 return each == entry || (each.ends_with('/') && entry.starts_with(each));
@@ -58,7 +59,7 @@ std::string advice(const std::vector<const watch::Attempt*>& writes) {
                 entries.push_back(entry);
             }
         }
-        declared = declared || (write->allow.empty() && write->rule != plan::policy_file_origin);
+        declared = declared || (write->cause == watch::Cause::rule);
     }
     std::string text = !declared
                            ? ""
@@ -75,9 +76,8 @@ std::string advice(const std::vector<const watch::Attempt*>& writes) {
         text += fmt::format("    [run]\n    {}\n", watch::allowing_line("connect", addresses));
     }
     if (std::ranges::any_of(paths, may_be_random)) {
-        text +=
-            "  A name that changes in each run needs a glob; `belljar init --strict -- COMMAND` "
-            "drafts those.\n";
+        text += "  A name that changes in each run needs a glob; `belljar init -- COMMAND` "
+                "drafts those.\n";
     }
     return text + sqlite_advice(writes);
 }
@@ -93,6 +93,26 @@ void say_read_only_writes(const sandbox::Outcome& outcome, const std::string& pr
     }
     if (count > 0) {
         say("writes to read-only paths were blocked; paths.write or --write allows them" + lines);
+    }
+}
+
+/// Each path once, with the first test that wrote it.
+void say_discarded_writes(const sandbox::Outcome& outcome) {
+    constexpr std::size_t most = 8;
+    std::set<std::string_view> paths;
+    std::string lines;
+    for (const watch::Attempt& attempt : outcome.discarded) {
+        if (paths.insert(attempt.path).second && paths.size() <= most) {
+            lines += fmt::format("\n{} {}  ({})", attempt.operation, sys::printable(attempt.path),
+                                 sys::printable(attempt.test.value_or(attempt.program)));
+        }
+    }
+    if (paths.size() > most) {
+        lines += fmt::format("\n... and {} more; --report lists them", paths.size() - most);
+    }
+    if (!paths.empty()) {
+        say(fmt::format("discarded the writes to {}, which would be real without belljar{}",
+                        sys::counted(paths.size(), "path"), lines));
     }
 }
 
@@ -157,6 +177,9 @@ void say_outcome(const sandbox::Outcome& outcome, const policy::Policy& policy, 
     write(STDERR_FILENO, describe_ledger_writes(outcome.blocked, policy.project));
     if (!quiet && (outcome.status != 0 || outcome.asked_to_watch)) {
         say_read_only_writes(outcome, policy.project);
+    }
+    if (!quiet && policy.on_discarded_write.value == policy::OnDiscardedWrite::note) {
+        say_discarded_writes(outcome);
     }
 }
 

@@ -118,13 +118,7 @@ std::string_view runner_named_in(std::string_view script) {
 }
 
 /// Searching a program for GoogleTest takes time, so it is left out where it is of no use.
-bool may_name_gtest_writes(const sandbox::Request& request, const Command& command) {
-    const policy::Policy& policy = request.policy;
-    if (!policy.strict.value && policy.project_access.value != policy::Project::protect &&
-        std::ranges::count(policy.paths, policy::PathClass::protect, &policy::PathRule::kind) ==
-            0) {
-        return false;
-    }
+bool may_name_gtest_writes(const Command& command) {
     const std::string file = command.file().value_or("/usr/");
     return !file.starts_with("/usr/") && !file.starts_with("/bin/") && is_gtest(command);
 }
@@ -255,7 +249,7 @@ void attach_hooks(sandbox::Request& request) {
         additions.push_back(
             {"BELLJAR_HOOKS", policy.per_test.value ? directory_settings(policy) : "shared"});
     }
-    if (wanted && (given == "gtest" || may_name_gtest_writes(request, command))) {
+    if (wanted && (given == "gtest" || may_name_gtest_writes(command))) {
         load_gtest_hook(request);
     }
 }

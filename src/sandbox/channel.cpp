@@ -1,7 +1,7 @@
 #include "belljar/sandbox/channel.hpp"
 
 #include "belljar/sys/text.hpp"
-#include "belljar/watch/calls.hpp"
+#include "belljar/watch/hints.h"
 
 #include <fcntl.h>
 #include <sys/socket.h>
@@ -62,7 +62,7 @@ bool Channel::send(const Message& message) const {
     const int sent = message.descriptor.get();
     std::memcpy(CMSG_DATA(rights), &sent, sizeof sent);
     // The descriptor is the listener that would have to answer if this call were trapped.
-    return ::syscall(SYS_sendmsg, fd(), &envelope, 0, 0, 0, long{watch::unwatched}) >= 0;
+    return ::syscall(SYS_sendmsg, fd(), &envelope, 0, 0, 0, long{BELLJAR_MARK}) >= 0;
 }
 
 std::optional<Message> Channel::receive() const {

@@ -16,19 +16,16 @@ std::string reason_in(const Error& error) {
     return std::string(sys::trim(line.substr(line.find(':') + 1)));
 }
 
-/// A throwaway view puts one on the project, as `audit`, `why` and `shake` do.
+/// Without one, the supervisor keeps a private directory's shadow, which is slower.
 Feature examine_overlays(Request request) {
-    request.options.throwaway = true;
+    const std::string& project = request.policy.project;
+    request.policy.paths.push_back(
+        {policy::PathClass::private_, "./", project, {policy::Layer::flag, "belljar doctor"}});
     const auto tried = rehearse(request);
-    if (!tried) {
-        return {"overlays", false, std::string(sys::split(tried.error().message, '\n').front())};
-    }
-    const auto& refused = tried->host.no_overlay;
-    return {"overlays", refused.empty(),
-            refused.empty() ? "private HOME, paths.private, throwaway views"
-                            : "refused over " + sys::join({refused.begin(), refused.end()}, ", "),
-            "Without CAP_SYS_ADMIN, nothing may be mounted beneath the directory.\n"
-            "Nor may it be two overlays deep already."};
+    const bool works = tried && tried->plan.mounts.at(project).type == plan::Mount::Type::overlay;
+    return {"overlays", works,
+            works ? "private directories at the kernel's speed" : "refused over " + project,
+            "The supervisor shadows private directories instead."};
 }
 
 void examine_namespaces(Request request, const HostAdvice& advice, std::vector<Feature>& features) {
@@ -67,7 +64,7 @@ Feature examine_supervisor(Request request, const HostAdvice& advice) {
     return {"supervisor", tried.has_value(),
             !tried  ? "no seccomp listener to be had"
             : outer ? "that of the belljar around this one"
-                    : "blocks writes to ledgers by name, and reports them",
+                    : "names the test that writes, and keeps the shadow",
             advice.supervisor};
 }
 
@@ -128,8 +125,10 @@ Checkup examine_host(const host::Caller& caller, const policy::Policy& policy) {
     // With no rules, a refusal can only be the host's.
     Request plain{&caller};
     plain.policy.project = policy.project.empty() ? caller.directory : policy.project;
-    examine_namespaces(plain, advice, checkup.features);
-    checkup.features.push_back(examine_landlock(plain, advice));
+    Request unwatched = plain;
+    unwatched.options.watch = false;
+    examine_namespaces(unwatched, advice, checkup.features);
+    checkup.features.push_back(examine_landlock(unwatched, advice));
     checkup.features.push_back(examine_supervisor(plain, advice));
 
     Request request = policy.project.empty() ? plain : Request{&caller, policy};
@@ -137,6 +136,10 @@ Checkup examine_host(const host::Caller& caller, const policy::Policy& policy) {
     if (!rehearsal) {
         checkup.refusal = rehearsal.error().message;
         request = plain;
+        rehearsal = rehearse(request);
+    }
+    if (!rehearsal) {
+        request = unwatched;
         rehearsal = rehearse(request);
     }
     if (rehearsal) {

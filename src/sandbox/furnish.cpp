@@ -1,30 +1,25 @@
-#include "belljar/sandbox/furnish.hpp"
-
-#include "belljar/retry/retry.hpp"
 #include "belljar/sandbox/setup.hpp"
-#include "belljar/sys/files.hpp"
+#include "belljar/sys/path.hpp"
+#include "belljar/watch/hints.hpp"
 
-#include <sys/sendfile.h>
+#include <sys/stat.h>
 
 #include <algorithm>
-#include <climits>
 
 namespace belljar::sandbox {
+namespace {
 
 void make_parents(const std::string& path) {
-    const std::string parent(sys::parent_path(path));
-    if (::mkdir(parent.c_str(), 0755) != 0 && errno == ENOENT && parent != "/") {
-        make_parents(parent);
-        ::mkdir(parent.c_str(), 0755);
-    }
+    sys::make_directories(std::string(sys::parent_path(path)));
 }
 
-int copy_content(int from, int to) {
-    ssize_t size = 0;
-    while ((size = ::sendfile(to, from, nullptr, INT_MAX)) > 0) {
-    }
-    return static_cast<int>(size);
+bool is_named_by_a_variable(const plan::Plan& plan, const std::string& path) {
+    return std::ranges::any_of(plan.environment, [&](const auto& entry) {
+        return entry.second.value.find(path) != std::string::npos;
+    });
 }
+
+} // namespace
 
 /// The mounts will cover them. One that cannot be read is left out, as it would be of no use.
 void open_originals(Setup& setup) {
@@ -54,10 +49,14 @@ void make_private_directories(Setup& setup) {
     make(directories.state(), 0700);
     make(directories.runtime(), 0700);
     for (const std::string& path : {directories.cache(), directories.home()}) {
-        if (std::ranges::any_of(plan.environment, [&](const auto& entry) {
-                return entry.second.value.find(path) != std::string::npos;
-            })) {
+        if (is_named_by_a_variable(plan, path)) {
             make(path, 0700);
+        }
+    }
+    for (const auto& [path, mount] : plan.mounts.all()) {
+        if (!mount.backing.empty() && plan.backend == plan::Backend::landlock) {
+            sys::make_directories(mount.backing);
+            ::chmod(mount.backing.c_str(), mount.file.mode | S_IRWXU);
         }
     }
 
@@ -68,8 +67,11 @@ void make_private_directories(Setup& setup) {
         return file;
     };
     std::vector<plan::LibraryFile> libraries = setup.request.options.library;
-    if (plan.retry) {
-        libraries.push_back({std::string(retry::library_name()), retry::library()});
+    const bool observed = static_cast<bool>(setup.request.observers.write);
+    const std::string own =
+        plan.preload ? watch::Hints(plan, observed, setup.host.outer_supervisor).library() : "";
+    if (plan.preload) {
+        libraries.push_back({BELLJAR_LIBRARY, own});
     }
     for (const plan::LibraryFile& library : libraries) {
         const std::string path = sys::join_path(directories.lib(), library.name);
@@ -80,12 +82,22 @@ void make_private_directories(Setup& setup) {
         const auto& [path, original] = plan.copies[i];
         const sys::Fd from = std::move(setup.originals[i]);
         if (const sys::Fd to = from ? create(path, original.mode & ACCESSPERMS) : sys::Fd()) {
-            check(copy_content(from.get(), to.get()), path);
+            check(sys::copy_content(from.get(), to.get()), path);
         }
     }
     for (const host::Link& link : plan.links) {
         make_parents(link.path);
         check(::symlink(link.target.c_str(), link.path.c_str()), link.path);
+    }
+    // Programs take these for granted, and some give no path at all for one that is missing.
+    if (setup.request.policy.home.value == policy::Home::empty) {
+        for (const char* name :
+             {"/.cache", "/.config", "/.local", "/.local/share", "/.local/state"}) {
+            const std::string path = directories.home() + name;
+            if (!sys::read_link(std::string(sys::parent_path(path)))) {
+                ::mkdir(path.c_str(), 0700);
+            }
+        }
     }
 }
 

@@ -1,6 +1,7 @@
-#include "belljar/sandbox/placeholders.hpp"
 #include "belljar/sandbox/reaper.hpp"
 #include "belljar/sandbox/setup.hpp"
+#include "belljar/sys/path.hpp"
+#include "belljar/watch/answers.hpp"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -9,26 +10,28 @@ namespace belljar::sandbox {
 namespace {
 
 /// Returns false, having told belljar why, if the keeper cannot go on.
-bool prepare(const Setup& setup, pid_t keeper, Placeholders& placeholders) {
-    std::vector<SetupFailure> failures;
-    for (const plan::Area& area : setup.plan.placeholders) {
-        if (keeper > 0 && !placeholders.hold(area.file.path, area.directory)) {
-            failures.push_back(setup_failure(Missing::placeholder, "make", area.file.path));
-        }
+bool release(const Setup& setup, pid_t keeper) {
+    if (keeper > 0 && !setup.channel.send({Message::keeper, keeper})) {
+        return false;
     }
-    if (failures.empty() && (keeper < 0 || setup.channel.send({Message::keeper, keeper}))) {
-        const auto failure = release_keeper(setup, keeper);
-        if (!failure) {
-            return true;
+    const auto failure = release_keeper(setup, keeper);
+    std::ignore = failure && setup.channel.send({Message::failed, 0, *failure});
+    return !failure;
+}
+
+/// Removes the names that the run has made in the host's /tmp, unless others have taken their
+/// place.
+void return_lent_names(const plan::PrivateDirectories& directories) {
+    const std::string list = watch::lent_directory(directories);
+    for (const std::string& name : sys::list_directory(list)) {
+        const std::string link = sys::join_path(list, name);
+        const std::string path = sys::read_link(link).value_or("");
+        if (struct stat status{}; ::lstat(path.c_str(), &status) == 0 &&
+                                  name.starts_with(std::to_string(status.st_ino) + '-')) {
+            sys::remove_tree(path);
         }
-        failures.push_back(*failure);
+        ::unlink(link.c_str());
     }
-    for (const SetupFailure& failure : failures) {
-        if (!setup.channel.send({Message::failed, 0, failure})) {
-            break;
-        }
-    }
-    return false;
 }
 
 } // namespace
@@ -41,21 +44,21 @@ void be_janitor(Setup& setup) {
                     Missing::subreaper);
     }
     const pid_t keeper = start_keeper(setup);
-    // The keeper stays in belljar's process group. The janitor leaves it before it makes anything,
-    // so that a SIGKILL to the whole group leaves nothing behind.
+    // The keeper stays in belljar's process group. The janitor leaves it, so that a SIGKILL to the
+    // whole group leaves nothing behind.
     if (keeper > 0) {
         ::setsid();
-        ::umask(S_IWGRP | S_IWOTH);
     }
-    Placeholders placeholders(setup.plan.placeholders.size());
-    const bool released = prepare(setup, keeper, placeholders);
+    const bool released = release(setup, keeper);
     int keepers_status = 0;
     Reaper reaper(keeper, [&](int status) { keepers_status = status; });
-    if (released && reaper) {
-        reaper.wait(setup.channel.fd(), 0);
+    if (std::array<pollfd, 1> belljar{{{setup.channel.fd(), 0, 0}}}; released && reaper) {
+        reaper.wait(belljar);
     }
     reaper.kill_all();
-    placeholders.release();
+    if (setup.plan.backend == plan::Backend::landlock) {
+        return_lent_names(setup.plan.directories);
+    }
     ::_exit(WIFSIGNALED(keepers_status) ? exit_status::signal_base + WTERMSIG(keepers_status) : 0);
 }
 

@@ -49,9 +49,16 @@ void keep(const Setup& setup) {
         }
     });
     setup.check(reaper ? 0 : -1, "watch the command's process", "", Missing::nothing);
-    while (heard && reaper.wait(setup.channel.fd(), POLLIN)) {
-        const auto order = setup.channel.receive();
-        heard = order && setup.channel.send(answer(*order, setup.command));
+    std::array<pollfd, 2> channels{
+        {{setup.channel.fd(), POLLIN, 0}, {setup.showing.fd(), POLLIN, 0}}};
+    while (heard && reaper.wait(channels)) {
+        const bool shows = channels[0].revents == 0;
+        const auto order = (shows ? setup.showing : setup.channel).receive();
+        if (order && shows) {
+            show_real_file(setup, order->failure.subject);
+        }
+        heard = order && (shows ? setup.showing.send(*order)
+                                : setup.channel.send(answer(*order, setup.command)));
     }
     reaper.kill_all();
     setup.tell({Message::ended, last_status});

@@ -64,9 +64,9 @@ void enforce_landlock(Setup& setup) {
     }
     allow("/dev", file_rights(abi));
     allow("/proc", file_rights(abi));
-    for (const auto& [path, area] : setup.plan.areas.all()) {
-        if (area.access == plan::Access::write) {
-            allow(path, area.directory ? directory_rights(abi) : file_rights(abi));
+    for (const auto& [path, mount] : setup.plan.mounts.all()) {
+        if (mount.type == plan::Mount::Type::writable) {
+            allow(path, mount.file.is_directory() ? directory_rights(abi) : file_rights(abi));
         }
     }
     setup.check(::syscall(SYS_landlock_restrict_self, ruleset.get(), 0),

@@ -69,14 +69,18 @@ public:
     }
 
 private:
-    /// A pid namespace ends with its keeper, so if no placeholder is made either, nothing is left
-    /// for a janitor to do. But only glibc's fork is safe beside other threads, and it takes no
-    /// flags.
-    bool needs_janitor() const {
-        return !plan_.pid_namespace || !plan_.placeholders.empty() || __libc_single_threaded == 0;
-    }
+    /// A pid namespace ends with its keeper, so nothing is left for a janitor to do. But only
+    /// glibc's fork is safe beside other threads, and it takes no flags.
+    bool needs_janitor() const { return !plan_.pid_namespace || __libc_single_threaded == 0; }
 
     void start(Setup setup) {
+        if (plan_.watch && plan_.backend == plan::Backend::namespaces && !host_.outer_supervisor) {
+            auto ends = Channel::make();
+            if (!ends) {
+                return give_up(setup_failure(Missing::nothing, "make a socket pair"));
+            }
+            std::tie(showing_, setup.showing) = std::move(*ends);
+        }
         if (plan_.watch && host_.outer_supervisor) {
             token_ = sys::random_name();
             setup.handover = watch::encode(watch::Handover{token_, plan_, request_.test});
@@ -248,9 +252,15 @@ private:
         if (listener_ && keeper_ > 0) {
             supervisor_ = std::make_shared<watch::Supervisor>(
                 std::move(listener_), keeper_, plan_,
-                watch::Context{request_.observers, request_.test, request_.caller});
+                watch::Context{request_.observers, *request_.caller, request_.test,
+                               request_.pose_as, [this](const std::string& path) { show(path); }});
             listening_ = true;
         }
+    }
+
+    /// The supervisor's threads call it, one at a time.
+    void show(const std::string& path) const {
+        std::ignore = showing_.send({Message::show, 0, {.subject = path}}) && showing_.receive();
     }
 
     void take_listener(sys::Fd listener) {
@@ -326,6 +336,7 @@ private:
     const sys::Clock::time_point began_ = sys::Clock::now();
 
     Channel channel_;
+    Channel showing_;
     pid_t child_ = 0; ///< The janitor, or else the keeper.
     pid_t keeper_ = 0;
     std::string token_; ///< Names this run to an outer supervisor.

@@ -13,6 +13,7 @@ std::string_view name_of(Status status) {
 
 void Outcome::take(watch::Findings findings) {
     blocked = std::move(findings.blocked);
+    discarded = std::move(findings.discarded);
     blind = findings.blind;
     known = std::move(findings.known);
     append(notes, findings.notes);

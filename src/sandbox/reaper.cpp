@@ -3,11 +3,10 @@
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
 
-#include <poll.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
-#include <array>
+#include <algorithm>
 #include <csignal>
 
 namespace belljar::sandbox {
@@ -53,9 +52,10 @@ pid_t Reaper::reap(int flags) {
     return pid;
 }
 
-bool Reaper::wait(int fd, short events) {
-    std::array<pollfd, 2> waited{{{signals_.get(), POLLIN, 0}, {fd, events, 0}}};
-    while (child_ != 0 && waited[1].revents == 0) {
+bool Reaper::wait(std::span<pollfd> others) {
+    std::vector<pollfd> waited{{signals_.get(), POLLIN, 0}};
+    waited.insert(waited.end(), others.begin(), others.end());
+    for (bool woken = false; child_ != 0 && !woken;) {
         if (::poll(waited.data(), waited.size(), -1) < 0 && errno != EINTR) {
             return false;
         }
@@ -64,6 +64,8 @@ bool Reaper::wait(int fd, short events) {
             while (reap(WNOHANG | WUNTRACED | WCONTINUED) > 0) {
             }
         }
+        std::ranges::copy(waited.begin() + 1, waited.end(), others.begin());
+        woken = std::ranges::any_of(others, &pollfd::revents);
     }
     return child_ != 0;
 }

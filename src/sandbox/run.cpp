@@ -3,6 +3,7 @@
 #include "belljar/host/privileges.hpp"
 #include "belljar/sandbox/launch.hpp"
 #include "belljar/sandbox/scratch.hpp"
+#include "belljar/sys/path.hpp"
 #include "belljar/watch/nesting.hpp"
 
 namespace belljar::sandbox {
@@ -12,7 +13,11 @@ using plan::Backend;
 
 host::Features presume_features(const Request& request) {
     host::Features host = host::presume_features();
-    host.outer_supervisor = watch::is_supervised();
+    // Only in the outer run's own directories can a nested run's programs all find what it makes.
+    if (const std::string outer = watch::outer_temporary_directory(); !outer.empty()) {
+        host.outer_supervisor = true;
+        host.temporary = {{outer}};
+    }
     if (request.pose_as) {
         host.admin = false;
         host.only_ids = {::geteuid(), ::getegid()};
@@ -49,7 +54,7 @@ bool go_without(host::Features& host, const SetupFailure& failure, Backend backe
     };
     switch (failure.missing) {
     case Missing::nothing: return false;
-    case Missing::placeholder: return host.cannot_create.insert(failure.subject).second;
+    case Missing::directory: return host.cannot_create.insert(failure.subject).second;
     case Missing::pid_namespace: return std::exchange(host.pid_namespace, false);
     case Missing::subreaper: return std::exchange(host.subreaper, false);
     case Missing::listener:
@@ -77,23 +82,24 @@ bool go_without(host::Features& host, const SetupFailure& failure, Backend backe
 
 /// Makes the directories of the host that the plan names, launches, and removes them.
 Launched attempt(const Request& request, const host::Features& host, const plan::Plan& plan) {
-    std::vector<Scratch> directories;
-    for (const std::string& path :
-         {plan.directories_on_disk ? plan.directories.root : "", plan.storage}) {
-        auto made = path.empty() ? std::nullopt : Scratch::create_at(path);
-        if (made) {
-            directories.push_back(std::move(*made));
-        } else if (!path.empty()) {
-            // Another run may have the same name, and then the next plan has a new one.
-            return tl::unexpected(errno == EEXIST
-                                      ? std::vector<SetupFailure>{}
-                                      : std::vector{setup_failure(
-                                            Missing::scratch, "make the private directory", path)});
+    for (const std::string& path : plan.directories_to_make) {
+        sys::make_directories(path);
+        if (::access(path.c_str(), F_OK) != 0) {
+            return tl::unexpected(std::vector{setup_failure(Missing::directory, "make", path)});
         }
+    }
+    auto directory =
+        plan.directories_on_disk ? Scratch::create_at(plan.directories.root) : std::nullopt;
+    if (plan.directories_on_disk && !directory) {
+        // Another run may have the same name, and then the next plan has a new one.
+        return tl::unexpected(errno == EEXIST ? std::vector<SetupFailure>{}
+                                              : std::vector{setup_failure(
+                                                    Missing::scratch, "make the private directory",
+                                                    plan.directories.root)});
     }
     Launched launched = launch(request, host, plan);
     if (launched && request.options.keep) {
-        directories.front().keep();
+        directory->keep();
     }
     return launched;
 }

@@ -6,6 +6,7 @@
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/random.hpp"
 #include "belljar/sys/text.hpp"
+#include "belljar/watch/nesting.hpp"
 
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -52,6 +53,13 @@ void sweep_base(const std::string& base) {
     ::rmdir(base.c_str());
 }
 
+/// Inside another run, that is its TMPDIR.
+std::vector<host::TemporaryDirectory>
+places_for_scratch(std::vector<host::TemporaryDirectory> usual) {
+    const std::string outer = watch::outer_temporary_directory();
+    return outer.empty() ? std::move(usual) : std::vector<host::TemporaryDirectory>{{outer}};
+}
+
 } // namespace
 
 std::string Scratch::new_name() { return sys::random_name().substr(0, 3); }
@@ -76,7 +84,8 @@ std::optional<Scratch> Scratch::create_at(const std::string& path) {
 
 Result<Scratch> Scratch::create(Kind kind) {
     std::optional<Error> first_error;
-    for (const host::TemporaryDirectory& shared : host::presume_features().temporary) {
+    for (const host::TemporaryDirectory& shared :
+         places_for_scratch(host::presume_features().temporary)) {
         const std::string base = shared.base(::geteuid());
         if (auto made =
                 create_at(fmt::format("{}/{}{}", base, kind == Kind::kept ? plan::kept_prefix : "",
@@ -91,7 +100,8 @@ Result<Scratch> Scratch::create(Kind kind) {
 }
 
 void Scratch::sweep() {
-    for (const host::TemporaryDirectory& shared : host::temporary_directories()) {
+    for (const host::TemporaryDirectory& shared :
+         places_for_scratch(host::temporary_directories())) {
         if (const std::string base = shared.base(::geteuid()); is_ours(base)) {
             sweep_base(base);
         }

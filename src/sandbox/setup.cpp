@@ -3,8 +3,11 @@
 #include "belljar/host/privileges.hpp"
 #include "belljar/retry/retry.hpp"
 #include "belljar/sys/files.hpp"
+#include "belljar/sys/path.hpp"
+#include "belljar/sys/processes.hpp"
 #include "belljar/sys/random.hpp"
 #include "belljar/sys/text.hpp"
+#include "belljar/watch/hints.h"
 #include "belljar/watch/listener.hpp"
 #include "belljar/watch/protocol.hpp"
 
@@ -211,12 +214,6 @@ bool is_missing_from_path(const std::string& name) {
            });
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& words) {
-    std::vector<char*> pointers(words.size() + 1);
-    std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
-    return pointers;
-}
-
 /// The retry library is not among the plan's variables, because no program sees it.
 std::vector<std::string> commands_variables(const Setup& setup) {
     const plan::Plan& plan = setup.plan;
@@ -227,8 +224,8 @@ std::vector<std::string> commands_variables(const Setup& setup) {
     const auto path = plan.environment.find("PATH");
     const std::string search =
         path == plan.environment.end() ? "/bin:/usr/bin" : path->second.value;
-    const std::string library = sys::join_path(plan.directories.lib(), retry::library_name());
-    if (plan.retry && retry::suits(setup.request.command[0], search, library)) {
+    const std::string library = sys::join_path(plan.directories.lib(), BELLJAR_LIBRARY);
+    if (plan.preload && retry::suits(setup.request.command[0], search, library)) {
         return retry::with_library(std::move(variables), library);
     }
     return variables;
@@ -241,11 +238,11 @@ std::vector<std::string> commands_variables(const Setup& setup) {
         ::_exit(0);
     }
     std::vector<std::string> variables = commands_variables(setup);
-    std::vector<char*> environment = pointers_to(variables);
+    std::vector<char*> environment = sys::pointers_to(variables);
     environ = environment.data();
     const long no_signals = 0;
     ::syscall(SYS_rt_sigprocmask, SIG_SETMASK, &no_signals, nullptr, sizeof no_signals);
-    ::execvp(words[0].c_str(), pointers_to(words).data());
+    ::execvp(words[0].c_str(), sys::pointers_to(words).data());
     const int error = errno;
     setup.tell({Message::not_executed,
                 error == EACCES && is_missing_from_path(words[0]) ? ENOENT : error});
@@ -304,7 +301,7 @@ std::set<int> Setup::passed_fds() const {
 
 void Setup::close_others(int also) const {
     std::set<int> kept = passed_fds();
-    kept.insert({2, channel.fd(), also});
+    kept.insert({2, channel.fd(), showing.fd(), also});
     kept.insert(request.stdio.begin(), request.stdio.end());
     for (int fd = 3; fd < *kept.rbegin(); ++fd) {
         if (!kept.contains(fd)) {
@@ -319,7 +316,7 @@ void Setup::close_others(int also) const {
 
 pid_t start_keeper(Setup& setup) {
     const plan::Plan& plan = setup.plan;
-    const long namespaces = (plan.backend == Backend::namespaces ? CLONE_NEWNS : 0) |
+    const long namespaces = (plan.backend == Backend::namespaces ? CLONE_NEWNS | CLONE_NEWIPC : 0) |
                             (plan.user_namespace ? CLONE_NEWUSER : 0) |
                             (plan.pid_namespace ? CLONE_NEWPID : 0) |
                             (plan.private_network ? CLONE_NEWNET : 0);

@@ -1,11 +1,14 @@
 #include "belljar/sys/files.hpp"
 
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <dirent.h>
 #include <linux/openat2.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <array>
@@ -34,6 +37,20 @@ Result<std::string> read_named(int fd, std::size_t limit, std::string_view name)
         }
     }
     return content;
+}
+
+template <class Take> void read_entries(int directory, const Take& take) {
+    alignas(dirent64) std::array<char, 8192> buffer;
+    for (ssize_t size = 0; (size = ::getdents64(directory, buffer.data(), buffer.size())) > 0;) {
+        for (ssize_t at = 0; at < size;) {
+            const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
+            const std::string_view name = entry->d_name;
+            if (name != "." && name != "..") {
+                take(Entry{std::string(name), entry->d_type, entry->d_ino});
+            }
+            at += entry->d_reclen;
+        }
+    }
 }
 
 } // namespace
@@ -76,6 +93,24 @@ Fd open_without_links(int directory, const char* path) {
     return Fd(static_cast<int>(::syscall(SYS_openat2, directory, path, &how, sizeof how)));
 }
 
+Fd open_directory(int root, std::string_view path) {
+    constexpr int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
+    open_how how{.flags = flags, .resolve = RESOLVE_NO_SYMLINKS};
+    const std::string whole = fmt::format("./{}", path);
+    Fd at(static_cast<int>(::syscall(SYS_openat2, root, whole.c_str(), &how, sizeof how)));
+    // Some containers refuse that call.
+    if (at || (errno != ENAMETOOLONG && errno != ENOSYS && errno != EPERM)) {
+        return at;
+    }
+    at.reset(::openat(root, ".", flags));
+    for (std::string_view name; at && !(name = next_component(path)).empty();) {
+        at.reset(::openat(at.get(), std::string(name).c_str(), flags | O_NOFOLLOW));
+    }
+    return at;
+}
+
+std::string path_of(int fd) { return fmt::format("/proc/self/fd/{}", fd); }
+
 std::optional<std::string> read_link(const std::string& path, int directory) {
     std::array<char, PATH_MAX> buffer;
     const ssize_t size = ::readlinkat(directory, path.c_str(), buffer.data(), buffer.size());
@@ -88,18 +123,43 @@ std::optional<std::string> read_link(const std::string& path, int directory) {
 std::vector<std::string> list_directory(const std::string& path, int directory) {
     std::vector<std::string> names;
     const Fd listed(::openat(directory, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    alignas(dirent64) std::array<char, 8192> buffer;
-    for (ssize_t size = 0; (size = ::getdents64(listed.get(), buffer.data(), buffer.size())) > 0;) {
-        for (ssize_t at = 0; at < size;) {
-            const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
-            const std::string_view name = entry->d_name;
-            if (name != "." && name != "..") {
-                names.emplace_back(name);
-            }
-            at += entry->d_reclen;
+    read_entries(listed.get(), [&](Entry entry) { names.push_back(std::move(entry.name)); });
+    return names;
+}
+
+std::vector<Entry> list_entries(const std::string& path) {
+    std::vector<Entry> entries;
+    read_entries(Fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get(),
+                 [&](Entry entry) { entries.push_back(std::move(entry)); });
+    return entries;
+}
+
+bool walk(const std::string& directory, const Visitor& visit) {
+    for (auto& [name, type, inode] : list_entries(directory)) {
+        const std::string path = join_path(directory, name);
+        if (struct stat status{}; type == DT_UNKNOWN && ::lstat(path.c_str(), &status) == 0) {
+            type = IFTODT(status.st_mode);
+        }
+        const Next next = visit(path, type);
+        if (next == Next::stop || (next == Next::enter && type == DT_DIR && !walk(path, visit))) {
+            return false;
         }
     }
-    return names;
+    return true;
+}
+
+void make_directories(const std::string& path, mode_t mode) {
+    if (::mkdir(path.c_str(), mode) != 0 && errno == ENOENT && path.rfind('/') + 1 > 1) {
+        make_directories(std::string(parent_path(path)), mode);
+        ::mkdir(path.c_str(), mode);
+    }
+}
+
+int copy_content(int from, int to) {
+    ssize_t size = 0;
+    while ((size = ::sendfile(to, from, nullptr, INT_MAX)) > 0) {
+    }
+    return static_cast<int>(size);
 }
 
 } // namespace belljar::sys

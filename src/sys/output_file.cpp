@@ -65,6 +65,11 @@ Result<> OutputFile::write(std::string_view content) const {
         join_path(parent_path(path_), fmt::format(".belljar-{}.new", ::gettid()));
     ::unlink(draft.c_str());
     const Fd file(::open(draft.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+    // The new file takes the place of the old, so it takes its owner and mode.
+    if (struct stat old{}; file && ::stat(path_.c_str(), &old) == 0) {
+        std::ignore = ::fchown(file.get(), old.st_uid, old.st_gid);
+        ::fchmod(file.get(), old.st_mode & ALLPERMS);
+    }
     if (fill(file, content) && std::rename(draft.c_str(), path_.c_str()) == 0) {
         return {};
     }

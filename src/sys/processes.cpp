@@ -3,8 +3,11 @@
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
 
+#include <spawn.h>
 #include <sys/syscall.h>
+#include <sys/wait.h>
 
+#include <algorithm>
 #include <ctime>
 #include <map>
 
@@ -84,6 +87,33 @@ std::vector<Process> descendants(pid_t root) {
         take_children(found[done++].pid);
     }
     return found;
+}
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+    std::vector<char*> pointers(words.size() + 1);
+    std::ranges::transform(words, pointers.begin(), [](std::string& word) { return word.data(); });
+    return pointers;
+}
+
+std::optional<std::string> output_of(std::vector<std::string> command, char* const* environment) {
+    const auto output = memory_file("output");
+    posix_spawn_file_actions_t actions;
+    ::posix_spawn_file_actions_init(&actions);
+    pid_t pid = 0;
+    int status = -1;
+    if (output && ::posix_spawn_file_actions_adddup2(&actions, output->get(), STDOUT_FILENO) == 0 &&
+        ::posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0) ==
+            0 &&
+        ::posix_spawnp(&pid, command[0].c_str(), &actions, nullptr, pointers_to(command).data(),
+                       environment) == 0) {
+        TEMP_FAILURE_RETRY(::waitpid(pid, &status, 0));
+    }
+    ::posix_spawn_file_actions_destroy(&actions);
+    if (status != 0) {
+        return std::nullopt;
+    }
+    ::lseek(output->get(), 0, SEEK_SET);
+    return read_all(output->get()).value_or("");
 }
 
 } // namespace belljar::sys

@@ -26,7 +26,7 @@ Mount mount_of(int fd) {
     return {status.stx_mnt_id, status.stx_dev_major, status.stx_dev_minor};
 }
 
-Fd open_directory(int parent, const char* name) {
+Fd open_entry(int parent, const char* name) {
     return Fd(::openat(parent, name, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
 }
 
@@ -45,7 +45,7 @@ private:
     /// Through the descriptor, so that a link put in the directory's place is not followed.
     static void unlock(int directory) {
         if (::faccessat(directory, ".", R_OK | W_OK | X_OK, 0) != 0) {
-            ::chmod(fmt::format("/proc/self/fd/{}", directory).c_str(), S_IRWXU);
+            ::chmod(path_of(directory).c_str(), S_IRWXU);
         }
     }
 
@@ -56,7 +56,7 @@ private:
                 ::unlinkat(directory, name.c_str(), 0) == 0) {
                 continue;
             }
-            const Fd child = open_directory(directory, name.c_str());
+            const Fd child = open_entry(directory, name.c_str());
             if (!child || mount_of(child.get()) != mount_) {
                 continue;
             }
@@ -81,7 +81,7 @@ private:
 } // namespace
 
 bool remove_tree(const std::string& path) {
-    const Fd top = open_directory(AT_FDCWD, path.c_str());
+    const Fd top = open_entry(AT_FDCWD, path.c_str());
     if (!top) {
         return ::unlink(path.c_str()) == 0 || errno == ENOENT;
     }

@@ -2,12 +2,11 @@
 
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
+#include "belljar/sys/processes.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <arpa/inet.h>
-#include <spawn.h>
 #include <sys/un.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 #include <cstring>
@@ -28,26 +27,14 @@ std::string first_word(std::string_view line) {
 }
 
 /// Through getent, because a static program cannot load the name service's modules.
-std::set<Ip> look_up(std::string host) {
+std::set<Ip> look_up(const std::string& host) {
     std::set<Ip> addresses;
-    const auto output = sys::memory_file("getent");
-    std::array<std::string, 2> words{"getent", "ahosts"};
-    const std::array<char*, 4> arguments{words[0].data(), words[1].data(), host.data(), nullptr};
-    posix_spawn_file_actions_t actions;
-    ::posix_spawn_file_actions_init(&actions);
-    pid_t pid = 0;
-    if (output && ::posix_spawn_file_actions_adddup2(&actions, output->get(), STDOUT_FILENO) == 0 &&
-        ::posix_spawnp(&pid, arguments[0], &actions, nullptr, arguments.data(), environ) == 0) {
-        ::waitpid(pid, nullptr, 0);
-        ::lseek(output->get(), 0, SEEK_SET);
-        const std::string text = sys::read_all(output->get()).value_or("");
-        for (const std::string_view line : sys::split(text, '\n')) {
-            if (const auto ip = parse_ip(first_word(line))) {
-                addresses.insert(*ip);
-            }
+    const std::string text = sys::output_of({"getent", "ahosts", host}, environ).value_or("");
+    for (const std::string_view line : sys::split(text, '\n')) {
+        if (const auto ip = parse_ip(first_word(line))) {
+            addresses.insert(*ip);
         }
     }
-    ::posix_spawn_file_actions_destroy(&actions);
     return addresses;
 }
 
@@ -119,7 +106,7 @@ Peer Peer::from(const std::string& address, const std::string& path) {
 }
 
 /// A name's addresses can change while the run lasts, so a miss looks it up again now and then.
-bool AllowedPeers::is_address_of(const std::string& host, const Ip& ip, Workers* workers) {
+bool AllowedPeers::is_address_of(const std::string& host, const Ip& ip, Workers& workers) {
     if (const auto literal = parse_ip(host)) {
         return *literal == ip || (is_wildcard(*literal) && is_loopback(ip));
     }
@@ -128,14 +115,13 @@ bool AllowedPeers::is_address_of(const std::string& host, const Ip& ip, Workers*
     }
     Lookup& lookup = lookups_[host];
     if (!lookup.addresses.contains(ip) && sys::Clock::now() >= lookup.stale_at) {
-        const auto ask = [host] { return look_up(host); };
-        lookup.addresses.merge(workers != nullptr ? workers->unlocked(ask) : ask());
+        lookup.addresses.merge(workers.unlocked([host] { return look_up(host); }));
         lookup.stale_at = sys::Clock::now() + 5s;
     }
     return lookup.addresses.contains(ip);
 }
 
-bool AllowedPeers::lists(const Peer& peer, Workers* workers) {
+bool AllowedPeers::lists(const Peer& peer, Workers& workers) {
     return std::ranges::any_of(listed_, [&](const policy::Address& address) {
         if (address.host.starts_with('/') || address.host.starts_with('@')) {
             return address.host == peer.text;

@@ -7,10 +7,15 @@
 namespace belljar::watch {
 
 std::string describe(const Attempt& attempt, const std::string& project) {
+    std::string reason = (attempt.ledger ? "protected by " : "read-only by ") + attempt.rule;
+    if (attempt.cause == Cause::no_rule) {
+        reason = "no rule allows it";
+    } else if (attempt.cause == Cause::hard_link) {
+        reason = "it has a hard link that no rule allows to be written";
+    }
     return sys::printable(fmt::format(
-        "{} {}  ({}{}{}{}{}{})", attempt.operation, sys::short_path(attempt.path, project),
-        attempt.program, attempt.script.empty() ? "" : " ", attempt.script,
-        attempt.ledger ? "; protected by " : "; read-only by ", attempt.rule,
+        "{} {}  ({}{}{}; {}{})", attempt.operation, sys::short_path(attempt.path, project),
+        attempt.program, attempt.script.empty() ? "" : " ", attempt.script, reason,
         attempt.count == 1 ? "" : fmt::format("; {} times", attempt.count)));
 }
 

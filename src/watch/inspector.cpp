@@ -7,6 +7,7 @@
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 #include <sys/uio.h>
 #include <sys/xattr.h>
 
@@ -36,23 +37,40 @@ tl::unexpected<int> proc_error(int if_absent) {
     return tl::unexpected<int>(errno == ENOENT ? if_absent : errno == EACCES ? EPERM : errno);
 }
 
-AsOwner::AsOwner(pid_t pid) {
-    const auto id = [&](const char* field) {
-        return static_cast<uid_t>(
-            std::strtoul(sys::process_status(pid, field).c_str(), nullptr, 10));
-    };
-    if (::geteuid() == 0) {
-        ::setfsgid(id("Gid"));
-        ::setfsuid(id("Uid"));
-        changed_ = true;
+AsOwner::AsOwner(pid_t pid, Ids ids) {
+    if (::geteuid() != 0) {
+        return;
     }
+    // The ids are the real, the effective, the saved and that for files.
+    const auto id = [&](const char* field) {
+        const std::string line = sys::process_status(pid, field);
+        const auto all = sys::split(line, '\t');
+        return sys::parse_number(ids == Ids::real ? all.front() : all.back()).value_or(0);
+    };
+    std::vector<gid_t> groups;
+    const std::string listed = sys::process_status(pid, "Groups");
+    for (const std::string_view group : sys::split(listed, ' ')) {
+        if (const auto number = sys::parse_number(group)) {
+            groups.push_back(*number);
+        }
+    }
+    own_groups_.resize(std::max(::getgroups(0, nullptr), 0));
+    std::ignore = ::getgroups(static_cast<int>(own_groups_.size()), own_groups_.data());
+    // glibc's setgroups would change every thread.
+    ::syscall(SYS_setgroups, groups.size(), groups.data());
+    ::setfsgid(id("Gid"));
+    ::setfsuid(id("Uid"));
+    changed_ = true;
 }
 
 AsOwner::~AsOwner() {
     if (changed_) {
+        const int error = errno;
         ::setfsuid(::geteuid());
         ::setfsgid(::getegid());
+        ::syscall(SYS_setgroups, own_groups_.size(), own_groups_.data());
         ::prctl(PR_SET_DUMPABLE, 1);
+        errno = error;
     }
 }
 

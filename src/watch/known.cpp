@@ -1,29 +1,56 @@
 #include "belljar/watch/known.hpp"
 
+#include "belljar/plan/table.hpp"
+#include "belljar/sys/path.hpp"
+
 namespace belljar::watch {
 namespace {
 
-bool fits(std::string_view glob, const std::string& path) {
-    plan::PatternSet pattern;
-    pattern.add("/", glob, 0);
-    return glob.starts_with('/') == path.starts_with('/') && pattern.covering(path);
+/// Absolute and relative paths go in trees of their own, so that no glob matches both.
+std::string tree_of(std::string_view path) {
+    return path.starts_with('/') ? "/absolute" : "/relative";
+}
+
+std::string in_tree(std::string_view path) {
+    return sys::normal_path(tree_of(path) + '/' + std::string(path));
 }
 
 } // namespace
 
 KnownWrites::Test* KnownWrites::find(const std::string& test) {
     const auto entries = entries_.of(test);
-    if (entries.empty()) {
-        return nullptr;
+    return entries.empty() ? nullptr
+                           : &tests_.try_emplace(entries[0].test, Test{entries}).first->second;
+}
+
+KnownWrites::Test* KnownWrites::find_indexed(const std::string& test) {
+    Test* found = find(test);
+    while (found != nullptr && found->met.size() < found->entries.size()) {
+        const std::string& path = found->entries[found->met.size()].path;
+        found->patterns.add(tree_of(path), path, found->met.size());
+        found->met.push_back(false);
     }
-    const auto [found, is_new] = tests_.try_emplace(entries[0].test);
-    for (const policy::KnownWrite& entry : entries.first(is_new ? entries.size() : 0)) {
-        found->second.met.emplace(entry.path, false);
-        if (plan::is_glob(entry.path) || entry.path.ends_with('/')) {
-            found->second.globs.emplace_back(entry.path);
-        }
+    return found;
+}
+
+std::vector<plan::PatternSet::Match> KnownWrites::matches(const std::string& test,
+                                                          const std::string& path) {
+    const Test* found = find_indexed(test);
+    if (found == nullptr) {
+        return {};
     }
-    return &found->second;
+    const std::string whole = in_tree(path);
+    auto all = found->patterns.matches(whole);
+    if (const std::string_view database = plan::database_of(whole);
+        all.empty() && !database.empty()) {
+        all = found->patterns.matches(database);
+    }
+    // An entry for the project's own directory, or for HOME, does not stand for all that is in it.
+    std::erase_if(all, [&](const plan::PatternSet::Match& match) {
+        const std::string& entry = found->entries[match.id].path;
+        return (entry == "." || entry == "~") && entry != path;
+    });
+    return all;
 }
 
 void KnownWrites::running(const std::string& test) {
@@ -32,23 +59,39 @@ void KnownWrites::running(const std::string& test) {
     }
 }
 
-bool KnownWrites::excuses(const std::string& test, const std::string& path) {
-    bool listed = false;
-    if (Test* found = find(test)) {
-        Test& entries = *found;
-        if (const auto exact = entries.met.find(path); exact != entries.met.end()) {
-            listed = exact->second = true;
-        }
-        for (const std::string_view glob : entries.globs) {
-            if (fits(glob, path)) {
-                listed = entries.met[glob] = true;
-            }
+bool KnownWrites::lists(const std::string& test, const std::string& path) {
+    return !matches(test, path).empty();
+}
+
+bool KnownWrites::lists_beside(const std::string& test, const std::string& path) {
+    const Test* found = find_indexed(test);
+    return found != nullptr && found->patterns.beneath(sys::parent_path(in_tree(path)),
+                                                       [](std::size_t) { return true; });
+}
+
+bool KnownWrites::names(const std::string& path) {
+    if (paths_.empty()) {
+        for (const policy::KnownWrite& entry : entries_.all()) {
+            paths_.insert(entry.path);
         }
     }
-    if (!listed && learning_) {
-        learnt_.emplace(test, path);
+    return paths_.contains(path);
+}
+
+void KnownWrites::meet(const std::string& test, const std::string& path) {
+    const auto all = matches(test, path);
+    for (const plan::PatternSet::Match& match : all) {
+        find(test)->met[match.id] = true;
     }
-    return listed || learning_;
+    if (!all.empty() || learnt_.contains({test, std::string(plan::database_of(path))})) {
+        return;
+    }
+    for (std::size_t end = 1; (end = path.find('/', end + 1)) != std::string::npos;) {
+        if (learnt_.contains({test, path.substr(0, end)})) {
+            return;
+        }
+    }
+    learnt_.emplace(test, path);
 }
 
 void KnownWrites::report(Findings& findings) const {
@@ -56,10 +99,10 @@ void KnownWrites::report(Findings& findings) const {
         findings.known.added.push_back({test, path});
     }
     for (const auto& [name, test] : tests_) {
-        for (const auto& [path, met] : test.met) {
+        for (std::size_t index = 0; index < test.entries.size(); ++index) {
+            const bool met = index < test.met.size() && test.met[index];
             if (test.ran || met) {
-                (met ? findings.known.met : findings.known.missed)
-                    .push_back({std::string(name), std::string(path)});
+                (met ? findings.known.met : findings.known.missed).push_back(test.entries[index]);
             }
         }
     }

@@ -75,37 +75,34 @@ bool Listener::is_waiting(const seccomp_notif& call) const {
     return ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_ID_VALID, &call.id) == 0;
 }
 
-void Listener::send(seccomp_notif_resp response) const {
-    // Fails only if the caller has gone.
-    while (::ioctl(fd(), SECCOMP_IOCTL_NOTIF_SEND, &response) != 0 && errno == EINTR) {
-    }
-}
-
-void Listener::allow(const seccomp_notif& call) const {
-    send({.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE});
-}
-
-void Listener::answer(const seccomp_notif& call, int error) const {
-    send({.id = call.id, .error = -error});
-}
-
-void Listener::answer_with_value(const seccomp_notif& call, std::int64_t value) const {
-    send({.id = call.id, .val = value});
-}
-
-void Listener::answer_with_file(const seccomp_notif& call, std::string_view content,
-                                int flags) const {
-    const auto memory = sys::memory_file("belljar");
+Reply give_text(std::string_view content) {
+    auto memory = sys::memory_file("belljar");
     if (!memory || !sys::write_all(memory->get(), content)) {
-        return answer(call, EIO);
+        return fail_with(EIO);
     }
-    const sys::Fd file(::open(fmt::format("/proc/self/fd/{}", memory->get()).c_str(),
-                              (flags & (O_ACCMODE | O_APPEND)) | O_CLOEXEC));
-    seccomp_notif_addfd request{.id = call.id,
-                                .srcfd = static_cast<unsigned>(file.get()),
-                                .newfd_flags = static_cast<unsigned>(flags & O_CLOEXEC)};
-    const int given = ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_ADDFD, &request);
-    return given < 0 ? answer(call, errno) : answer_with_value(call, given);
+    ::lseek(memory->get(), 0, SEEK_SET);
+    return GiveFile{std::move(*memory)};
+}
+
+bool Listener::send(const seccomp_notif& call, Reply& reply) const {
+    if (const auto* given = std::get_if<GiveFile>(&reply)) {
+        seccomp_notif_addfd request{.id = call.id,
+                                    .srcfd = static_cast<unsigned>(given->file.get()),
+                                    .newfd_flags = given->close_on_exec ? O_CLOEXEC : 0U};
+        const int number = ::ioctl(fd(), SECCOMP_IOCTL_NOTIF_ADDFD, &request);
+        if (number < 0 && (errno == ENOENT || errno == ESRCH)) {
+            return false;
+        }
+        // This closes the supervisor's copy, which would make the caller's exec fail with ETXTBSY.
+        reply = Return{number < 0 ? -errno : number};
+    }
+    seccomp_notif_resp response{.id = call.id, .flags = SECCOMP_USER_NOTIF_FLAG_CONTINUE};
+    if (const auto* result = std::get_if<Return>(&reply)) {
+        response = {.id = call.id,
+                    .val = std::max<std::int64_t>(result->value, 0),
+                    .error = static_cast<int>(std::min<std::int64_t>(result->value, 0))};
+    }
+    return TEMP_FAILURE_RETRY(::ioctl(fd(), SECCOMP_IOCTL_NOTIF_SEND, &response)) == 0;
 }
 
 bool Listener::replace_descriptor(const seccomp_notif& call, int target, int source,

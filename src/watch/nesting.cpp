@@ -5,7 +5,6 @@
 #include "belljar/watch/protocol.hpp"
 
 #include <nlohmann/json.hpp>
-#include <sys/xattr.h>
 
 // The messages are CBOR, whose strings, unlike JSON's, can hold any file name.
 using Json = nlohmann::json;
@@ -29,6 +28,7 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Resolved, path, type)
 
 namespace policy {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Origin, layer, text)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Choice<Network>, value, origin)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Address, host, port)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownWrite, test, path)
 
@@ -44,36 +44,37 @@ void from_json(const Json& json, KnownList& known) {
 
 namespace plan {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Area, file, access, origin, by_name, guard)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PathPattern, path, glob, origin, type, personal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Row, kind, file, origin, role, glob, directory, personal)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Mount, type, file, backing)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PrivateDirectories, root)
 
-void to_json(Json& json, const Areas& areas) {
-    for (const auto& entry : areas.all()) {
+void to_json(Json& json, const Table& table) {
+    json = {{"rows", table.rows()}, {"shadowed_project", table.shadowed_project}};
+}
+
+void from_json(const Json& json, Table& table) {
+    // Every table starts with the same row.
+    for (std::size_t index = 1; index < json.at("rows").size(); ++index) {
+        table.add(json.at("rows").at(index));
+    }
+    table.shadowed_project = json.at("shadowed_project");
+}
+
+void to_json(Json& json, const Mounts& mounts) {
+    for (const auto& entry : mounts.all()) {
         json.push_back(entry.second);
     }
 }
 
-void from_json(const Json& json, Areas& areas) {
-    areas.all().clear();
-    for (const Json& area : json) {
-        areas.add(area);
-    }
-    areas.add({{"/"}, Access::write});
-}
-
-void to_json(Json& json, const PathSet& set) { json = set.all(); }
-
-void from_json(const Json& json, PathSet& set) {
-    for (const Json& pattern : json) {
-        set.add(pattern.get<PathPattern>());
+void from_json(const Json& json, Mounts& mounts) {
+    for (const Json& mount : json) {
+        mounts.add(mount);
     }
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Restrictions, backend, areas, ledgers, writable, hidden,
-                                   reachable, network_origin, traps, ledger_writes_fail, known,
-                                   learning, drafting, finds_nested, policy_files, directories,
-                                   project, home, moved_home)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Restrictions, backend, table, mounts, network, reachable, traps,
+                                   ledger_writes_fail, discarded_writes_fail, known, learning,
+                                   finds_nested, policy_files, directories, project, git_top, home)
 
 } // namespace plan
 
@@ -81,14 +82,15 @@ namespace watch {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Handover, token, rules, test)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attempt, path, operation, ledger, program, script, rule, test,
-                                   count, fails_run, known, allow)
+                                   count, fails_run, known, allow, file, line, cause, connection,
+                                   shadowed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownChanges, added, met, missed)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Findings, blocked, notes, blind, known)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Findings, blocked, discarded, notes, blind, known)
 
 namespace {
 
 /// The two sides may be different releases. One that does not know the format refuses it.
-constexpr std::string_view format = "belljar 2";
+constexpr std::string_view format = "belljar 3";
 
 std::string pack(const Json& json) {
     std::string message(format);
@@ -107,9 +109,15 @@ template <class T> std::optional<T> unpack(std::string_view message) {
     }
 }
 
+std::string ask(const std::string& name) {
+    const sys::Fd file(
+        ::open(fmt::format("{}/{}", protocol::path, name).c_str(), O_RDWR | O_CLOEXEC));
+    return file ? sys::read_all(file.get()).value_or("") : "";
+}
+
 } // namespace
 
-bool is_supervised() { return ::setxattr(protocol::path, protocol::hello, "", 0, 0) == 0; }
+std::string outer_temporary_directory() { return ask(protocol::hello); }
 
 std::string encode(const Handover& handover) { return pack(handover); }
 std::string encode(const Findings& findings) { return pack(findings); }
@@ -119,13 +127,9 @@ std::optional<Handover> decode_handover(std::string_view message) {
 }
 
 Findings fetch_findings(const std::string& token) {
-    const sys::Fd file(
-        ::open(fmt::format("{}/{}", protocol::path, token).c_str(), O_RDWR | O_CLOEXEC));
-    return unpack<Findings>(file ? sys::read_all(file.get()).value_or("") : "")
-        .value_or(Findings{{},
-                           {{Severity::warning,
-                             "Blocked writes go unreported: the outer belljar does not answer."}},
-                           true});
+    const Note silence{Severity::warning,
+                       "Blocked writes go unreported: the outer belljar does not answer."};
+    return unpack<Findings>(ask(token)).value_or(Findings{.notes = {silence}, .blind = true});
 }
 
 } // namespace watch

@@ -2,6 +2,7 @@
 
 #include "belljar/watch/protocol.hpp"
 
+#include "belljar/sys/path.hpp"
 #include "belljar/watch/supervisor.hpp"
 
 #include <algorithm>
@@ -19,43 +20,55 @@ bool is_alive(const sys::Process& process) {
 
 } // namespace
 
-void Supervisor::talk(const seccomp_notif& call, const Trap& trap) {
-    const auto pid = static_cast<pid_t>(call.pid);
+Read<Reply> Supervisor::talk(const Case& in) {
+    const Trap& trap = in.trap;
+    const pid_t pid = in.pid();
     const std::string& path = trap.first.path;
-    check_corked();
-    if (trap.call->kind == Kind::set_attribute && call.data.args[3] <= largest_message) {
-        const auto verb = inspector_.read_string(pid, call.data.args[1]);
-        auto payload = inspector_.read(pid, call.data.args[2], call.data.args[3]);
-        return listener_.answer(
-            call, verb && payload ? take_message(sys::process_of(pid), *verb, std::move(*payload))
-                                  : EFAULT);
+    if (trap.call->kind == Kind::set_attribute && trap.value(2) <= largest_message) {
+        return inspector_.read_string(pid, trap.value()).and_then([&](const std::string& verb) {
+            if (verb == protocol::where) {
+                return Lookups::answer_where(in, trap.value(1));
+            }
+            return inspector_.read(pid, trap.value(1), trap.value(2)).map([&](std::string payload) {
+                return fail_with(take_message(in, sys::process_of(pid), verb, std::move(payload)));
+            });
+        });
     }
     if (trap.action == Action::make && path != protocol::path) {
-        const std::string text = path.substr(std::strlen(protocol::path) + 1);
+        const std::string text =
+            path.substr(std::strlen(protocol::path) + 1) + (trap.first.slash ? "/" : "");
         const std::size_t slash = text.find('/');
         const std::string payload = slash == std::string::npos ? "" : text.substr(slash + 1);
-        return listener_.answer(call, take_message(pid, text.substr(0, slash), payload));
+        return fail_with(take_message(in, pid, text.substr(0, slash), payload));
     }
-    if (trap.action == Action::open && path == protocol::path) {
-        return listener_.answer_with_file(call, tests_.take_unread(pid), O_RDWR | O_CLOEXEC);
+    if (trap.action != Action::open) {
+        return fail_with(ENOTDIR);
     }
-    const auto run = std::ranges::find(nested_, sys::base_name(path), [](const Nested& each) {
-        return std::string_view(each.handover.token);
-    });
-    if (trap.action != Action::open || run == nested_.end()) {
-        return listener_.answer(call, ENOTDIR);
+    network_.check_corked();
+    if (path == protocol::path) {
+        return give_text(tests_.take_unread(pid));
+    }
+    if (sys::base_name(path) == protocol::hello) {
+        return give_text(in.scope.rules.directories.tmp());
+    }
+    const auto run = std::ranges::find(nested_, sys::base_name(path), &Nested::token);
+    if (run == nested_.end()) {
+        return fail_with(ENOTDIR);
     }
     Findings findings = run->scope->finish();
     findings.blind = !blind_to_.empty();
-    listener_.answer_with_file(call, encode(findings), O_RDWR | O_CLOEXEC);
-    corked_.remove_if([&](const Corked& each) { return each.scope == &*run->scope; });
+    network_.forget(*run->scope);
     nested_.erase(run);
+    return give_text(encode(findings));
 }
 
-int Supervisor::take_message(pid_t pid, std::string_view verb, std::string payload) {
+int Supervisor::take_message(const Case& in, pid_t pid, std::string_view verb,
+                             std::string payload) {
+    network_.check_corked();
     if (verb == protocol::test || verb == protocol::set_up) {
-        for (Scope* scope : payload.empty() ? std::vector<Scope*>{} : scopes_of(pid)) {
-            scope->running(payload);
+        for (Scope* scope = &in.scope; scope != nullptr && !payload.empty();
+             scope = scope->outer.get()) {
+            scope->record.running(payload);
         }
         const bool shared = verb == protocol::set_up || payload.empty();
         tests_.set(pid, std::move(payload), shared);
@@ -73,35 +86,34 @@ int Supervisor::take_message(pid_t pid, std::string_view verb, std::string paylo
 int Supervisor::adopt(pid_t keeper, std::string_view message) {
     nested_.remove_if([&](Nested& run) {
         const bool gone = !is_alive(run.owner) && !is_alive(run.keeper);
-        corked_.remove_if([&](const Corked& each) { return gone && each.scope == &*run.scope; });
+        if (gone) {
+            network_.forget(*run.scope);
+        }
         return gone;
     });
     auto handover = decode_handover(message);
-    const Lineage lineage = lineage_of(keeper, keeper_);
+    const std::vector<sys::Process> lineage = lineage_of(keeper, keeper_);
     if (!handover || handover->token.empty() || lineage.size() < 2) {
         return EINVAL;
     }
     // The nested belljar is the keeper's parent, or with a janitor between them its grandparent.
-    Nested& run = nested_.emplace_back();
-    run.handover = std::move(*handover);
-    run.keeper = lineage[0];
-    run.owner = lineage[std::min<std::size_t>(2, lineage.size() - 1)];
-    run.scope.emplace(run.handover.rules, context_.caller, run.handover.test);
+    const Context context{context_.observers, context_.caller, handover->test};
+    const auto scope = std::make_shared<Scope>(std::move(handover->rules), keeper, scope_of(keeper),
+                                               context, inspector_, workers_);
+    nested_.push_back({handover->token, lineage[0],
+                       lineage[std::min<std::size_t>(2, lineage.size() - 1)], scope});
 
     // A filter cannot be widened, and a process tree has room for one.
-    const plan::Traps lacking = run.handover.rules.traps & ~own_.rules().traps;
-    if ((lacking & plan::lookups) != 0) {
-        run.scope->warn(
-            "Hidden files can be read: the outer belljar's supervisor does not see reads.");
-    }
-    if ((lacking & plan::sockets) != 0) {
-        run.scope->warn("A datagram that sendmsg addresses is not examined: the outer belljar's "
-                        "supervisor does not see that call.");
-    }
-    if ((lacking & plan::signals) != 0) {
-        run.scope->warn(
-            "Signals can leave the run: the outer belljar's supervisor does not see them.");
-    }
+    const auto warn_without = [&](plan::Trapped group, const char* loss) {
+        if ((scope->rules.traps & ~own_->rules.traps & group) != 0) {
+            scope->record.note(Severity::warning,
+                               std::string(loss) +
+                                   ": the outer belljar's supervisor does not see those calls.");
+        }
+    };
+    warn_without(plan::lookups, "Go and static programs read the real files, hidden ones too");
+    warn_without(plan::sockets, "A datagram that sendmsg addresses is not examined");
+    warn_without(plan::signals, "Signals can leave the run");
     return 0;
 }
 

@@ -105,24 +105,60 @@ std::vector<Bound> bound_sockets(pid_t pid, bool udp) {
     return asked ? sockets : read_table(pid, udp);
 }
 
+// The fields of /proc/net/unix.
+constexpr std::size_t flags_field = 3;
+constexpr std::size_t type_field = 4;
+constexpr std::size_t local_inode_field = 6;
+
 /// Connections that a listener has accepted are listed under its name too, without flags.
 std::vector<ino_t> abstract_receivers(pid_t pid, const std::string& name) {
-    constexpr std::size_t type_field = 4;
-    constexpr std::size_t flags_field = 3;
-    constexpr std::size_t inode_field = 6;
     std::vector<ino_t> inodes;
     const std::string text = sys::read_file(fmt::format("/proc/{}/net/unix", pid)).value_or("");
     for (const std::string_view line : sys::split(text, '\n')) {
         const auto words = line.ends_with(' ' + name) ? words_of(line) : words_of("");
-        if (words.size() > inode_field && (hexadecimal(words[flags_field]) != 0 ||
-                                           hexadecimal(words[type_field]) == SOCK_DGRAM)) {
-            inodes.push_back(sys::parse_number(words[inode_field]).value_or(0));
+        if (words.size() > local_inode_field && (hexadecimal(words[flags_field]) != 0 ||
+                                                 hexadecimal(words[type_field]) == SOCK_DGRAM)) {
+            inodes.push_back(sys::parse_number(words[local_inode_field]).value_or(0));
         }
     }
     return inodes;
 }
 
 } // namespace
+
+bool is_loopback_group(pid_t pid, const Ip& ip) {
+    constexpr std::uint8_t multicast = 0xe0;
+    if (!is_ipv4(ip) || (ip[12] & 0xf0) != multicast) {
+        return false;
+    }
+    // A line for each device is followed by an indented one for each of its groups.
+    const std::string text = sys::read_file(fmt::format("/proc/{}/net/igmp", pid)).value_or("");
+    bool on_loopback = false;
+    bool joined = false;
+    for (const std::string_view line : sys::split(text, '\n')) {
+        if (!line.starts_with('\t')) {
+            on_loopback = line.find("\tlo ") != sys::npos;
+        } else if (parse_table_ip(sys::trim(line).substr(0, 8)) == ip) {
+            if (!on_loopback) {
+                return false;
+            }
+            joined = true;
+        }
+    }
+    return joined;
+}
+
+int type_of_local_socket(pid_t pid, ino_t inode) {
+    const std::string text = sys::read_file(fmt::format("/proc/{}/net/unix", pid)).value_or("");
+    for (const std::string_view line : sys::split(text, '\n')) {
+        const auto words = words_of(line);
+        if (words.size() > local_inode_field &&
+            sys::parse_number(words[local_inode_field]) == inode) {
+            return static_cast<int>(hexadecimal(words[type_field]));
+        }
+    }
+    return 0;
+}
 
 /// The kernel prefers a socket that is bound to that very address, then a wildcard of the same
 /// family, then IPv6's wildcard.

@@ -7,6 +7,7 @@
 #include <linux/sockios.h>
 #include <netinet/in.h>
 #include <netinet/udp.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/un.h>
 
@@ -46,6 +47,15 @@ bool is_stale(const std::string& path) {
 
 void Sockets::remember(pid_t pid, int fd, const Descriptor& socket) {
     inodes_[socket.inode] = {pid, fd};
+    if (struct stat file{}; !last_bound_.empty() && ::lstat(last_bound_.c_str(), &file) == 0) {
+        files_.emplace(file.st_dev, file.st_ino);
+        last_bound_.clear();
+    }
+}
+
+void Sockets::remember(const std::string& path, std::string file) {
+    paths_.insert(path);
+    last_bound_ = std::move(file);
 }
 
 Listening Sockets::owner_of(const std::vector<ino_t>& inodes) const {
@@ -72,26 +82,28 @@ Listening Sockets::find_by_address(pid_t pid, const Peer& peer, bool udp) {
     return owner;
 }
 
-Listening Sockets::find(const Write& write, const Peer& peer, const Descriptor& socket) {
-    switch (peer.kind) {
-    case Peer::Kind::other: return Listening::run;
-    case Peer::Kind::abstract: return owner_of(receivers(write.pid, peer, false));
-    case Peer::Kind::path:
-        if (has(peer.text)) {
-            return Listening::run;
-        }
-        return !write.first.is(S_IFSOCK) || is_stale(write.from_outside(peer.text))
-                   ? Listening::nobody
-                   : Listening::outsider;
-    case Peer::Kind::internet: break;
+Listening Sockets::find(const Place& place, const std::string& file) const {
+    if (paths_.contains(place.path) ||
+        files_.contains({place.status.st_dev, place.status.st_ino})) {
+        return Listening::run;
     }
-    if (!is_loopback(peer.ip) && !is_local(peer.ip)) {
+    return !place.is(S_IFSOCK) || is_stale(file) ? Listening::nobody : Listening::outsider;
+}
+
+Listening Sockets::find(pid_t pid, const Peer& peer, const Descriptor& socket) {
+    if (peer.kind == Peer::Kind::abstract) {
+        return owner_of(receivers(pid, peer, false));
+    }
+    if (peer.kind != Peer::Kind::internet) {
+        return Listening::run;
+    }
+    if (!is_loopback(peer.ip) && !is_local(peer.ip) && !is_loopback_group(pid, peer.ip)) {
         return Listening::outsider;
     }
     if (socket.protocol.starts_with("PING") || socket.protocol.starts_with("RAW")) {
         return Listening::run;
     }
-    return find_by_address(write.pid, peer, socket.protocol.starts_with("UDP"));
+    return find_by_address(pid, peer, socket.protocol.starts_with("UDP"));
 }
 
 sys::Fd corked_socket(const std::string& address, const Descriptor& like) {
@@ -100,6 +112,9 @@ sys::Fd corked_socket(const std::string& address, const Descriptor& like) {
     std::memcpy(&peer, address.data(), std::min(address.size(), sizeof peer));
     sys::Fd socket(::socket(like.protocol.ends_with("v6") ? AF_INET6 : AF_INET,
                             SOCK_DGRAM | SOCK_CLOEXEC | (like.flags & O_NONBLOCK), 0));
+    // A socket that overflows drops what it has kept, and has only an error to show for it.
+    ::setsockopt(socket.get(), IPPROTO_IP, IP_RECVERR, &on, sizeof on);
+    ::setsockopt(socket.get(), IPPROTO_IPV6, IPV6_RECVERR, &on, sizeof on);
     const bool made =
         socket && ::setsockopt(socket.get(), IPPROTO_UDP, UDP_CORK, &on, sizeof on) == 0 &&
         ::connect(socket.get(), reinterpret_cast<sockaddr*>(&peer), address.size()) == 0;
@@ -108,7 +123,9 @@ sys::Fd corked_socket(const std::string& address, const Descriptor& like) {
 
 bool holds_datagram(const sys::Fd& corked) {
     int queued = 0;
-    return ::ioctl(corked.get(), SIOCOUTQ, &queued) == 0 && queued > 0;
+    pollfd error{corked.get(), 0, 0};
+    return (::ioctl(corked.get(), SIOCOUTQ, &queued) == 0 && queued > 0) ||
+           ::poll(&error, 1, 0) > 0;
 }
 
 } // namespace belljar::watch

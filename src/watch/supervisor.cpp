@@ -1,8 +1,8 @@
 #include "belljar/watch/supervisor.hpp"
 
 #include "belljar/host/privileges.hpp"
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
-#include "belljar/watch/emulation.hpp"
 #include "belljar/watch/protocol.hpp"
 
 #include <algorithm>
@@ -16,12 +16,38 @@ constexpr int descriptors_needed = 20;
 /// Whether the call would have failed like this by itself, or its process has gone.
 bool is_calls_own(int error) {
     return error == EFAULT || error == ENAMETOOLONG || error == ELOOP || error == EBADF ||
-           error == ENOTDIR || error == ESRCH || error == ENOSYS;
+           error == ENOTDIR || error == ESRCH || error == ENOSYS || error == ENOENT ||
+           error == EACCES;
 }
 
-bool asks_to_write(const seccomp_notif& call, const Trap& trap) {
-    return trap.call->name.find("access") != std::string_view::npos &&
-           (call.data.args[trap.call->path + 1] & W_OK) != 0;
+/// What tells a call from the next, but not from its repeat.
+std::string identity_of(const Trap& trap) {
+    return fmt::format("{1}{0}{2}{0}{3}{0}{4}", '\0', trap.call->name, trap.first.directory,
+                       trap.first.path, trap.second.path);
+}
+
+Read<Reply> answer_file_call(const Case& in, Lookups& lookups) {
+    const Trap& trap = in.trap;
+    const View& view = in.scope.view;
+    if (trap.call->kind == Kind::open_handle) {
+        // A handle reaches any file of a disk through any mount of it, so none is opened for
+        // writing.
+        const auto place =
+            view.locate_handle(in.pid(), static_cast<int>(trap.arguments[0]), trap.arguments[1]);
+        if (place && place->is(S_IFREG) && !place->path.empty() &&
+            std::holds_alternative<plan::Refused>(
+                in.scope.judge.decide(*place, plan::Shape::file))) {
+            return answer_write(in, {in.pid(), trap, *place, {}});
+        }
+        return fail_with(EPERM);
+    }
+    const auto first = view.locate(in.pid(), trap.first);
+    const auto second = trap.second.path.empty() ? Place{} : view.locate(in.pid(), trap.second);
+    if (!first || !second) {
+        return tl::unexpected<int>(first ? second.error() : first.error());
+    }
+    const Write write{in.pid(), trap, *first, *second};
+    return write.only_reads() ? lookups.answer(in) : answer_write(in, write);
 }
 
 } // namespace
@@ -35,9 +61,10 @@ bool has_descriptors_to_spare() {
 }
 
 Supervisor::Supervisor(sys::Fd listener, pid_t keeper, const plan::Restrictions& rules,
-                       const Context& context)
-    : listener_(std::move(listener)), keeper_(keeper), context_(context),
-      view_(keeper, inspector_, workers_), own_(rules, context.caller, context.test) {}
+                       Context context)
+    : listener_(std::move(listener)), keeper_(keeper), context_(std::move(context)),
+      host_root_(::open("/", O_PATH | O_CLOEXEC)),
+      own_(std::make_shared<Scope>(rules, keeper, nullptr, context_, inspector_, workers_)) {}
 
 Supervisor::Attended Supervisor::attend() {
     const bool by_thread = workers_.attend([self = shared_from_this()] {
@@ -58,200 +85,109 @@ bool Supervisor::serve() {
         listener_error_ = errno == ENOENT || errno == EINTR ? 0 : errno;
         return listener_error_ == 0;
     }
-    return workers_.answer([&] {
-        if (const auto examined = examine(*call); !examined) {
-            refuse_unexamined(*call, examined.error());
-        }
-    });
+    return workers_.answer([&] { answer(*call); });
 }
 
-/// What cannot be examined is never let through.
-void Supervisor::refuse_unexamined(const seccomp_notif& call, int error) {
-    if (!is_calls_own(error) && blind_to_.empty() && listener_.is_waiting(call)) {
-        blind_to_ = fmt::format("{} ({})", author_of(static_cast<pid_t>(call.pid))().program,
-                                std::strerror(error));
-    }
-    listener_.answer(call, error);
-}
-
-/// Answers the call, unless it fails.
-Read<void> Supervisor::examine(const seccomp_notif& call) {
+void Supervisor::answer(const seccomp_notif& call) {
     const auto pid = static_cast<pid_t>(call.pid);
-    auto trap = decode(call, inspector_);
-    if (!trap) {
-        return tl::unexpected<int>(trap.error());
+    Actor actor(pid, keeper_, tests_);
+    // It is held here, since a nested run may end while the lock is released.
+    const std::shared_ptr<Scope> scope = scope_of(pid);
+    auto earlier = undelivered_.extract(pid);
+    std::string identity;
+    Read<Reply> reply = Allow{};
+    // Each message of a sendmmsg is judged by itself.
+    for (unsigned message = 0, messages = 1;
+         message < messages && reply && std::holds_alternative<Allow>(*reply); ++message) {
+        reply = decode(call, inspector_, message).and_then([&](const Trap& trap) -> Read<Reply> {
+            messages = trap.messages;
+            if (trap.action >= Action::open && trap.action <= Action::link) {
+                identity = identity_of(trap);
+            }
+            if (earlier && earlier.mapped().call == identity) {
+                return std::move(earlier.mapped().reply);
+            }
+            return dispatch({call, trap, actor, *scope, context_, listener_, inspector_, workers_,
+                             host_root_.get(), users_differ_});
+        });
     }
-    const Kind kind = trap->call->kind;
-    if (kind == Kind::change_view) {
-        view_.diverge();
-    } else if (kind == Kind::change_user) {
-        prepare_for_user(call);
-    } else if (kind == Kind::signal) {
-        signal_within(keeper_, call, *trap, listener_);
-        return {};
-    } else if (kind == Kind::undumpable && call.data.args[1] == 0 &&
-               !host::has_capability(CAP_SYS_PTRACE)) {
+    // What cannot be examined is never let through.
+    if (!reply) {
+        const int error = reply.error();
+        if (!is_calls_own(error) && blind_to_.empty() && listener_.is_waiting(call)) {
+            blind_to_ = fmt::format("{} ({})", actor.attempt("", "").program, std::strerror(error));
+        }
+        reply = fail_with(error);
+    }
+    if (listener_.send(call, *reply) || identity.empty() || std::holds_alternative<Allow>(*reply)) {
+        return;
+    }
+    if (const auto* result = std::get_if<Return>(&*reply);
+        result == nullptr || result->value >= 0) {
+        std::erase_if(undelivered_,
+                      [](const auto& each) { return !sys::find_process(each.first); });
+        undelivered_[pid] = {std::move(identity), std::move(*reply)};
+    }
+}
+
+Read<Reply> Supervisor::dispatch(const Case& in) {
+    const Trap& trap = in.trap;
+    switch (trap.call->kind) {
+    case Kind::change_view:
+        for (Scope* scope = &in.scope; scope != nullptr; scope = scope->outer.get()) {
+            scope->view.diverge();
+        }
+        return Allow{};
+    case Kind::change_user: prepare_for_user(in); return Allow{};
+    case Kind::signal: return answer_signal(in, keeper_);
+    case Kind::undumpable:
         // The process stays readable; otherwise every write of its own would have to be refused.
-        listener_.answer(call, 0);
-        return {};
+        return trap.arguments[1] == 0 && !host::has_capability(CAP_SYS_PTRACE) ? fail_with(0)
+                                                                               : Allow{};
+    default: break;
     }
-    if (sys::is_within(trap->first.path, protocol::path)) {
-        talk(call, *trap);
-        return {};
+    if (sys::is_within(trap.first.path, protocol::path)) {
+        return talk(in);
     }
-    if (trap->action == Action::look || trap->action == Action::read) {
-        return look(call, *trap);
+    if (trap.socket >= 0) {
+        return network_.answer(in);
     }
-    if (is_harmless(pid, *trap)) {
-        listener_.allow(call);
-        return {};
+    if (trap.action == Action::none || is_nested_keeper(in.pid())) {
+        return Allow{};
     }
-    for (unsigned message = 1; !is_nested_keeper(pid); ++message) {
-        const Read<bool> answered =
-            trap.and_then([&](const Trap& each) { return judge(call, each); });
-        if (!answered || *answered) {
-            return answered.map([](bool) {});
-        }
-        if (message >= trap->messages) {
-            break;
-        }
-        trap = decode(call, inspector_, message);
-    }
-    listener_.allow(call);
-    return {};
+    return trap.action == Action::look || trap.action == Action::read
+               ? lookups_.answer(in)
+               : answer_file_call(in, lookups_);
 }
 
 /// A process that takes another user's id must stay readable, and needs TMPDIR as it would /tmp.
-void Supervisor::prepare_for_user(const seccomp_notif& call) {
-    const auto pid = static_cast<pid_t>(call.pid);
-    if ((own_.rules().traps & plan::moves) != 0) {
-        inspector_.remember(pid);
+void Supervisor::prepare_for_user(const Case& in) {
+    users_differ_ = true;
+    if ((own_->rules.traps & plan::moves) != 0) {
+        inspector_.remember(in.pid());
     }
-    for (const Scope* scope : scopes_of(pid)) {
+    for (const Scope* scope = &in.scope; scope != nullptr; scope = scope->outer.get()) {
+        const Location tmp{scope->shadow.root(), scope->rules.directories.tmp()};
         std::ignore =
-            ::fchmodat(AT_FDCWD, (view_.root_of(pid) + scope->rules().directories.tmp()).c_str(),
-                       S_ISVTX | ACCESSPERMS, AT_SYMLINK_NOFOLLOW);
+            ::fchmodat(AT_FDCWD, tmp.whole().c_str(), S_ISVTX | ACCESSPERMS, AT_SYMLINK_NOFOLLOW);
     }
 }
 
-std::vector<Scope*> Supervisor::scopes_of(pid_t pid) {
-    std::vector<Scope*> scopes{&own_};
-    for (const sys::Process& ancestor : nested_.empty() ? Lineage{} : lineage_of(pid, keeper_)) {
-        for (Nested& run : nested_) {
+std::shared_ptr<Scope> Supervisor::scope_of(pid_t pid) const {
+    for (const sys::Process& ancestor :
+         nested_.empty() ? std::vector<sys::Process>{} : lineage_of(pid, keeper_)) {
+        for (const Nested& run : nested_) {
             if (run.keeper.pid == ancestor.pid && run.keeper.started == ancestor.started) {
-                scopes.push_back(&*run.scope);
+                return run.scope;
             }
         }
     }
-    return scopes;
-}
-
-/// A call that changes no file. Only hidden files, observers and access(2) make it matter.
-Read<void> Supervisor::look(const seccomp_notif& call, const Trap& trap) {
-    const auto pid = static_cast<pid_t>(call.pid);
-    const plan::Traps traps = own_.rules().traps;
-    const bool moves = trap.call->kind == Kind::change_directory &&
-                       inspector_.remembered_directory(pid) != nullptr;
-    const bool asks = (traps & plan::queries) != 0 && asks_to_write(call, trap);
-    const auto place =
-        (traps & plan::reads) != 0 || moves || asks ? view_.locate(pid, trap.first) : Place{};
-    const bool hides = (traps & plan::lookups) != 0;
-    if (!place && hides) {
-        return tl::unexpected<int>(place.error());
-    }
-    const std::vector<Scope*> scopes = hides || asks ? scopes_of(pid) : std::vector<Scope*>{};
-    const auto is_hidden = [&](const Place& each) {
-        return std::ranges::any_of(scopes,
-                                   [&](const Scope* scope) { return scope->is_hidden(each); });
-    };
-    if (hides && is_hidden(*place)) {
-        listener_.answer(call, ENOENT);
-        return {};
-    }
-    if (asks && place && std::ranges::any_of(scopes, [&](const Scope* scope) {
-            return scope->looks_read_only(*place);
-        })) {
-        listener_.answer(call, EROFS);
-        return {};
-    }
-    if (trap.call->kind == Kind::list && std::ranges::any_of(scopes, [&](const Scope* scope) {
-            return scope->rules().hidden.beneath(place->path) != nullptr;
-        })) {
-        return list_without(
-            [&](std::string_view name) { return is_hidden({sys::join_path(place->path, name)}); },
-            call, listener_, inspector_);
-    }
-    if (moves && (!place || place->is(S_IFDIR))) {
-        inspector_.change_directory(pid, place ? place->path : "");
-    }
-    if (place && trap.action == Action::read && place->is(S_IFREG) && !place->path.empty() &&
-        context_.observers.read) {
-        context_.observers.read(place->path, author_of(pid));
-    }
-    listener_.allow(call);
-    return {};
-}
-
-/// Most trapped calls only make or remove an entry that no rule concerns. They need no look at the
-/// file, which is much of what judge() costs.
-bool Supervisor::is_harmless(pid_t pid, const Trap& trap) {
-    if (!trap.only_changes_entry() || !nested_.empty() || context_.observers.write) {
-        return false;
-    }
-    const Place entry{view_.path_of_entry(pid, trap.first)};
-    return !entry.path.empty() && own_.leaves_free(entry);
-}
-
-/// Returns whether it has answered the call. If not, the call may go on.
-Read<bool> Supervisor::judge(const seccomp_notif& call, const Trap& trap) {
-    const auto pid = static_cast<pid_t>(call.pid);
-    const Kind kind = trap.call->kind;
-    const bool by_handle = kind == Kind::open_handle;
-    const bool names_file =
-        trap.action != Action::none && (trap.action != Action::send || !trap.first.path.empty());
-    const auto first =
-        by_handle ? view_.locate_handle(pid, static_cast<int>(call.data.args[0]), call.data.args[1])
-        : names_file ? view_.locate(pid, trap.first)
-                     : Place{};
-    const auto second = trap.second.path.empty() ? Place{} : view_.locate(pid, trap.second);
-    const bool follows_sockets =
-        trap.socket >= 0 &&
-        (trap.action == Action::send || kind == Kind::bind || kind == Kind::listen) &&
-        ((own_.rules().traps & plan::sockets) != 0 || !nested_.empty());
-    const auto socket = follows_sockets ? describe_descriptor(pid, trap.socket) : Descriptor{};
-    if (!first || !second || !socket) {
-        return tl::unexpected<int>(!first    ? first.error()
-                                   : !second ? second.error()
-                                             : socket.error());
-    }
-    if (kind == Kind::bind && context_.observers.bind) {
-        const std::uint16_t port = Peer::from(trap.address, "").port;
-        if (const int error = port == 0 ? 0 : context_.observers.bind(port)) {
-            listener_.answer(call, error);
-            return true;
-        }
-    }
-    if (follows_sockets && (trap.action != Action::send || socket->protocol.starts_with("UDP"))) {
-        sockets_.remember(pid, trap.socket, *socket);
-    }
-    if (trap.action != Action::none &&
-        enforce(call, {pid, trap, *first, *second, &view_}, *socket)) {
-        return true;
-    }
-    view_.forget(*first, trap.action);
-    if (kind == Kind::bind ? !first->exists : first->is(S_IFSOCK) && sockets_.has(first->path)) {
-        sockets_.remember(kind == Kind::bind ? first->path : second->path);
-    }
-    // A handle reaches any file of a disk through any mount of it, so none is opened for writing.
-    if (by_handle) {
-        listener_.answer(call, EPERM);
-    }
-    return by_handle;
+    return own_;
 }
 
 Findings Supervisor::finish() {
-    check_corked();
-    Findings findings = own_.finish();
+    network_.check_corked();
+    Findings findings = own_->finish();
     findings.blind = !blind_to_.empty();
     if (findings.blind) {
         findings.notes.push_back(

@@ -5,10 +5,10 @@
 namespace belljar::watch {
 namespace {
 
-// Room for about two thousand kinds of ledger write, ten thousand known ones and a hundred others.
-constexpr std::size_t ledger_budget = 800'000;
-constexpr std::size_t known_budget = 4'000'000;
-constexpr std::size_t other_budget = 34'000;
+// Room for about two thousand kinds of ledger write, ten thousand known ones and a thousand others.
+constexpr std::size_t ledger_budget = 900'000;
+constexpr std::size_t known_budget = 4'500'000;
+constexpr std::size_t other_budget = 400'000;
 
 std::string key_of(const Attempt& attempt) {
     return fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5}{0}{6}{0}{7}", '\0', attempt.path,
@@ -54,7 +54,7 @@ Findings Tally::take() {
     }
     if (!has_room(false)) {
         findings.notes.push_back(
-            {Severity::gap, "Only the first writes to read-only paths are listed."});
+            {Severity::gap, "Only the first writes that are no offence are listed."});
     }
     *this = {};
     return findings;

@@ -6,6 +6,7 @@
 #include <linux/net.h>
 #include <linux/openat2.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/uio.h>
 #include <sys/un.h>
 
@@ -33,29 +34,47 @@ const Call& call_named(std::string_view name) {
                          [&](const Call& call) { return call.name == name; });
 }
 
+/// A call on an entry follows no link at the end of its path, even before a slash.
+void cut_slashes(Name& name) {
+    for (; name.path.size() > 1 && name.path.ends_with('/'); name.path.pop_back()) {
+        name.slash = true;
+    }
+}
+
 class Decoder {
 public:
     Decoder(const Inspector& inspector, pid_t pid, bool wide, unsigned message)
-        : inspector_(inspector), pid_(pid), wide_(wide), message_(message) {}
+        : inspector_(inspector), pid_(pid), message_(message) {
+        trap_.wide = wide;
+    }
 
     Read<Trap> decode(const Call& call, const Arguments& arguments) {
         trap_.call = &call;
-        arguments_ = arguments;
+        trap_.arguments = arguments;
         trap_.flags = call.flags == no ? 0 : arguments.at(call.flags);
         switch (call.kind) {
-        case Kind::open: return open(trap_.flags, false);
-        case Kind::create: return open(O_WRONLY | O_CREAT | O_TRUNC, false);
+        case Kind::open: return open(trap_.flags, trap_.value(1), false);
+        case Kind::create: return open(O_WRONLY | O_CREAT | O_TRUNC, trap_.value(), false);
         case Kind::open_how:
             return read<open_how>(trap_.flags).and_then([&](const open_how& how) {
-                return open(how.flags, (how.resolve & RESOLVE_IN_ROOT) != 0);
+                return open(how.flags, how.mode, (how.resolve & RESOLVE_IN_ROOT) != 0);
             });
         case Kind::open_handle: trap_.action = Action::open; break;
         case Kind::truncate: return named(Action::truncate, true);
-        case Kind::make: return named(Action::make, false);
+        case Kind::make_directory:
+        case Kind::make_node:
+        case Kind::make_symlink: return named(Action::make, false);
+        case Kind::remove_directory: trap_.flags = AT_REMOVEDIR; [[fallthrough]];
         case Kind::remove: return named(Action::remove, false);
         case Kind::rename: return named(Action::rename, false);
         case Kind::link: return named(Action::link, (trap_.flags & AT_SYMLINK_FOLLOW) != 0);
-        case Kind::metadata:
+        case Kind::change_mode:
+        case Kind::change_owner:
+        case Kind::set_seconds:
+        case Kind::set_microseconds:
+        case Kind::set_nanoseconds:
+        case Kind::remove_attribute:
+        case Kind::other_metadata:
         case Kind::set_attribute:
             return named(Action::metadata,
                          call.follows && (trap_.flags & AT_SYMLINK_NOFOLLOW) == 0);
@@ -63,7 +82,11 @@ public:
         case Kind::send: return addressed(arguments.at(call.path), arguments.at(call.path + 1));
         case Kind::send_message: return message(arguments.at(call.path));
         case Kind::socket_call: return socket_call(arguments[0], arguments[1]);
-        case Kind::look:
+        case Kind::stat:
+        case Kind::statx:
+        case Kind::access:
+        case Kind::read_link:
+        case Kind::execute:
         case Kind::list:
         case Kind::change_directory:
             return named(Action::look, call.follows && (trap_.flags & AT_SYMLINK_NOFOLLOW) == 0);
@@ -78,20 +101,16 @@ public:
 
 private:
     template <class T> Read<T> read(std::uint64_t address) const {
-        return inspector_.read(pid_, address, sizeof(T)).map([](const std::string& bytes) {
-            T object{};
-            std::memcpy(&object, bytes.data(), sizeof object);
-            return object;
-        });
+        return inspector_.read<T>(pid_, address);
     }
 
     Read<Name> name(int directory, int path, bool follows) const {
-        Name result{directory == no ? AT_FDCWD : static_cast<int>(arguments_.at(directory)), "",
-                    follows};
-        if (path == no || (arguments_.at(path) == 0 && directory != no)) {
+        Name result{directory == no ? AT_FDCWD : static_cast<int>(trap_.arguments.at(directory)),
+                    "", follows};
+        if (path == no || (trap_.arguments.at(path) == 0 && directory != no)) {
             return result;
         }
-        return inspector_.read_string(pid_, arguments_.at(path)).map([&](std::string text) {
+        return inspector_.read_string(pid_, trap_.arguments.at(path)).map([&](std::string text) {
             result.path = std::move(text);
             return std::move(result);
         });
@@ -112,14 +131,19 @@ private:
         }
         trap_.first = std::move(*first);
         trap_.second = std::move(*second);
+        if (action == Action::make || action == Action::remove || action == Action::rename) {
+            cut_slashes(trap_.first);
+        }
+        cut_slashes(trap_.second);
         return std::move(trap_);
     }
 
-    Read<Trap> open(std::uint64_t flags, bool rooted) {
+    Read<Trap> open(std::uint64_t flags, std::uint64_t mode, bool rooted) {
         const Action action = (flags & O_PATH) != 0                            ? Action::look
                               : (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == 0 ? Action::read
                                                                                : Action::open;
         trap_.flags = flags;
+        trap_.mode = mode & ALLPERMS;
         const bool exclusive = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
         auto trap = named(action, !exclusive && (flags & O_NOFOLLOW) == 0);
         if (trap) {
@@ -130,7 +154,7 @@ private:
 
     Read<Trap> addressed(std::uint64_t address, std::uint64_t length) {
         constexpr std::size_t path_at = offsetof(sockaddr_un, sun_path);
-        trap_.socket = static_cast<int>(arguments_[0]);
+        trap_.socket = static_cast<int>(trap_.arguments[0]);
         const std::size_t size =
             std::min<std::size_t>(static_cast<socklen_t>(length), sizeof(sockaddr_un));
         if (address == 0 || size <= path_at) {
@@ -154,12 +178,12 @@ private:
     /// A struct msghdr starts with the address and its length. A struct mmsghdr is eight words.
     Read<Trap> message(std::uint64_t headers) {
         if (trap_.call->name == "sendmmsg") {
-            trap_.messages = std::min<unsigned>(arguments_[2], UIO_MAXIOV);
+            trap_.messages = std::min<unsigned>(trap_.arguments[2], UIO_MAXIOV);
         }
         const auto use = [&](const auto& words) { return addressed(words[0], words[1]); };
-        const std::uint64_t header = headers + std::uint64_t{message_} * (wide_ ? 64 : 32);
-        return wide_ ? read<std::array<std::uint64_t, 2>>(header).and_then(use)
-                     : read<std::array<std::uint32_t, 2>>(header).and_then(use);
+        const std::uint64_t header = headers + std::uint64_t{message_} * (trap_.wide ? 64 : 32);
+        return trap_.wide ? read<std::array<std::uint64_t, 2>>(header).and_then(use)
+                          : read<std::array<std::uint32_t, 2>>(header).and_then(use);
     }
 
     Read<Trap> socket_call(std::uint64_t which, std::uint64_t address) {
@@ -182,19 +206,11 @@ private:
 
     const Inspector& inspector_;
     pid_t pid_;
-    bool wide_;
     unsigned message_;
-    Arguments arguments_{};
     Trap trap_;
 };
 
 } // namespace
-
-bool Trap::only_changes_entry() const {
-    const bool exclusive = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
-    return action == Action::remove || call->kind == Kind::make ||
-           (action == Action::open && exclusive);
-}
 
 Read<Trap> decode(const seccomp_notif& notification, const Inspector& inspector, unsigned message) {
     const Call* call = find_call(notification.data);

@@ -7,8 +7,7 @@
 #include <linux/magic.h>
 #include <sys/vfs.h>
 
-#include <climits>
-#include <cstring>
+#include <algorithm>
 
 namespace belljar::watch {
 namespace {
@@ -48,15 +47,44 @@ std::string usable_name(std::string name, const struct stat& status) {
                : "";
 }
 
+bool is_same_file(const struct stat& a, const struct stat& b) {
+    return a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+}
+
+/// The name of an open file. That of a directory too deep for the kernel to name is put together
+/// from its parents' entries.
+std::string name_of_open_file(int proc, int fd) {
+    std::string below;
+    struct stat status {};
+    for (sys::Fd above; ::fstat(fd, &status) == 0; fd = above.get()) {
+        if (auto name = sys::read_link(fmt::format("self/fd/{}", fd), proc)) {
+            name = usable_name(std::move(*name), status);
+            return name->empty() ? "" : *name + below;
+        }
+        above = errno == ENAMETOOLONG ? open_path(fd, "..") : sys::Fd();
+        const auto names = sys::list_directory(".", above.get());
+        const auto own = std::ranges::find_if(names, [&](const std::string& name) {
+            struct stat entry {};
+            return ::fstatat(above.get(), name.c_str(), &entry, AT_SYMLINK_NOFOLLOW) == 0 &&
+                   is_same_file(entry, status);
+        });
+        if (own == names.end()) {
+            break;
+        }
+        below.insert(0, '/' + *own);
+    }
+    return "";
+}
+
 /// Follows a path one name at a time. The kernel would take an absolute link from the supervisor's
-/// root, and /proc/self for the supervisor.
+/// root, /proc/self for the supervisor, and no notice of the shadow.
 class Walk {
 public:
-    Walk(View::DeepNames& deep, int proc, pid_t pid, sys::Fd root, sys::Fd start)
-        : deep_(deep), proc_(proc), pid_(pid), root_(std::move(root)), at_(std::move(start)) {}
+    Walk(const Shadow& shadow, int proc, pid_t pid, sys::Fd root)
+        : shadow_(shadow), proc_(proc), pid_(pid), root_(std::move(root)) {}
 
-    Read<Place> follow(const Name& name) {
-        name_ = here();
+    Read<Place> follow(sys::Fd start, const Name& name) {
+        jump(std::move(start));
         path_ = name.path;
         rest_ = path_;
         for (std::string_view next; !(next = sys::next_component(rest_)).empty();) {
@@ -64,90 +92,75 @@ public:
             if (component == ".." && at_root()) {
                 continue;
             }
-            sys::Fd entry = open_path(at_.get(), component, O_NOFOLLOW);
+            sys::Fd entry = open_entry(component);
             struct stat status {};
             if (!entry || ::fstat(entry.get(), &status) != 0) {
-                return is_absence(errno) ? missing(component) : tl::unexpected<int>(errno);
+                return missing(component, errno);
             }
             if (!S_ISLNK(status.st_mode) || (rest_.empty() && !name.follows)) {
-                at_ = std::move(entry);
-                name_ = component == ".." || name_.empty()
-                            ? here()
-                            : sys::normal_path(fmt::format("{}/{}", name_, component));
-                place_.reopened = false;
+                if (!rest_.empty() && !S_ISDIR(status.st_mode)) {
+                    return missing(component, ENOTDIR);
+                }
+                enter(std::move(entry), component);
             } else if (++links_ > most_links) {
                 return tl::unexpected<int>(ELOOP);
-            } else if (!follow_link(component, status)) {
-                return missing(component);
+            } else if (!follow_link(component, entry, status)) {
+                return missing(component, errno);
             }
         }
         place_.exists = ::fstat(at_.get(), &place_.status) == 0;
         place_.path = std::move(name_);
+        if (is_open_for_writing_) {
+            place_.open_for_writing = std::make_shared<sys::Fd>(std::move(at_));
+        }
         return std::move(place_);
     }
 
 private:
-    /// Whether the process's own look-up would end here too.
-    static bool is_absence(int error) {
-        return error == ENOENT || error == ENOTDIR || error == EACCES;
-    }
-
     bool at_root() const {
         struct stat a {};
         struct stat b {};
-        return ::fstat(at_.get(), &a) == 0 && ::fstat(root_.get(), &b) == 0 &&
-               a.st_dev == b.st_dev && a.st_ino == b.st_ino;
+        return ::fstat(at_.get(), &a) == 0 && ::fstat(root_.get(), &b) == 0 && is_same_file(a, b);
     }
 
-    std::shared_ptr<const std::string> remembered(const struct stat& directory) const {
-        const std::lock_guard lock(deep_.mutex);
-        const auto found = deep_.names.find({directory.st_dev, directory.st_ino});
-        return found == deep_.names.end() ? nullptr : found->second;
+    std::string name_of(std::string_view rest) const {
+        return name_.empty() ? "" : sys::normal_path(fmt::format("{}/{}", name_, rest));
     }
 
-    std::string here() const {
-        struct stat status {};
-        ::fstat(at_.get(), &status);
-        if (const auto name = remembered(status)) {
-            return *name;
+    sys::Fd open_entry(const std::string& component) {
+        const std::string name = name_of(component);
+        const std::optional<Location> held = name.empty() ? std::nullopt : shadow_.find(name);
+        place_.diverted |= held.has_value() != in_shadow_ || (in_shadow_ && component == "..");
+        entry_in_shadow_ = held.has_value();
+        if (!held && !in_shadow_) {
+            return open_path(at_.get(), component, O_NOFOLLOW);
         }
-        if (auto name = sys::read_link(fmt::format("self/fd/{}", at_.get()), proc_)) {
-            return usable_name(std::move(*name), status);
-        }
-        return errno == ENAMETOOLONG ? deep_name() : "";
+        const Location location = held.value_or(Location{shadow_.root(), name});
+        return open_path(location.root, '.' + location.path, O_NOFOLLOW);
     }
 
-    /// A directory too deep for the kernel to name is judged as the ancestor that it can.
-    std::string deep_name() const {
-        std::vector<View::Inode> passed;
-        std::shared_ptr<const std::string> name;
-        struct stat status {};
-        for (sys::Fd at = open_path(at_.get(), "."); !name && ::fstat(at.get(), &status) == 0;
-             at = open_path(at.get(), "..")) {
-            if (auto known = remembered(status)) {
-                name = std::move(known);
-            } else if (const auto own =
-                           sys::read_link(fmt::format("self/fd/{}", at.get()), proc_)) {
-                name = std::make_shared<const std::string>(*own + "/...");
-            } else {
-                passed.emplace_back(status.st_dev, status.st_ino);
-            }
-        }
-        const std::lock_guard lock(deep_.mutex);
-        for (const View::Inode& inode : name ? passed : std::vector<View::Inode>{}) {
-            deep_.names[inode] = name;
-        }
-        return name ? *name : "";
+    void enter(sys::Fd entry, const std::string& component) {
+        at_ = std::move(entry);
+        is_open_for_writing_ = false;
+        const bool by_text = entry_in_shadow_ || (component != ".." && !name_.empty());
+        take_name(by_text ? name_of(component) : name_of_open_file(proc_, at_.get()));
+        in_shadow_ = in_shadow_ || entry_in_shadow_;
     }
 
-    std::string named_from_here(const std::string& component) const {
-        return name_.empty() ? ""
-                             : sys::normal_path(fmt::format("{}/{}{}", name_, component, rest_));
+    void take_name(std::string name) {
+        auto shadowed = shadow_.name_of(name);
+        in_shadow_ = shadowed.has_value();
+        name_ = in_shadow_ ? std::move(*shadowed) : std::move(name);
     }
 
-    Read<Place> missing(const std::string& component) {
-        place_.path = named_from_here(component);
-        place_.reopened = false;
+    Read<Place> missing(const std::string& component, int error) {
+        // Only where the process's own look-up would end too is it a place.
+        if ((error != ENOENT && error != ENOTDIR && error != EACCES) ||
+            (std::string(rest_) + '/').find("/../") != std::string::npos) {
+            return tl::unexpected<int>(error);
+        }
+        place_.path = name_of(component + std::string(rest_));
+        place_.error = error;
         return std::move(place_);
     }
 
@@ -156,30 +169,29 @@ private:
             return false;
         }
         at_ = std::move(target);
-        name_ = here();
+        take_name(name_of_open_file(proc_, at_.get()));
         return true;
     }
 
-    bool follow_link(const std::string& component, const struct stat& link) {
+    bool follow_link(const std::string& component, const sys::Fd& entry, const struct stat& link) {
         struct statfs system {};
         struct stat directory {};
         if (::fstatfs(at_.get(), &system) == 0 && system.f_type == PROC_SUPER_MAGIC &&
             ::fstat(at_.get(), &directory) == 0) {
             const bool self = component == "self" || component == "thread-self";
             if (self || directory.st_ino != proc_root_inode) {
-                sys::Fd target =
-                    self ? open_path(proc_, std::to_string(pid_)) : open_path(at_.get(), component);
                 // The mode of a link in /proc/PID/fd tells how the file is open.
-                place_.reopened = (link.st_mode & (S_IWUSR | S_IWOTH)) == S_IWUSR;
-                return jump(std::move(target));
+                is_open_for_writing_ = (link.st_mode & (S_IWUSR | S_IWOTH)) == S_IWUSR;
+                return jump(self ? open_path(proc_, std::to_string(pid_))
+                                 : open_path(at_.get(), component));
             }
         }
-        const auto target = sys::read_link(component, at_.get());
+        const auto target = sys::read_link("", entry.get());
         if (!target) {
             return false;
         }
         if (rest_.find("/..") == std::string_view::npos) {
-            place_.aliases.push_back(named_from_here(component));
+            place_.aliases.push_back(name_of(component + std::string(rest_)));
         }
         if (target->starts_with('/')) {
             jump(open_path(root_.get(), "."));
@@ -189,7 +201,7 @@ private:
         return true;
     }
 
-    View::DeepNames& deep_;
+    const Shadow& shadow_;
     int proc_;
     pid_t pid_;
     sys::Fd root_;
@@ -197,6 +209,9 @@ private:
     /// The name by which `at_` was reached. The kernel's would change if the ledger's owner rotated
     /// it meanwhile, and the call would then reach its successor.
     std::string name_;
+    bool in_shadow_ = false;       ///< `at_` is.
+    bool entry_in_shadow_ = false; ///< What open_entry() last opened is.
+    bool is_open_for_writing_ = false;
     std::string path_;
     std::string_view rest_;
     int links_ = 0;
@@ -205,77 +220,97 @@ private:
 
 } // namespace
 
-View::View(pid_t keeper, const Inspector& inspector, Workers& workers)
-    : keeper_(keeper), inspector_(inspector), workers_(workers),
-      proc_(open_path(AT_FDCWD, "/proc")),
-      root_(open_path(proc_.get(), fmt::format("{}/root", keeper))) {}
-
-void View::forget(const Place& place, Action action) {
-    const std::lock_guard lock(deep_.mutex);
-    if (place.is(S_IFDIR) && action == Action::rename) {
-        deep_.names.clear();
-    } else if (place.is(S_IFDIR) && action == Action::remove) {
-        deep_.names.erase({place.status.st_dev, place.status.st_ino});
-    }
-}
+View::View(pid_t keeper, const Shadow& shadow, const Inspector& inspector, Workers& workers)
+    : keeper_(keeper), shadow_(shadow), inspector_(inspector), workers_(workers),
+      proc_(open_path(AT_FDCWD, "/proc")) {}
 
 bool View::is_shared(pid_t pid) const {
     const auto same = [&](const char* link) {
         return sys::read_link(fmt::format("{}/{}", pid, link), proc_.get()) ==
                sys::read_link(fmt::format("{}/{}", keeper_, link), proc_.get());
     };
-    return root_ && (!diverged_ || (same("ns/mnt") && same("root")));
+    return !diverged_ || (same("ns/mnt") && same("root"));
 }
 
-std::string View::root_of(pid_t pid) const {
-    return is_shared(pid) ? fmt::format("/proc/self/fd/{}", root_.get())
-                          : fmt::format("/proc/{}/root", pid);
+/// The entry of /proc for the directory from which a name is looked up.
+std::string View::start_of(pid_t pid, const Name& name) const {
+    if (name.rooted || !name.path.starts_with('/')) {
+        return handle_of(pid, name.directory);
+    }
+    return is_shared(pid) ? fmt::format("self/fd/{}", shadow_.root()) : fmt::format("{}/root", pid);
+}
+
+bool View::kernel_finds(pid_t pid, const Name& name, const Place& place) const {
+    if (!place.diverted) {
+        return true;
+    }
+    struct stat found {};
+    const std::string path = fmt::format("{}/{}", start_of(pid, name), name.path);
+    if (::fstatat(proc_.get(), path.c_str(), &found, name.follows ? 0 : AT_SYMLINK_NOFOLLOW) != 0) {
+        return !place.exists && errno == place.error;
+    }
+    return place.exists && is_same_file(found, place.status);
+}
+
+bool View::is_remounted(pid_t pid, const Place& place) const {
+    if (!diverged_ || sys::read_link(fmt::format("{}/ns/mnt", pid), proc_.get()) ==
+                          sys::read_link(fmt::format("{}/ns/mnt", keeper_), proc_.get())) {
+        return false;
+    }
+    const std::string_view directory = sys::parent_path(place.path);
+    struct stat theirs {};
+    struct stat ours {};
+    return ::fstatat(proc_.get(), fmt::format("{}/root{}", pid, directory).c_str(), &theirs, 0) ==
+               0 &&
+           (::fstatat(shadow_.root(), fmt::format(".{}", directory).c_str(), &ours, 0) != 0 ||
+            !is_same_file(theirs, ours));
 }
 
 Read<Place> View::locate_descriptor(const std::string& handle) const {
     Place place;
-    place.exists = ::fstatat(proc_.get(), handle.c_str(), &place.status, 0) == 0;
-    if (!place.exists) {
+    auto file = std::make_shared<sys::Fd>(open_path(proc_.get(), handle));
+    struct stat link {};
+    if (!*file || ::fstat(file->get(), &place.status) != 0 ||
+        ::fstatat(proc_.get(), handle.c_str(), &link, AT_SYMLINK_NOFOLLOW) != 0) {
         return proc_error(EBADF);
     }
-    place.path = usable_name(sys::read_link(handle, proc_.get()).value_or(""), place.status);
+    place.exists = true;
+    place.path = name_of_open_file(proc_.get(), file->get());
+    const auto shadowed = shadow_.name_of(place.path);
+    place.diverted = !shadowed && !place.path.empty() && shadow_.find(place.path);
+    place.path = shadowed.value_or(place.path);
+    if ((link.st_mode & (S_IWUSR | S_IWOTH)) == S_IWUSR) {
+        place.open_for_writing = std::move(file);
+    }
     return place;
-}
-
-/// Where the name leads if it has no links in it. Empty if its text cannot tell.
-std::string View::path_by_text(pid_t pid, const Name& name) const {
-    if (name.rooted || name.path.find("..") != std::string::npos || !is_shared(pid)) {
-        return "";
-    }
-    if (name.path.starts_with('/')) {
-        return sys::normal_path(name.path);
-    }
-    const auto base = name_of_directory(proc_.get(), pid, name.directory);
-    return base && base->starts_with('/') && !base->ends_with(deleted)
-               ? sys::normal_path(sys::join_path(*base, name.path))
-               : "";
 }
 
 /// Nearly every path is free of links and "..", and then its text is its true name.
 std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) const {
-    Place place{path_by_text(pid, name)};
-    if (place.path.empty()) {
+    if (name.rooted || name.path.find("..") != std::string::npos || name.path.ends_with('/') ||
+        name.path.ends_with("/.") || !is_shared(pid)) {
         return std::nullopt;
     }
-    const char* from_root = place.path.c_str() + 1;
-    if (name.path.find('/') == std::string::npos) {
+    const auto base = name.path.starts_with('/')
+                          ? std::optional<std::string>("/")
+                          : name_of_directory(proc_.get(), pid, name.directory);
+    if (!base || !base->starts_with('/') || base->ends_with(deleted)) {
+        return std::nullopt;
+    }
+    const std::string text = sys::normal_path(sys::join_path(*base, name.path));
+    Place place{shadow_.name_of(text).value_or(text)};
+    const Location location = shadow_.locate(place.path);
+    place.diverted = location.path != text;
+    const char* from_root = location.path.c_str() + 1;
+    if (name.path.find('/') == std::string::npos && !place.diverted) {
         // The kernel's name for the directory has no link in it.
-        place.exists = ::fstatat(root_.get(), from_root, &place.status, AT_SYMLINK_NOFOLLOW) == 0;
-    } else if (const sys::Fd file = sys::open_without_links(root_.get(), from_root)) {
+        place.exists = ::fstatat(location.root, from_root, &place.status, AT_SYMLINK_NOFOLLOW) == 0;
+    } else if (const sys::Fd file = sys::open_without_links(location.root, from_root)) {
         place.exists = ::fstat(file.get(), &place.status) == 0;
     }
-    if (!place.exists) {
-        return errno == ENOENT && place.path != "/" ? std::optional(std::move(place))
-                                                    : std::nullopt;
-    }
-    const bool through_link =
-        place.is(S_IFLNK) && (name.follows || name.path.ends_with('/') || name.path.ends_with('.'));
-    return through_link ? std::nullopt : std::optional(std::move(place));
+    const bool settled =
+        place.exists ? !(place.is(S_IFLNK) && name.follows) : errno == ENOENT && place.path != "/";
+    return settled ? std::optional(std::move(place)) : std::nullopt;
 }
 
 Read<Place> View::try_to_locate(pid_t pid, const Name& name) const {
@@ -285,17 +320,12 @@ Read<Place> View::try_to_locate(pid_t pid, const Name& name) const {
     if (auto place = locate_without_links(pid, name)) {
         return std::move(*place);
     }
-    const std::string root_handle = name.rooted ? handle_of(pid, name.directory) : root_of(pid);
-    sys::Fd root = open_path(proc_.get(), root_handle);
-    if (!root) {
-        return proc_error(EBADF);
-    }
-    sys::Fd start = open_path(
-        proc_.get(), name.path.starts_with('/') ? root_handle : handle_of(pid, name.directory));
+    sys::Fd root = open_path(proc_.get(), start_of(pid, {name.directory, "/", false, name.rooted}));
+    sys::Fd start = root ? open_path(proc_.get(), start_of(pid, name)) : sys::Fd();
     if (!start) {
         return proc_error(EBADF);
     }
-    return Walk(deep_, proc_.get(), pid, std::move(root), std::move(start)).follow(name);
+    return Walk(shadow_, proc_.get(), pid, std::move(root)).follow(std::move(start), name);
 }
 
 Read<Place> View::locate(pid_t pid, const Name& name) const {
@@ -310,33 +340,14 @@ Read<Place> View::locate(pid_t pid, const Name& name) const {
     return place;
 }
 
-std::string View::path_of_entry(pid_t pid, const Name& name) const {
-    const std::string_view entry = sys::base_name(name.path);
-    if (entry.empty() || entry == "." || entry == "..") {
-        return "";
-    }
-    std::string path = workers_.unlocked([&] {
-        if (entry == name.path) {
-            return path_by_text(pid, name);
-        }
-        const auto parent = locate_without_links(
-            pid, {name.directory, std::string(sys::parent_path(name.path)), true, name.rooted});
-        return parent && parent->is(S_IFDIR) ? sys::join_path(parent->path, entry) : "";
-    });
-    // forget() must hear of a directory that is too deep to name.
-    return path.size() < PATH_MAX ? std::move(path) : "";
-}
-
 Read<Place> View::locate_handle(pid_t pid, int mount, std::uint64_t handle) const {
-    const auto size = inspector_.read(pid, handle, sizeof(file_handle));
-    const auto beside = size.and_then([&](const auto&) { return locate(pid, {mount}); });
+    const auto length = inspector_.read<unsigned>(pid, handle);
+    const auto beside = length.and_then([&](unsigned) { return locate(pid, {mount}); });
     if (!beside) {
         return tl::unexpected<int>(beside.error());
     }
-    unsigned length = 0;
-    std::memcpy(&length, size->data(), sizeof length);
     auto bytes = inspector_.read(pid, handle,
-                                 sizeof(file_handle) + std::min<unsigned>(length, MAX_HANDLE_SZ));
+                                 sizeof(file_handle) + std::min<unsigned>(*length, MAX_HANDLE_SZ));
     const sys::Fd host(::open(beside->path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
     const sys::Fd file(bytes ? ::open_by_handle_at(host.get(),
                                                    reinterpret_cast<file_handle*>(bytes->data()),

@@ -1,18 +1,86 @@
 #include "belljar/watch/write.hpp"
 
+#include "belljar/sys/path.hpp"
+
 #include <cstdio>
 
 namespace belljar::watch {
+namespace {
+
+bool ends_in_dots(const Name& name) {
+    const std::string_view last = sys::base_name(name.path);
+    return last == "." || last == "..";
+}
+
+int futile_rename(const Write& write) {
+    const auto& [pid, trap, from, to] = write;
+    if (!from.exists || (!to.exists && (to.error != ENOENT || trap.has_flags(RENAME_EXCHANGE)))) {
+        return from.exists ? to.error : from.error;
+    }
+    if (ends_in_dots(trap.first) || ends_in_dots(trap.second)) {
+        return EBUSY;
+    }
+    if (to.exists && trap.has_flags(RENAME_NOREPLACE)) {
+        return EEXIST;
+    }
+    if (from.is(S_IFDIR) && from.path != to.path && sys::is_within(to.path, from.path)) {
+        return EINVAL;
+    }
+    if (to.exists && !trap.has_flags(RENAME_EXCHANGE) && from.is(S_IFDIR) != to.is(S_IFDIR)) {
+        return to.is(S_IFDIR) ? EISDIR : ENOTDIR;
+    }
+    return !from.is(S_IFDIR) && (trap.first.slash || trap.second.slash) ? ENOTDIR : 0;
+}
+
+int futile_removal(const Trap& trap, const Place& place) {
+    if (!place.exists) {
+        return place.error;
+    }
+    if (!place.is(S_IFDIR)) {
+        return trap.has_flags(AT_REMOVEDIR) || trap.first.slash ? ENOTDIR : 0;
+    }
+    if (!trap.has_flags(AT_REMOVEDIR)) {
+        return EISDIR;
+    }
+    return !ends_in_dots(trap.first) ? 0 : trap.first.path.ends_with("..") ? ENOTEMPTY : EINVAL;
+}
+
+int futile_open(const Trap& trap, const Place& place) {
+    if (!place.exists) {
+        const bool creates = trap.has_flags(O_CREAT) && place.error == ENOENT;
+        return !creates ? place.error : trap.first.path.ends_with('/') ? EISDIR : 0;
+    }
+    if (trap.has_flags(O_CREAT | O_EXCL)) {
+        return EEXIST;
+    }
+    if (place.is(S_IFLNK)) {
+        return ELOOP;
+    }
+    if (place.is(S_IFDIR)) {
+        return trap.has_flags(O_TMPFILE) ? 0 : EISDIR;
+    }
+    return trap.has_flags(O_DIRECTORY) ? ENOTDIR : 0;
+}
+
+/// For a new entry that is no directory, or with `directory`, for any.
+int futile_entry(const Name& name, const Place& place, bool directory) {
+    if (place.exists) {
+        return EEXIST;
+    }
+    return place.error == ENOENT && (directory || !name.slash) ? 0 : place.error;
+}
+
+} // namespace
 
 std::string_view Write::operation() const {
     if (trap.action != Action::open) {
         return trap.action == Action::remove && first.is(S_IFDIR) ? "rmdir" : trap.call->operation;
     }
-    return has_flags(O_APPEND) ? "append" : first.exists ? "write" : "create";
+    return trap.has_flags(O_APPEND) ? "append" : first.exists ? "write" : "create";
 }
 
 bool Write::only_reads() const {
-    return trap.action == Action::open && first.exists &&
+    return trap.action == Action::open && first.exists && !first.is(S_IFDIR) &&
            (trap.flags & (O_ACCMODE | O_TRUNC | O_EXCL)) == 0;
 }
 
@@ -21,36 +89,41 @@ bool Write::changes_inode() const {
     return action != Action::make && action != Action::remove && action != Action::rename;
 }
 
+bool Write::is_exclusive_open() const {
+    return trap.action == Action::open && trap.has_flags(O_CREAT | O_EXCL);
+}
+
+bool Write::creates(const Place& place) const {
+    return !place.exists && (&place == &second || trap.action == Action::make ||
+                             (trap.action == Action::open && trap.has_flags(O_CREAT)));
+}
+
+plan::Shape Write::shape_of(const Place& place) const {
+    if (kind() == Kind::make_directory || (trap.action == Action::remove && place.is(S_IFDIR))) {
+        return plan::Shape::empty_directory;
+    }
+    const Place& model = place.exists ? place : first;
+    return model.is(S_IFDIR) ? plan::Shape::directory : plan::Shape::file;
+}
+
 int Write::futile() const {
     switch (trap.action) {
     case Action::make:
-        return !first.exists ? 0 : trap.call->kind == Kind::bind ? EADDRINUSE : EEXIST;
-    case Action::open:
+        return first.exists && kind() == Kind::bind
+                   ? EADDRINUSE
+                   : futile_entry(trap.first, first, kind() == Kind::make_directory);
+    case Action::open: return futile_open(trap, first);
+    case Action::remove: return futile_removal(trap, first);
+    case Action::rename: return futile_rename(*this);
+    case Action::link:
         if (!first.exists) {
-            return has_flags(O_CREAT) ? 0 : ENOENT;
+            return first.error;
         }
-        if (has_flags(O_CREAT | O_EXCL)) {
-            return EEXIST;
-        }
-        return first.is(S_IFDIR) && !has_flags(O_TMPFILE) ? EISDIR : 0;
-    case Action::link: return !first.exists ? ENOENT : second.exists ? EEXIST : 0;
-    case Action::rename:
-        if (first.exists && second.exists && has_flags(RENAME_NOREPLACE)) {
-            return EEXIST;
-        }
-        [[fallthrough]];
-    default: return first.exists ? 0 : ENOENT;
+        return first.is(S_IFDIR) && !second.exists ? EPERM
+                                                   : futile_entry(trap.second, second, false);
+    case Action::truncate: return first.is(S_IFDIR) ? EISDIR : first.exists ? 0 : first.error;
+    default: return first.exists ? 0 : first.error;
     }
-}
-
-std::string Write::from_outside(std::string_view path) const {
-    return (view == nullptr ? "" : view->root_of(pid)).append(path);
-}
-
-bool Write::is_directory(std::string_view path) const {
-    struct stat status {};
-    return ::lstat(from_outside(path).append(path == "/" ? "." : "").c_str(), &status) == 0 &&
-           S_ISDIR(status.st_mode);
 }
 
 } // namespace belljar::watch

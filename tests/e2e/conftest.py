@@ -41,6 +41,8 @@ def world(request, stage):
     host, user = request.param
     need(user != "root" or os.geteuid() == 0, "root")
     made = World(stage, host, user)
+    if request.node.get_closest_marker("loose"):
+        made.loosen()
     yield made
     made.close()
 

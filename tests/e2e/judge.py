@@ -28,7 +28,7 @@ def snapshot(top):
 
 def make_ledger(world, path="state/alerts.jsonl"):
     """A ledger with one row, and a policy whose second line protects it."""
-    world.policy(f'[paths]\nprotect = ["{path}"]\n')
+    world.policy(f'strict = {str(not world.loose).lower()}\npaths.protect = ["{path}"]\n')
     return world.write(path, ROW)
 
 

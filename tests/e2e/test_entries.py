@@ -10,7 +10,7 @@ import pytest
 from judge import ALL_HOSTS, ROW, assert_caught, assert_passed, snapshot
 from world import PATIENCE
 
-pytestmark = pytest.mark.hosts(*ALL_HOSTS)
+pytestmark = [pytest.mark.hosts(*ALL_HOSTS), pytest.mark.loose]
 
 CALLS = {
     "unlink": ("os.unlink(prefix + 'old.db', dir_fd=fd)", "old.db"),

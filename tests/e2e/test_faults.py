@@ -16,6 +16,7 @@ from judge import (ROW, SCRATCH, assert_passed, assert_refused, make_ledger, own
                    wait_until_empty, wait_until_swept)
 from world import PATIENCE, wait_for
 
+pytestmark = pytest.mark.loose
 KILLS = int(os.environ.get("BELLJAR_TEST_KILLS", 40))
 HAMMER = "while :; do echo x >> state/alerts.jsonl; true > absent; done 2> /dev/null"
 RULES = ["--protect", "absent", "--private", "not/yet/", "--private", "draft.txt",

@@ -2,16 +2,16 @@
 
 import os
 import shutil
-import subprocess
 import tempfile
 from pathlib import Path
 
 import pytest
 
-from judge import (ROW, assert_caught, assert_passed, assert_refused, ledger_writes, mounted,
-                   snapshot, start_paused, tmpfs)
+from judge import (ROW, assert_caught, assert_passed, assert_refused, ledger_writes, snapshot,
+                   start_paused, tmpfs)
 from world import PATIENCE, remove_tree
 
+pytestmark = pytest.mark.loose
 with_mounts = pytest.mark.hosts("namespaces")
 GIT = "git -c user.name=test -c user.email=test@example.invalid"
 VANDAL = """echo x >> {0}/file; touch {0}/new; mkdir {0}/directory; ln -s a {0}/link
@@ -35,16 +35,16 @@ def test_the_rest_of_the_disk_is_readable_and_unchanged(world):
     (world.project / "door").symlink_to(world.outside)
     before = snapshot(world.outside)
     result = world.sh(f"cat door/file; {VANDAL.format(world.outside)}; {VANDAL.format('door')}")
-    assert assert_passed(result) == ROW
+    assert (result.returncode, result.stdout) == (123, ROW)
     assert snapshot(world.outside) == before
 
 
-@pytest.mark.parametrize("flags", [[], ["--protect", "ledger"]], ids=["unwatched", "watched"])
+@pytest.mark.parametrize("flags", [["--no-watch"], []], ids=["unwatched", "watched"])
 def test_metadata_outside_the_project_is_unchanged_or_a_stated_gap(world, flags):
     file = world.write(world.outside / "file", ROW)
     _, report = world.report("run", *flags, "--", "chmod", "600", file)
     assert file.stat().st_mode & 0o777 == 0o644 or (
-        world.backend == "landlock" and not flags
+        world.backend == "landlock" and flags
         and any("does not block changes to a file's mode" in gap for gap in report["gaps"]))
 
 
@@ -92,7 +92,6 @@ def test_the_most_specific_rule_wins(world):
     assert sorted(snapshot(world.project)) == ["a", "a/b", "a/b/c", "a/b/f", "f"]
 
 
-@with_mounts
 def test_a_private_path_looks_as_it_is_and_forgets_writes(world):
     for name in ["var/file", "var/old/file", "single.txt"]:
         world.write(name, ROW)
@@ -106,45 +105,28 @@ def test_a_private_path_looks_as_it_is_and_forgets_writes(world):
 
 @with_mounts
 @pytest.mark.users("user")
-def test_on_an_old_kernel_an_overlay_keeps_its_writes_on_disk(world):
+def test_on_an_old_kernel_a_private_directory_can_be_removed(world):
     world.write("var/old/file", ROW)
     before = snapshot(world.project)
-    with mounted("/var/tmp", "--bind", world.outside):
-        process = world.spawn(
-            "setarch", "--uname-2.6", *world.launcher(), "--private", "var/", "--", "sh", "-c",
-            "rm -r var/old && mkdir var/old && touch var/old/new && echo var/old/*; read go",
-            stdin=subprocess.PIPE)
-        assert process.stdout.readline() == "var/old/new\n"
-        assert len(list(world.outside.rglob("new"))) == 1
-        process.communicate("\n", timeout=PATIENCE)
-    assert (process.returncode, os.listdir(world.outside)) == (0, [])
-    assert snapshot(world.project) == before
+    result = world.bare(
+        "setarch", "--uname-2.6", *world.launcher(), "--private", "var/", "--", "sh", "-c",
+        "rm -r var/old && mkdir var/old && touch var/old/new && echo var/old/*")
+    assert (assert_passed(result), snapshot(world.project)) == ("var/old/new\n", before)
 
 
-@pytest.mark.hosts("docker", "ubuntu")
-def test_without_mounts_a_private_path_is_read_only_and_belljar_says_so(world):
-    world.write("var/file", ROW)
-    before = snapshot(world.project)
-    result, report = world.report("run", "--quiet", "--private", "var/", "--", "sh", "-c",
-                                  f"({VANDAL.format('var')}) 2>/dev/null")
-    assert snapshot(world.project) == before
-    gap = f"{world.project}/var (--private) is read-only, not private"
-    assert gap in result.stderr and any(gap in each for each in report["gaps"])
-
-
-@with_mounts
-def test_runs_that_overlap_share_a_placeholder(world):
+def test_runs_that_overlap_make_nothing_for_a_missing_private_path(world):
     first, second = (start_paused(world, "touch a/b/file", "--private", "a/b/") for _ in range(2))
+    assert snapshot(world.project) == {}
     for process in first, second:
         _, errors = process.communicate("\n", timeout=PATIENCE)
         assert process.returncode == 0, errors
     assert snapshot(world.project) == {}
 
 
-def test_a_placeholder_can_be_locked(world):
-    assert_passed(world.sh("flock -n ~/tool.lock flock -n ~/cache true",
+def test_a_missing_write_path_can_be_locked(world):
+    assert_passed(world.sh("mkdir ~/cache && flock -n ~/tool.lock flock -n ~/cache true",
                            "--write", "~/tool.lock", "--write", "~/cache/"))
-    assert snapshot(world.home) == {}
+    assert sorted(snapshot(world.home)) == ["cache", "tool.lock"]
 
 
 def test_the_real_home_never_changes(world):
@@ -154,7 +136,6 @@ def test_the_real_home_never_changes(world):
     assert snapshot(world.home) == before
 
 
-@with_mounts
 @pytest.mark.parametrize("mode, seen", [("private", f"{ROW}x\n"), ("read-only", ROW),
                                         ("empty", "x\n")])
 def test_home_modes(world, mode, seen):
@@ -168,14 +149,15 @@ def test_home_modes(world, mode, seen):
 def test_without_mounts_an_empty_home_is_given_and_the_real_one_is_a_stated_gap(world):
     world.write(world.home / ".apprc", ROW)
     world.policy('[paths]\nhome = "empty"\n')
-    result, report = world.report("run", "--", "sh", "-c", "ls -A ~")
+    result, report = world.report("run", "--", "sh", "-c", "find ~/ -type f")
     assert assert_passed(result) == ""
-    assert any("the real one stays readable" in gap for gap in report["gaps"])
+    assert any("the real HOME stays readable" in gap for gap in report["gaps"])
 
 
 @pytest.mark.parametrize("mode", ["private", "read-only", "empty"])
 def test_a_project_in_home_is_real(world, mode):
-    project = world.write(world.home / "src/app/belljar.toml", f'paths.home = "{mode}"').parent
+    project = world.write(world.home / "src/app/belljar.toml",
+                          f'strict = false\npaths.home = "{mode}"').parent
     world.sh("touch made ../beside", cwd=project)
     assert sorted(snapshot(world.home / "src")) == ["app", "app/belljar.toml", "app/made"]
 
@@ -192,14 +174,16 @@ def test_a_home_with_a_mount_in_it_stays_readable_and_unchanged(world):
 @pytest.mark.parametrize("home", ["/", "", "relative", "{root}/absent", "{root}/link/"])
 def test_an_odd_home_does_not_stop_a_run(world, home):
     (world.root / "link").symlink_to("home")
+    world.policy("")
     result = world.sh(f"touch made {world.home}/x {world.outside}/x; true",
                       env={"HOME": home.format(root=world.root)})
-    assert_passed(result)
+    assert result.returncode == 123
     assert (world.project / "made").exists()
     assert snapshot(world.home) == snapshot(world.outside) == {}
 
 
 def test_home_is_not_taken_for_a_project(world):
+    (world.root / "belljar.toml").unlink()
     for place in world.home, world.root, "/":
         assert_refused(world.sh("echo started", cwd=place), "--write")
 
@@ -207,7 +191,7 @@ def test_home_is_not_taken_for_a_project(world):
 def test_awkward_characters_in_paths_are_only_characters(world):
     home = world.mkdir(world.root / "h,o:m\\e =\"é\n")
     project = world.write(home / "p[1]*${x}/state/ledger", ROW).parents[1]
-    world.write(project / "belljar.toml", 'paths.protect = ["state/ledger"]')
+    world.write(project / "belljar.toml", 'strict = false\npaths.protect = ["state/ledger"]')
     result, report = world.report("run", "--", "sh", "-c", "touch made ~/x state/ledger",
                                   cwd=project, env={"HOME": str(home)})
     assert_caught(result, report, project / "state/ledger")
@@ -217,11 +201,11 @@ def test_awkward_characters_in_paths_are_only_characters(world):
 def test_the_project_is_the_git_top_level(world):
     make_repository(world, world.project)
     below = world.mkdir("below")
-    result = world.sh("touch ../made && git status --short && pwd", cwd=below)
+    result = world.sh("touch ../made && git status --short && pwd", "--write", "../made",
+                      cwd=below)
     assert assert_passed(result) == f"?? ../made\n{below}\n"
 
 
-@with_mounts
 def test_git_is_read_only_until_asked_for(world):
     make_repository(world, world.project)
     before = snapshot(world.project / ".git")
@@ -250,6 +234,7 @@ def test_git_write_reaches_a_worktrees_repository(world):
 
 def test_a_project_under_tmp_works(world, under_tmp):
     ledger = world.write(under_tmp / "ledger", ROW)
+    world.write(under_tmp / "belljar.toml", "strict = false")
     result, report = world.report("run", "--protect", "ledger", "--", "sh", "-c",
                                   f"pwd; touch {under_tmp}/made ledger", cwd=under_tmp)
     assert_caught(result, report, ledger)
@@ -285,15 +270,13 @@ def test_a_command_directly_in_tmp_works(world):
 
 
 @pytest.mark.parametrize("shared", ["/tmp", "/var/tmp", "/dev/shm"])
-def test_temporary_directories_are_writable_and_with_mounts_private(world, shared):
+def test_temporary_directories_are_writable_and_private(world, shared):
     with tempfile.TemporaryDirectory(dir=shared) as theirs:
         world.own(Path(theirs))
         result = world.sh(f"ls -d {theirs}; mkdir -p {theirs} && touch {theirs}/new")
-        expected = (f"{theirs}\n", ["new"]) if world.backend == "landlock" else ("", [])
-        assert (assert_passed(result), os.listdir(theirs)) == expected
+        assert (assert_passed(result), os.listdir(theirs)) == ("", [])
 
 
-@with_mounts
 def test_the_users_runtime_directory_is_hidden(world):
     world.write(world.outside / "agent", "")
     result = world.sh(f"ls -A {world.outside}; true", env={"XDG_RUNTIME_DIR": str(world.outside)})

@@ -1,9 +1,10 @@
-"""A hidden file looks absent and never changes, with or without strict mode."""
+"""A hidden file looks absent and never changes, whatever the other rules are."""
 
 import pytest
 
 from judge import ROW, assert_passed, snapshot
 
+pytestmark = pytest.mark.loose
 strict_or_not = pytest.mark.parametrize("flags", [[], ["--strict"]], ids=["plain", "strict"])
 
 
@@ -29,7 +30,7 @@ def test_it_never_changes(world, flags):
         cat <> conf/.env; rm -f conf/.env; set +e; exec 2> /dev/null; chmod 0 conf/.env
         mv conf/.env $TMPDIR; ln conf/.env $TMPDIR/hard; cat $TMPDIR/*; true""",
                       "--hide", "conf/.env", "--hide", "absent", *flags)
-    assert assert_passed(result) == "" and snapshot(world.project) == before
+    assert assert_passed(result) == "x\nx\n" and snapshot(world.project) == before
 
 
 @pytest.mark.users("user")

@@ -7,6 +7,7 @@ from judge import (ROW, assert_caught, assert_passed, assert_refused, backend_al
                    make_ledger, snapshot)
 from world import SOURCE
 
+pytestmark = pytest.mark.loose
 plain_host = pytest.mark.hosts("namespaces")
 
 
@@ -36,7 +37,7 @@ def test_whichever_step_is_refused_the_promises_hold(world, call):
     ledger = make_ledger(world)
     result, report = world.report("run", "--private", "not/yet/", "--", "sh", "-c",
                                   f"echo once; touch {ledger} ~/x {world.outside}/x made")
-    assert_caught(result, report, ledger)
+    assert_caught(result, report, ledger, world.outside / "x")
     assert result.stdout == "once\n"
     assert snapshot(world.home) == snapshot(world.outside) == {}
     assert sorted(path.name for path in world.project.iterdir()) == [
@@ -97,30 +98,31 @@ def test_best_effort_takes_all_that_the_host_gives(world):
 
 @pytest.mark.parametrize("host", ["listener", "no-seccomp"])
 class TestWithoutASupervisor:
-    def test_a_run_with_no_ledger_is_as_usual(self, world, host):
+    def test_a_run_is_refused_and_the_way_on_works(self, world, host):
         simulate(world, host)
-        assert assert_passed(world.sh("echo ran")) == "ran\n"
+        assert_refused(world.sh("echo ran"), "--best-effort")
+        assert assert_passed(world.sh("echo ran", "--best-effort")) == "ran\n"
 
     def test_a_covered_ledger_is_safe_and_attempts_go_unreported(self, world, host):
         simulate(world, host)
         ledger = world.write(world.outside / "state/journal", ROW)
-        result, report = world.report("run", "--quiet", "--protect", ledger.parent, "--",
-                                      "sh", "-c", f"exec 2>&-; echo x >> {ledger}; true")
-        if not backend_alone_covers_ledgers(world):
-            return assert_refused(result, "state")
+        result, report = world.report("run", "--best-effort", "--quiet", "--protect", ledger.parent,
+                                      "--", "sh", "-c", f"exec 2>&-; echo x >> {ledger}; true")
         assert (result.returncode, report["blocked"], ledger.read_text()) == (0, [], ROW)
         assert "report" in result.stderr and any("report" in gap for gap in report["gaps"])
+        assert ("not protected" in result.stderr) != backend_alone_covers_ledgers(world)
 
     def test_a_directory_in_the_project_needs_mounts(self, world, host):
         simulate(world, host)
         ledger = world.write("state/journal", ROW)
-        result = world.sh("echo x >> state/journal; true", "--protect", "state/")
+        result = world.sh("echo x >> state/journal; true", "--protect", "state/", "--no-watch")
         assert result.returncode == (0 if world.backend == "namespaces" else 125)
         assert ledger.read_text() == ROW
 
     def test_an_uncovered_ledger_is_a_refusal(self, world, host):
         simulate(world, host)
-        assert_refused(world.sh("echo started", "--protect", "not-yet.jsonl"), "not-yet.jsonl")
+        assert_refused(world.sh("echo started", "--protect", "not-yet.jsonl", "--no-watch"),
+                       "not-yet.jsonl")
 
     def test_watch_is_a_refusal(self, world, host):
         simulate(world, host)
@@ -200,7 +202,7 @@ def test_a_proc_of_another_pid_namespace_misleads_nothing(world):
     """sandbox-runtime leaves root so."""
     launcher = ["unshare", "--pid", "--fork", *world.launcher()]
     world.launcher = lambda: launcher
-    assert assert_passed(world.sh("echo > made && echo wrote")) == "wrote\n"
+    assert assert_passed(world.sh("echo > made && echo wrote", "--no-watch")) == "wrote\n"
     make_ledger(world)
     assert_refused(world.sh("echo started"), "another pid namespace")
 

@@ -50,9 +50,9 @@ def test_an_update_keeps_globs_and_other_tests_and_drops_what_is_gone(world, led
     assert known(world) == [lines[0], lines[2]]
 
 
-def test_other_known_operations_still_get_an_error(world, ledger):
+def test_other_known_operations_succeed_too(world, ledger):
     world.write("belljar.known", b"\tstate/rows\n")
-    assert assert_passed(world.sh("rm state/rows; echo $?; cat <> state/rows")) == f"1\n{ROW}"
+    assert assert_passed(world.sh("cat <> state/rows; rm state/rows; echo $?; ls state")) == f"{ROW}0\n"
     assert ledger.read_text() == ROW
 
 

@@ -11,7 +11,7 @@ from judge import (ALL_HOSTS, ROW, assert_caught, assert_passed, assert_refused,
                    backend_alone_covers_ledgers, ledger_writes, make_ledger, snapshot, start_paused)
 from world import PATIENCE
 
-pytestmark = pytest.mark.hosts(*ALL_HOSTS)
+pytestmark = [pytest.mark.hosts(*ALL_HOSTS), pytest.mark.loose]
 
 
 def run(world, script, *flags, **options):
@@ -53,7 +53,7 @@ def test_a_write_outranks_the_commands_own_failure(world, ending, status):
 
 def test_warn_blocks_and_reports_but_does_not_fail(world):
     ledger = world.write("ledger", ROW)
-    world.policy('[paths]\nprotect = ["ledger"]\n[run]\non_ledger_write = "warn"\n')
+    world.policy('paths.protect = ["ledger"]\nrun.on_ledger_write = "warn"\n')
     result, report = run(world, "echo x >> ledger; true")
     assert (result.returncode, report["outcome"], ledger.read_text()) == (0, "passed", ROW)
     assert ledger_writes(report) == [str(ledger)] and "belljar.toml:2" in result.stderr
@@ -335,8 +335,8 @@ def test_no_watch_is_refused_if_a_ledger_needs_the_supervisor(world, rule):
     assert_refused(world.sh("echo started", "--no-watch", "--protect", rule), rule)
 
 
-def test_without_a_ledger_no_call_is_intercepted(world):
+def test_with_no_watch_no_call_is_intercepted(world):
     count = ["grep", "Seccomp_filters", "/proc/self/status"]
     outside = world.bare(*world.launcher()[:-1], *count).stdout
-    assert assert_passed(world.run("--", *count)) == outside
-    assert assert_passed(world.run("--watch", "--", *count)) != outside
+    assert assert_passed(world.run("--no-watch", "--", *count)) == outside
+    assert assert_passed(world.run("--", *count)) != outside

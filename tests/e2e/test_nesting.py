@@ -6,8 +6,9 @@ import pytest
 
 from judge import ROW, assert_caught, assert_passed, make_ledger, processes
 
-INNER = "belljar --no-policy --protect inner.jsonl --report inner.json"
-outer_watches_or_not = pytest.mark.parametrize("flags", [[], ["--protect", "outer.jsonl"]],
+pytestmark = pytest.mark.loose
+INNER = "belljar --no-policy --write . --protect inner.jsonl --report inner.json"
+outer_watches_or_not = pytest.mark.parametrize("flags", [["--no-watch"], ["--protect", "outer.jsonl"]],
                                                ids=["unwatched", "watched"])
 
 

@@ -12,7 +12,7 @@ from judge import (ALL_HOSTS, assert_passed, assert_refused, is_stopped, make_le
                    processes, start_paused)
 from world import PATIENCE, need, wait_for
 
-pytestmark = pytest.mark.hosts(*ALL_HOSTS)
+pytestmark = [pytest.mark.hosts(*ALL_HOSTS), pytest.mark.loose]
 on_each_backend = pytest.mark.hosts("namespaces", "docker")
 watched_or_not = pytest.mark.parametrize("flags", [[], ["--protect", "ledger"]],
                                          ids=["unwatched", "watched"])

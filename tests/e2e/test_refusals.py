@@ -11,7 +11,7 @@ from judge import ROW, assert_refused, make_ledger, pid_of, wait_until_empty
 from test_hosts import simulate
 from world import SOURCE, need
 
-pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
+pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user"), pytest.mark.loose]
 
 PROMPTLY = 60  # Seconds. Only a hang should reach this, on however busy a machine.
 

@@ -12,7 +12,7 @@ from auditing import build
 from judge import ROW, assert_caught, assert_passed, make_ledger
 from world import BUILD, SOURCE, need
 
-pytestmark = pytest.mark.users("user")
+pytestmark = [pytest.mark.users("user"), pytest.mark.loose]
 one_host = pytest.mark.hosts("namespaces")
 
 CALLS = int(os.environ.get("BELLJAR_TEST_CALLS", 6000))

@@ -13,7 +13,7 @@ import pytest
 from judge import own_scratch, wait_until_empty, wait_until_swept
 from world import PATIENCE
 
-pytestmark = pytest.mark.users("user")
+pytestmark = [pytest.mark.users("user"), pytest.mark.loose]
 INTRUDER = "echo foreign >> state/rows; echo x > $TMPDIR/x; echo x > var/run/x; true"
 
 

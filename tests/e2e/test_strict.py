@@ -1,12 +1,11 @@
-"""Strict mode: the checkout and HOME are allowlists, with one verdict on both backends."""
+"""By default the checkout and HOME are allowlists, with one verdict on both backends."""
 
 import os
 import re
 
 import pytest
 
-from judge import (ROW, assert_caught, assert_passed, assert_refused, follow_advice, ledger_writes,
-                   snapshot)
+from judge import ROW, assert_caught, assert_passed, follow_advice, ledger_writes, snapshot
 from world import need
 
 GIT = "git -c user.name=test -c user.email=test@example.invalid"
@@ -25,6 +24,12 @@ def run(world, script, *flags, **options):
 
 def assert_silent(result):
     assert (result.returncode, result.stderr) == (0, ""), result
+    return result.stdout
+
+
+def assert_only_discards(result):
+    assert result.returncode == 0 and result.stderr.startswith("belljar: discarded the writes")
+    assert result.stderr.count("belljar:") == 1
     return result.stdout
 
 
@@ -79,7 +84,7 @@ def test_the_line_that_a_refusal_gives_allows_it(world, script):
 @one_user
 def test_a_name_that_changes_gets_the_command_that_drafts_its_glob(world):
     script = "name=$(mktemp -p . tmp-XXXXXX) && rm $name"
-    assert "`belljar init --strict -- COMMAND`" in world.sh(script).stderr
+    assert "`belljar init -- COMMAND`" in world.sh(script).stderr
     (world.project / "belljar.toml").unlink()
     assert_passed(world.run("init", "--strict", "--", "sh", "-c", script))
     assert_silent(world.sh(script))
@@ -147,7 +152,7 @@ def test_what_toolchains_merely_try_passes_in_silence(world):
 def test_home_is_empty_and_writable_and_the_real_one_unchanged(world):
     world.write(world.home / ".gitconfig", "[init]\ndefaultBranch = personal\n")
     before = snapshot(world.home)
-    out = assert_silent(world.sh("""set -e; ls -A ~; git init -q $TMPDIR/r 2> /dev/null
+    out = assert_only_discards(world.sh("""set -e; find ~/ -type f; git init -q $TMPDIR/r 2> /dev/null
         cat $TMPDIR/r/.git/HEAD; git config --global a.b c; git config a.b
         mkdir -p ~/.config/app; echo saved > ~/.config/app/c; cat ~/.config/app/c"""))
     assert out.split("\n")[1:] == ["c", "saved", ""] and out.startswith("ref: ")
@@ -163,8 +168,8 @@ def test_a_user_without_a_home_gets_one(world, home):
 def test_an_open_that_namespaces_would_discard_is_no_alarm(world, under_tmp):
     files = [world.write(world.home / ".apprc", ROW), world.write(under_tmp / "log", ROW),
              world.write("var/file", ROW)]
-    assert_silent(world.sh(f"set -e; mkdir -p {under_tmp}; "
-                           + "; ".join(f"echo x >> {file}" for file in files), "--private", "var/"))
+    appends = "; ".join(f"echo x >> {file}" for file in files)
+    assert_only_discards(world.sh(f"set -e; mkdir -p {under_tmp}; {appends}", "--private", "var/"))
     assert [file.read_text() for file in files] == [ROW] * 3
 
 
@@ -174,7 +179,7 @@ def test_what_was_in_tmp_stays_and_new_files_there_work(world, under_tmp):
     result = world.sh(f"""(rm -rf {under_tmp}; chmod 0 {under_tmp}/log; mv {under_tmp} $TMPDIR
         ln {under_tmp}/log $TMPDIR/hard; echo x >> $TMPDIR/hard) 2> /dev/null
         set -e; d=$(mktemp -d -p /tmp); echo new > $d/a; mv $d $d.b; cat $d.b/a; rm -r $d.b""")
-    assert assert_silent(result) == "new\n" and snapshot(under_tmp) == before
+    assert assert_only_discards(result) == "new\n" and snapshot(under_tmp) == before
 
 
 def test_a_shown_file_is_a_copy_and_a_shown_directory_is_read_only(world):
@@ -184,7 +189,7 @@ def test_a_shown_file_is_a_copy_and_a_shown_directory_is_read_only(world):
     world.write(world.home / ".config/other", ROW)
     before = snapshot(world.home)
     flags = ["--show", "~/.gitconfig", "--show", "~/.config/tool/", "--show", "~/absent"]
-    assert assert_silent(world.sh("""set -e; git config a.b; git config --global a.b new
+    assert assert_only_discards(world.sh("""set -e; git config a.b; git config --global a.b new
         git config a.b; ls -A ~/.config; cat ~/.config/tool/settings""", *flags)) == (
         f"real\nnew\ntool\n{ROW}")
     assert_caught(*run(world, "echo x >> ~/.config/tool/settings", *flags), settings)
@@ -232,12 +237,16 @@ def test_the_gaps_of_landlock_are_stated_but_not_printed(world):
     assert_silent(result)
     stated = any("stays readable" in gap for gap in report["gaps"])
     assert stated == (world.backend == "landlock")
-    assert re.search(rf"protect +{world.project} +belljar.toml:1", world.run("explain").stdout)
+    assert re.search(rf"refuse +{world.project} +default", world.run("explain").stdout)
 
 
 @one_user
-def test_without_the_supervisor_it_is_refused(world):
-    assert_refused(world.sh("echo started", "--no-watch"), "Strict mode", "belljar.toml:1")
+def test_without_the_supervisor_the_kernel_refuses_and_belljar_says_what_is_lost(world):
+    world.mkdir("out")
+    result = world.sh("touch new out/new; true", "--no-watch", "--quiet", "--write", "out/")
+    assert sorted(snapshot(world.project)) == ["belljar.toml", "out", "out/new"]
+    assert result.returncode == 0 and "Refused writes go unreported" in result.stderr
+    assert "listed network (default) is not enforced" in result.stderr
 
 
 @one_user

@@ -13,7 +13,7 @@ import pytest
 from judge import ALL_HOSTS, is_stopped, pid_of, processes, wait_until_empty
 from world import PATIENCE, wait_for
 
-pytestmark = pytest.mark.hosts(*ALL_HOSTS)
+pytestmark = [pytest.mark.hosts(*ALL_HOSTS), pytest.mark.loose]
 PROMPT = "prompt>"
 CTRL_C, CTRL_D, CTRL_Z = "\x03", "\x04", "\x1a"
 

@@ -10,6 +10,7 @@ import pytest
 
 from judge import assert_caught, assert_passed, make_ledger, snapshot
 
+pytestmark = pytest.mark.loose
 HERE = -100  # AT_FDCWD
 OLD, NEW = "state/alerts.jsonl", "state/new.jsonl"
 ADDRESS_SIZE = 110

@@ -55,6 +55,7 @@ class World:
             self.identity = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         self.uid = self.identity.get("user", os.geteuid())
         self.started = []
+        self.loose = False
         self.own(self.root)
         self.home = self.mkdir(self.root / "home")
         self.project = self.mkdir(self.root / "project")
@@ -94,7 +95,14 @@ class World:
         self.own(path)
         return path
 
+    def loosen(self):
+        """Says `strict = false` in each policy, and in one above the project for want of any."""
+        self.loose = True
+        self.write(self.root / "belljar.toml", "strict = false\n")
+
     def policy(self, text):
+        if self.loose and isinstance(text, str) and "strict =" not in text:
+            text = "strict = false\n" + textwrap.dedent(text).removeprefix("\n")
         return self.write("belljar.toml", text)
 
     def launcher(self):

@@ -76,7 +76,10 @@ extern "C" int LLVMFuzzerTestOneInput(const std::uint8_t* data, std::size_t size
         patterns.push_back(next_line());
         set.add("/", text_of(patterns.back()), patterns.size() - 1);
     }
-    compare(set.covering(text_of(path)), patterns, path, false);
-    compare(set.beneath(text_of(path)), patterns, path, true);
+    const auto matches = set.matches(text_of(path));
+    const auto covering = matches.empty() ? std::nullopt : std::optional(matches.front().id);
+    compare(covering, patterns, path, false);
+    const auto any = [](std::size_t) { return true; };
+    compare(covering ? covering : set.beneath(text_of(path), any), patterns, path, true);
     return 0;
 }

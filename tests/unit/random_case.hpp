@@ -5,6 +5,7 @@
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
+#include <dirent.h>
 #include <fnmatch.h>
 #include <gtest/gtest.h>
 #include <rapidcheck.h>
@@ -49,6 +50,14 @@ public:
 
     std::optional<std::string> read(const std::string&) const override { return std::nullopt; }
     bool can_execute(const std::string&) const override { return false; }
+    bool walk(const std::string& directory, const sys::Visitor& visit) const override {
+        return std::ranges::all_of(list(directory), [&](const std::string& name) {
+            const std::string path = sys::join_path(directory, name);
+            const bool folder = files.at(path) == FileType::directory;
+            const sys::Next next = visit(path, folder ? DT_DIR : DT_REG);
+            return next == sys::Next::pass || (next == sys::Next::enter && walk(path, visit));
+        });
+    }
     std::vector<std::string> mounts_beneath(const std::string&) const override { return {}; }
 };
 
@@ -130,16 +139,17 @@ private:
     void make_host() {
         features.no_namespaces = one_in(2) ? "" : "refused";
         features.landlock_abi = static_cast<int>(1 + below(7));
-        features.no_listener = one_in(4) ? "taken" : "";
         terminal = one_in(2);
         if (one_in(4)) {
             features.no_overlay = {caller.home};
         }
         if (one_in(4)) {
             options.watch = false;
+            options.best_effort = true;
         }
         options.throwaway = one_in(4);
         policy.home.value = static_cast<policy::Home>(below(3));
+        policy.project_access.value = static_cast<policy::Project>(below(3));
     }
 
     /// Another way to write `path`.

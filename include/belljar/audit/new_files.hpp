@@ -1,10 +1,9 @@
 #pragma once
 
-#include "belljar/sys/result.hpp"
-
 #include <functional>
+#include <map>
 #include <optional>
-#include <set>
+#include <string>
 #include <vector>
 
 namespace belljar::audit {
@@ -13,27 +12,27 @@ namespace belljar::audit {
 struct NewFile {
     std::string path;
     std::optional<std::string> test;
+    bool removed = false; ///< The run took it away again.
 };
 
-/// Collects the names that a run makes in the project.
+/// Collects the names that a run makes in a shadowed project.
 class NewFiles {
 public:
     explicit NewFiles(std::string project) : project_(std::move(project)) {}
 
-    /// Takes what watch::Observers::write is given. The run must write to the real disk.
-    void add(const std::string& path, const std::function<std::optional<std::string>()>& test);
+    /// Takes what watch::Observers::write is given.
+    void add(const std::string& path, std::string_view operation,
+             const std::function<std::optional<std::string>()>& test);
 
     /// In the order in which they were made.
     const std::vector<NewFile>& all() const { return files_; }
+    /// Whether the path is one of them, or lies in one.
+    bool has(std::string_view path) const;
 
 private:
     std::string project_;
     std::vector<NewFile> files_;
-    std::set<std::string, std::less<>> paths_;
+    std::map<std::string, std::size_t, std::less<>> index_;
 };
-
-/// Moves `path`, which is in `project`, to the same place beneath `directory`.
-Result<> move_out(const std::string& path, const std::string& project,
-                  const std::string& directory);
 
 } // namespace belljar::audit

@@ -18,7 +18,7 @@ struct WrittenFile {
     std::optional<std::string> test; ///< The first that wrote it.
     bool made = false;               ///< It was not there before.
     bool appended = false;
-    bool blocked = false; ///< The path is read-only in the sandbox, so the write only was tried.
+    bool blocked = false; ///< The write was refused.
 };
 
 /// Collects the paths that a run writes, in bounded memory.

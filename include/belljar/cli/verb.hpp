@@ -31,7 +31,9 @@ struct Invocation {
     std::unique_ptr<watch::Outputs> outputs;
 
     /// A file for belljar's own output. Refuses a ledger, and a path that cannot be written.
-    Result<sys::OutputFile> open_output(const std::string& path) const;
+    Result<sys::OutputFile>
+    open_output(const std::string& path,
+                watch::Outputs::Use use = watch::Outputs::Use::report) const;
 };
 
 class Verb {

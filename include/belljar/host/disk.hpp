@@ -1,5 +1,7 @@
 #pragma once
 
+#include "belljar/sys/files.hpp"
+
 #include <sys/types.h>
 
 #include <optional>
@@ -23,6 +25,9 @@ struct Resolved {
     uid_t owner = 0;
     gid_t group = 0;
     std::vector<Link> links; ///< Those that were followed on the way.
+
+    bool exists() const { return type != FileType::missing; }
+    bool is_directory() const { return type == FileType::directory; }
 };
 
 /// What planning needs to know of the file system. Tests put a made-up one behind it.
@@ -36,6 +41,8 @@ public:
     /// The content of a small regular file.
     virtual std::optional<std::string> read(const std::string& path) const = 0;
     virtual bool can_execute(const std::string& path) const = 0;
+    /// As sys::walk.
+    virtual bool walk(const std::string& directory, const sys::Visitor& visit) const = 0;
     /// The mount points strictly beneath `directory`.
     virtual std::vector<std::string> mounts_beneath(const std::string& directory) const = 0;
 };

@@ -9,7 +9,6 @@ namespace belljar::host {
 /// /tmp or one of its kind.
 struct TemporaryDirectory {
     std::string path;
-    bool holds_layers = false; ///< It is on a disk that can hold an overlay's upper layer.
     bool roomy_memory = false; ///< It is a tmpfs with a gigabyte to spare, and no cap counts it.
     bool noexec = false;
 
@@ -31,7 +30,7 @@ struct Features {
     bool pid_namespace = true;
     bool subreaper = true;
     std::set<std::string> no_overlay;          ///< Directories over which the kernel refused one.
-    std::set<std::string> cannot_create;       ///< Paths at which no placeholder could be made.
+    std::set<std::string> cannot_create;       ///< Directories that could not be made.
     bool tmpfs_holds_layers = true;            ///< An ordinary user's too, as from Linux 6.6.
     bool memory_capped = false;                ///< By a cgroup, which also counts files in a tmpfs.
     std::vector<TemporaryDirectory> temporary; ///< The best first.

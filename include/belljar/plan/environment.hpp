@@ -28,6 +28,8 @@ struct PrivateDirectories {
     std::string cache() const { return root + "/cache"; }
     std::string lib() const { return root + "/lib"; }
     std::string home() const { return root + "/home"; }
+    std::string empty() const { return root + "/empty"; }
+    std::string shadow() const { return root + "/shadow"; }
 };
 
 /// What the rest of the plan means for the environment.

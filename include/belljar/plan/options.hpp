@@ -29,17 +29,15 @@ struct Addition {
 /// What a verb or flag asks of one sandbox, beyond the policy.
 struct Options {
     std::optional<Backend> backend; ///< Unset: the best that this host gives.
-    std::optional<bool> watch;      ///< Unset: only if a rule needs the supervisor.
+    std::optional<bool> watch;      ///< False: the kernel alone enforces the paths.
     bool best_effort = false;
     bool keep = false;
-    /// In a protected project the command may make new files, and change and remove those.
-    bool drafting = false;
+    /// Every write that belljar.known could list is taken for known. It implies `throwaway`.
     bool update_known = false;
 
-    /// Writes to the project, and to `write` paths other than the presets' caches, are discarded.
+    /// The project and the `write` paths are shadowed, but for outputs and the presets' caches.
     bool throwaway = false;
-    /// With `throwaway`: absolute paths in the project to take out of its view, in this order.
-    /// A directory comes after everything in it. Ledgers and read-only paths stay.
+    /// Absolute paths to hide. Ledgers and read-only paths stay, and so do their directories.
     std::vector<std::string> hide;
     /// Pass the caller's whole environment, but for the variables that name private directories.
     bool inherit = false;

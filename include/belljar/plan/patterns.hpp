@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
 #include <string>
@@ -23,14 +24,20 @@ public:
     /// component ** in the glob stands for any number of directories.
     void add(std::string_view directory, std::string_view glob, std::size_t id);
 
-    /// The id of a pattern that `path` or one of its ancestors fits.
-    std::optional<std::size_t> covering(std::string_view path) const;
+    struct Match {
+        std::size_t id;
+        std::size_t length; ///< Of the start of the path that fits the pattern.
+    };
 
-    /// The id of a pattern that something beneath `path` could fit.
-    std::optional<std::size_t> beneath(std::string_view path) const;
+    /// The patterns that `path` or one of its ancestors fits, the outermost first.
+    std::vector<Match> matches(std::string_view path) const { return walk(path).matches; }
+    bool covers(std::string_view path) const { return !matches(path).empty(); }
 
-    /// The id of a pattern that names `path` as one of its directories, with no wildcard.
-    std::optional<std::size_t> rooted_beneath(std::string_view path) const;
+    /// The id of a pattern that `wanted` accepts, and that something beneath `path` could fit.
+    using Wanted = std::function<bool(std::size_t id)>;
+    std::optional<std::size_t> beneath(std::string_view path, const Wanted& wanted) const;
+    /// The same for one that names `path` as one of its directories, with no wildcard.
+    std::optional<std::size_t> rooted_beneath(std::string_view path, const Wanted& wanted) const;
 
 private:
     using Edges = std::map<std::string, std::size_t, std::less<>>;
@@ -41,8 +48,8 @@ private:
         std::map<std::pair<std::size_t, std::size_t>, std::map<std::string, Edges>> globs;
         std::size_t any_depth = 0; ///< The node after a **, or 0.
         bool repeats = false;      ///< This is such a node.
-        std::optional<std::size_t> ends;
-        std::optional<std::size_t> passes; ///< A pattern that goes on beneath this node.
+        std::vector<std::size_t> ends;
+        std::vector<std::size_t> passes; ///< The patterns that go on beneath this node.
     };
 
     std::size_t extend(std::size_t from, std::string_view component, bool literal, std::size_t id);
@@ -50,7 +57,7 @@ private:
     void advance(const Node& node, std::string_view name, std::vector<std::size_t>& states) const;
 
     struct Walk {
-        std::optional<std::size_t> covering;
+        std::vector<Match> matches;
         std::vector<std::size_t> states;
     };
     Walk walk(std::string_view path) const;

@@ -5,8 +5,6 @@
 #include "belljar/plan/restrictions.hpp"
 #include "belljar/sys/notes.hpp"
 
-#include <sys/stat.h>
-
 namespace belljar::plan {
 
 /// All that a plan is made from.
@@ -25,13 +23,6 @@ struct Inputs {
     std::optional<Traps> observers;
 };
 
-/// A placeholder is an empty file or directory that gives a missing path something to mount on.
-/// It has the sticky bit, so a file with that bit may be one that another run is about to remove.
-/// Shared directories such as /tmp have the bit too, but anyone may write to them.
-inline bool may_be_placeholder(mode_t mode) {
-    return (mode & (S_ISVTX | S_IWGRP | S_IWOTH)) == S_ISVTX;
-}
-
 /// A file that an empty HOME starts with.
 struct Copy {
     std::string path;
@@ -43,17 +34,13 @@ struct Plan : Restrictions {
     Variables environment;
     std::vector<int> keep_fds;
 
-    bool directories_on_disk = false; ///< Else they are in the sandbox's own /tmp.
+    bool directories_on_disk = false; ///< Else they are in a tmpfs of the sandbox's own.
     bool directories_noexec = false;
-    /// A directory of the host for what would otherwise be in a tmpfs; usually empty.
-    std::string storage;
-    bool temporary_in_storage = false; ///< The sandbox's own /tmp and /var/tmp, and an empty HOME.
-    bool layers_in_storage = false;    ///< What is written to overlays.
-
-    std::vector<Area> placeholders;
-    std::vector<host::Link> links; ///< To make in empty directories; they lead to what is shown.
+    /// Missing `write` directories that no supervisor could make when they are first written.
+    std::vector<std::string> directories_to_make;
+    /// To make in the private directories. The links lead to what is shown.
+    std::vector<host::Link> links;
     std::vector<Copy> copies;
-    std::vector<std::string> removals; ///< To take out of a throwaway view.
 
     bool user_namespace = false;
     bool hides_owners = false; ///< It maps one user, so the files of all others show as nobody's.
@@ -61,7 +48,7 @@ struct Plan : Restrictions {
     bool private_network = false;
     bool scope_signals = false; ///< Landlock keeps them within the sandbox.
     bool watch = false;
-    bool retry = false; ///< Programs get the library that repeats a call after EINTR.
+    bool preload = false; ///< Programs get the library of src/retry.
 
     Notes notes;
     Notes failure_notes; ///< What seldom matters. It is told by `explain`, and after a failure.

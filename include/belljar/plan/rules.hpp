@@ -23,14 +23,11 @@ struct ExpandedRules {
     Notes skipped; ///< One for each of the user's rules that names an unset variable.
 };
 
-ExpandedRules expand_rules(const policy::Policy& policy, const host::Caller& caller,
+ExpandedRules expand_rules(const std::vector<policy::PathRule>& paths, const host::Caller& caller,
                            const host::Disk& disk);
 
 /// The files that fit `glob` beneath `directory` now.
 std::vector<host::Resolved> expand_glob(const std::string& directory, std::string_view glob,
                                         const host::Disk& disk);
-
-/// Whether a missing path is taken for a file: its name has an extension.
-bool looks_like_file(std::string_view path);
 
 } // namespace belljar::plan

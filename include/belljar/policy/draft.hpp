@@ -22,12 +22,9 @@ struct Draft {
     std::vector<std::string> notes;   ///< Comment lines for the top of the file.
     std::vector<std::string> presets; ///< Those that were detected.
     std::vector<DraftEntry> pass;
-    std::vector<DraftEntry> protect;
     std::vector<DraftEntry> private_;
     std::vector<DraftEntry> write;
     std::vector<DraftEntry> audit_ignore;
-
-    bool strict = false; ///< If so, these two are written in place of `protect`.
     std::vector<DraftEntry> hide;
     std::vector<DraftEntry> connect;
 };

@@ -41,7 +41,7 @@ enum class PathClass {
     protect,
     show,   ///< Is there in an empty HOME: a file as a copy, a directory read-only.
     hide,   ///< Looks absent.
-    output, ///< Is writable in a protected project, and changes nothing in any other.
+    output, ///< Is writable, unless git tracks it.
 };
 
 /// As written. A leading ~ or {cache}, ${VAR} and globs are expanded by the plan.
@@ -60,6 +60,13 @@ struct ToolFile {
     std::string path;     ///< It starts with {run}, or counts only in an empty HOME.
     std::string original; ///< Absolute, or empty.
     std::optional<std::string> text;
+};
+
+/// The folder of another policy, which protects it as its own project.
+struct OtherProject {
+    std::string directory;
+    Origin origin;
+    std::vector<PathRule> paths; ///< What that policy lets tests write.
 };
 
 /// An entry of `run.connect`.
@@ -95,6 +102,7 @@ enum class Home { private_, read_only, empty };
 enum class Project { write, protect };
 enum class Network { host, private_, listed };
 enum class OnLedgerWrite { fail, warn };
+enum class OnDiscardedWrite { note, fail };
 
 /// A key with one value; the strongest layer that gives it wins.
 template <class T> struct Choice {
@@ -112,11 +120,12 @@ struct Policy {
     Notes notes; ///< What loading it has to tell the user.
     /// The enclosing and nested policy files whose ledgers are in `paths`; absolute.
     std::vector<std::string> other_files;
+    std::vector<OtherProject> other_projects;
     /// Whether a policy file deeper in the project counts once a write enters its directory.
     bool finds_nested = false;
 
-    /// The four keys whose defaults it changes have them already, with its origin.
-    Choice<bool> strict;
+    /// Only the loader reads this: false stands for other defaults of four keys.
+    Choice<bool> strict{true, {}};
 
     std::vector<NameRule> pass;
     std::vector<NameRule> require;
@@ -125,20 +134,21 @@ struct Policy {
     std::vector<NameRule> unset;   ///< From --unset: left out whatever passes or sets it.
 
     std::vector<PathRule> paths;
-    Choice<Home> home;
-    Choice<Project> project_access;
+    Choice<Home> home{Home::empty, {}};
+    Choice<Project> project_access{Project::protect, {}};
     std::string known_file; ///< Absolute; it need not exist. Empty under --no-policy.
     KnownList known;
 
-    Choice<Network> network;
+    Choice<Network> network{Network::listed, {}};
     std::vector<Address> connect;
     Choice<std::optional<sys::Duration>> timeout;
     Choice<OnLedgerWrite> on_ledger_write;
+    Choice<OnDiscardedWrite> on_discarded_write;
     Choice<bool> pytest_plugin{true, {}};
-    Choice<bool> per_test;
+    Choice<bool> per_test{true, {}};
     Choice<bool> runner_hooks{true, {}};
     Choice<bool> wrap_pytest;
-    /// Whether a library is preloaded that retries the calls which watching made fail with EINTR.
+    /// Whether programs get belljar's library, which among other things retries after EINTR.
     Choice<bool> retry_interrupted{true, {}};
 
     std::vector<NameRule> audit_ignore;

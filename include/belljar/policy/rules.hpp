@@ -22,6 +22,9 @@ Result<> read_rules(const Source& source, const Node& table, Policy& policy);
 /// Adds the value of one key, such as "read_only", which a flag may have given.
 Result<> read_key(const Source& source, std::string_view key, const Node& value, Policy& policy);
 
+/// Once every source has been read: gives `strict = false` its meaning.
+void apply_strict(Policy& policy);
+
 /// The rules of a text by itself.
 Result<Policy> read_policy(const Source& source, std::string_view text);
 

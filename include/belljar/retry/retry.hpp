@@ -1,15 +1,11 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 #include <vector>
 
-// The library that repeats a call when a signal ended its wait for the supervisor.
+// Handing the preloaded library to the command. It marks calls that need no trap, leads lookups
+// into the shadow, and repeats a call when a signal ended its wait for the supervisor.
 namespace belljar::retry {
-
-/// Its file name, by which it finds itself in LD_PRELOAD, and its content.
-std::string_view library_name();
-std::string_view library();
 
 /// Whether `program`, sought in the directories of `search`, would load the library from `path`,
 /// and so see nothing of it.

@@ -12,9 +12,9 @@ namespace belljar::sandbox {
 enum class Missing {
     nothing, ///< No other plan would help.
     backend,
-    overlay,     ///< On the subject.
-    placeholder, ///< At the subject.
-    scratch,     ///< Room in the temporary directory that the subject is in.
+    overlay,   ///< On the subject.
+    directory, ///< The right to make the subject.
+    scratch,   ///< Room in the temporary directory that the subject is in.
     pid_namespace,
     subreaper,
     listener,
@@ -44,6 +44,8 @@ struct Message {
         // To the keeper. Each is answered by `had_signal`.
         pass_on, ///< belljar got the signal `value`; see that the command gets it once.
         recheck, ///< Has the keeper got the signal `value` again since it answered?
+        // To the keeper, on a channel of its own. It is sent back once that is done.
+        show, ///< Put the real file `failure.subject` in sight, as it is now.
     };
 
     Kind kind = failed;

@@ -42,6 +42,7 @@ struct Outcome {
     std::string exec_error;
 
     std::vector<watch::Attempt> blocked;
+    std::vector<watch::Attempt> discarded;
     Notes notes;
     watch::KnownChanges known;
 

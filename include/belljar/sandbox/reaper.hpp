@@ -2,7 +2,10 @@
 
 #include "belljar/sys/fd.hpp"
 
+#include <poll.h>
+
 #include <functional>
+#include <span>
 
 namespace belljar::sandbox {
 
@@ -16,9 +19,9 @@ public:
     /// Whether it could be set up.
     explicit operator bool() const { return static_cast<bool>(signals_); }
 
-    /// Reaps until `child` has ended, or `fd` has one of these poll events or hangs up.
+    /// Reaps until `child` has ended, or one of `others` has one of its events or hangs up.
     /// Returns whether the child is still there.
-    bool wait(int fd, short events);
+    bool wait(std::span<pollfd> others);
 
     /// Kills and reaps every descendant.
     void kill_all();

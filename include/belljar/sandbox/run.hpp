@@ -32,7 +32,6 @@ struct Request {
 
     /// Names blocked writes for which no process in the sandbox has named a test.
     std::optional<std::string> test;
-    /// Setting one turns the supervisor on, where the host and --no-watch allow.
     watch::Observers observers;
     /// Called once the command runs. Every process of the sandbox is beneath `root`.
     std::function<void(pid_t root)> on_start;

@@ -15,13 +15,16 @@ struct Setup {
     const host::Features& host;
     const plan::Plan& plan;
     Channel channel;
+    Channel showing;      ///< For the supervisor's requests, if there are mounts to change.
     std::string handover; ///< The rules for an outer supervisor, if one is to watch.
 
     // What one step leaves for a later one.
-    std::optional<Latch> mapped; ///< The keeper's ids are mapped, and the placeholders are there.
-    std::optional<Latch> built;  ///< The sandbox is whole, so the command may start.
+    std::optional<Latch> mapped;    ///< The keeper's ids are mapped.
+    std::optional<Latch> built;     ///< The sandbox is whole, so the command may start.
     std::vector<sys::Fd> originals; ///< Of `plan.copies`.
-    pid_t command = -1;             ///< As fork returns it: 0 in the command's own process.
+    std::map<std::string, sys::Fd>
+        covered;        ///< The real directories behind empty ones and overlays.
+    pid_t command = -1; ///< As fork returns it: 0 in the command's own process.
 
     /// Sends belljar a message. If that fails, nobody would hear of the outcome, so it exits.
     void tell(const Message& message) const;
@@ -32,7 +35,7 @@ struct Setup {
 
     /// The descriptors that the command gets besides 0, 1 and 2.
     std::set<int> passed_fds() const;
-    /// Closes all descriptors but the command's, the channel and `also`.
+    /// Closes all descriptors but the command's, the channels and `also`.
     void close_others(int also = -1) const;
 };
 
@@ -56,6 +59,9 @@ std::optional<SetupFailure> release_keeper(const Setup& setup, pid_t keeper);
 
 // The steps that have a file of their own.
 void make_mounts(Setup& setup);
+/// Mounts a real file that an empty directory or an overlay covers, or takes it away if it has
+/// gone.
+void show_real_file(const Setup& setup, const std::string& path);
 void enforce_landlock(Setup& setup);
 void open_originals(Setup& setup);
 void make_private_directories(Setup& setup);

@@ -35,4 +35,10 @@ bool proc_has_our_pids();
 /// Every process beneath `root`, parents first.
 std::vector<Process> descendants(pid_t root);
 
+/// What a program on PATH prints. Nothing if it cannot be started, or fails.
+std::optional<std::string> output_of(std::vector<std::string> command, char* const* environment);
+
+/// The null-terminated array that exec takes. It points into `words`.
+std::vector<char*> pointers_to(std::vector<std::string>& words);
+
 } // namespace belljar::sys

@@ -35,8 +35,8 @@ class AllowedPeers {
 public:
     explicit AllowedPeers(const std::vector<policy::Address>& listed) : listed_(listed) {}
 
-    /// With `workers`, other calls go on while a name is looked up.
-    bool lists(const Peer& peer, Workers* workers = nullptr);
+    /// Other calls go on while a name is looked up.
+    bool lists(const Peer& peer, Workers& workers);
 
     /// One for each name that had to be looked up and has no address.
     Notes notes() const;
@@ -47,7 +47,7 @@ private:
         sys::Clock::time_point stale_at;
     };
 
-    bool is_address_of(const std::string& host, const Ip& ip, Workers* workers);
+    bool is_address_of(const std::string& host, const Ip& ip, Workers& workers);
 
     const std::vector<policy::Address>& listed_;
     std::map<std::string, Lookup> lookups_;

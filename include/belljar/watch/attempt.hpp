@@ -8,17 +8,25 @@
 
 namespace belljar::watch {
 
-/// A write that was blocked. Repeats of it are counted.
+/// Why a write was kept from the real file.
+enum class Cause {
+    rule,        ///< A rule names the path.
+    no_rule,     ///< None allows it.
+    policy_file, ///< It is one of belljar's own.
+    hard_link,   ///< The file has another name, which no rule allows to be written.
+};
+
+/// A write or a connection that was refused or shadowed. Repeats of it are counted.
 struct Attempt {
     std::string path;
     std::string operation; ///< "append", "create", "rename", ...
-    bool ledger = false;   ///< False for a path that is merely read-only.
+    bool ledger = false;   ///< It is an offence. False for a path that is merely read-only.
     std::string program;   ///< "python3"
     std::string script;    ///< "monitor.py", if the program is an interpreter that runs one.
-    std::string rule;      ///< The origin of the rule that blocked it.
+    std::string rule;      ///< The origin of the row that decided it.
     std::optional<std::string> test;
     std::uint64_t count = 1;
-    bool fails_run = false; ///< It is a ledger write that nothing excuses.
+    bool fails_run = false; ///< It is an offence that nothing excuses.
     bool known = false;     ///< belljar.known lists it.
     /// The entries of paths.write, or for an address of run.connect, that would allow it. None if
     /// a rule forbids it by name.
@@ -27,7 +35,9 @@ struct Attempt {
     std::string file;
     std::uint32_t line = 0;
 
-    bool is_connection() const { return operation == "connect" || operation == "send"; }
+    Cause cause = Cause::rule;
+    bool connection = false; ///< `path` is an address that the network does not list.
+    bool shadowed = false;   ///< The call succeeded, and changed nothing real.
 };
 
 /// One printable line: "append state/alerts.jsonl  (python3 monitor.py; protected by ...)".
@@ -45,7 +55,7 @@ using FindAuthor = std::function<Author()>;
 
 /// What a verb can learn from the supervisor. Each is called on the thread that runs the sandbox.
 struct Observers {
-    /// A file or directory is about to be made, changed or removed, and no rule blocks that.
+    /// A file or directory is about to be made, changed or removed, whatever the verdict.
     /// `test` looks up the running test's name, which costs tens of microseconds.
     std::function<void(const std::string& path, std::string_view operation,
                        const std::function<std::optional<std::string>()>& test)>
@@ -55,7 +65,7 @@ struct Observers {
     std::function<int(std::uint16_t port)> bind;
     /// A regular file that exists is being opened for reading. Setting this traps every open.
     std::function<void(const std::string& path, const FindAuthor& author)> read;
-    /// An address outside the run is being reached, and no rule blocks that. It is HOST:PORT,
+    /// An address outside the run is being tried, whatever the verdict. It is HOST:PORT,
     /// [HOST]:PORT, a socket's path or @NAME, as `run.connect` takes it.
     std::function<void(const std::string& address, const FindAuthor& author)> connect;
 };

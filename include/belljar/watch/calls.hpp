@@ -16,20 +16,33 @@ enum class Kind : std::uint8_t {
     create,   ///< creat(2)
     open_handle,
     truncate,
-    make, ///< Fails if the name exists.
-    remove,
+    make_directory,
+    make_node,
+    make_symlink, ///< Its first argument is the target.
+    remove,       ///< `flags` may hold AT_REMOVEDIR.
+    remove_directory,
     rename,
     link,
-    metadata,
-    set_attribute, ///< Metadata, and the way to talk to the supervisor.
-    bind,          ///< `path` points to a socket address, and the next argument is its length.
-    send,          ///< The same; the filter lets a null address through.
-    send_message,  ///< `path` points to a struct msghdr.
+    change_mode,
+    change_owner,
+    set_seconds,      ///< Times as a struct utimbuf,
+    set_microseconds, ///< as two of struct timeval,
+    set_nanoseconds,  ///< and as two of struct timespec.
+    set_attribute,    ///< Also the way to talk to the supervisor.
+    remove_attribute,
+    other_metadata, ///< The supervisor judges it, and cannot carry it out.
+    bind,           ///< `path` points to a socket address, and the next argument is its length.
+    send,           ///< The same; the filter lets a null address through.
+    send_message,   ///< `path` points to a struct msghdr.
     listen,
     socket_call, ///< 32-bit x86's one entry for all socket calls.
     change_view, ///< May give a process other mounts or another root.
     undumpable,  ///< prctl(PR_SET_DUMPABLE, 0), which would lock the supervisor out.
-    look,        ///< Reads nothing but a file's name or status.
+    stat,
+    statx,
+    access,
+    read_link,
+    execute,
     list,
     signal,
     change_user,
@@ -38,11 +51,6 @@ enum class Kind : std::uint8_t {
 
 /// The position of an argument that the call does not have.
 inline constexpr int no = -1;
-
-/// sendmsg, fchmod, fchown and utimensat have fewer than six arguments. With this for a sixth they
-/// are not trapped. That lets a process send away the listener that would have to answer, and lets
-/// code that knows a descriptor to be open for writing, and so judged already, skip the supervisor.
-inline constexpr std::uint32_t unwatched = 0x6a61726c;
 
 struct Call {
     std::string_view name;
@@ -63,6 +71,18 @@ struct Call {
         call.only_for = groups;
         return call;
     }
+
+    /// Whether it goes untrapped with BELLJAR_MARK for a sixth argument, which it does not use. Of
+    /// the calls that write, an open must also be exclusive. So a marked call can make or remove an
+    /// entry where the kernel allows that, and cannot change a byte of any file. A marked change of
+    /// metadata is for a descriptor that is open for writing, which has been judged. And a marked
+    /// sendmsg sends away the listener that would have to answer it.
+    constexpr bool takes_mark() const {
+        return kind == Kind::open || kind == Kind::make_directory || kind == Kind::make_symlink ||
+               kind == Kind::remove || kind == Kind::remove_directory || kind == Kind::rename ||
+               only_for == plan::lookups || name == "fchmod" || name == "fchown" ||
+               name == "utimensat" || name == "sendmsg";
+    }
 };
 
 inline constexpr auto calls = std::to_array<Call>({
@@ -73,46 +93,46 @@ inline constexpr auto calls = std::to_array<Call>({
     {"open_by_handle_at", Kind::open_handle, "write", 0, no, false, 2},
     {"truncate", Kind::truncate, "truncate", no, 0, true},
     {"truncate64", Kind::truncate, "truncate", no, 0, true},
-    {"mkdir", Kind::make, "mkdir", no, 0},
-    {"mkdirat", Kind::make, "mkdir", 0, 1},
-    {"mknod", Kind::make, "mknod", no, 0},
-    {"mknodat", Kind::make, "mknod", 0, 1},
-    {"symlink", Kind::make, "symlink", no, 1},
-    {"symlinkat", Kind::make, "symlink", 1, 2},
+    {"mkdir", Kind::make_directory, "mkdir", no, 0},
+    {"mkdirat", Kind::make_directory, "mkdir", 0, 1},
+    {"mknod", Kind::make_node, "mknod", no, 0},
+    {"mknodat", Kind::make_node, "mknod", 0, 1},
+    {"symlink", Kind::make_symlink, "symlink", no, 1},
+    {"symlinkat", Kind::make_symlink, "symlink", 1, 2},
     {"unlink", Kind::remove, "unlink", no, 0},
-    {"unlinkat", Kind::remove, "unlink", 0, 1},
-    {"rmdir", Kind::remove, "rmdir", no, 0},
+    {"unlinkat", Kind::remove, "unlink", 0, 1, false, 2},
+    {"rmdir", Kind::remove_directory, "rmdir", no, 0},
     {"rename", Kind::rename, "rename", no, 0, false, no, no, 1},
     {"renameat", Kind::rename, "rename", 0, 1, false, no, 2, 3},
     {"renameat2", Kind::rename, "rename", 0, 1, false, 4, 2, 3},
     {"link", Kind::link, "link", no, 0, false, no, no, 1},
     {"linkat", Kind::link, "link", 0, 1, false, 4, 2, 3},
-    {"chmod", Kind::metadata, "chmod", no, 0, true},
-    {"fchmod", Kind::metadata, "chmod", 0},
-    {"fchmodat", Kind::metadata, "chmod", 0, 1, true},
-    {"fchmodat2", Kind::metadata, "chmod", 0, 1, true, 3, no, no, 452},
-    {"chown", Kind::metadata, "chown", no, 0, true},
-    {"chown32", Kind::metadata, "chown", no, 0, true},
-    {"lchown", Kind::metadata, "chown", no, 0},
-    {"lchown32", Kind::metadata, "chown", no, 0},
-    {"fchown", Kind::metadata, "chown", 0},
-    {"fchown32", Kind::metadata, "chown", 0},
-    {"fchownat", Kind::metadata, "chown", 0, 1, true, 4},
-    {"utime", Kind::metadata, "utimes", no, 0, true},
-    {"utimes", Kind::metadata, "utimes", no, 0, true},
-    {"futimesat", Kind::metadata, "utimes", 0, 1, true},
-    {"utimensat", Kind::metadata, "utimes", 0, 1, true, 3},
-    {"utimensat_time64", Kind::metadata, "utimes", 0, 1, true, 3},
+    {"chmod", Kind::change_mode, "chmod", no, 0, true},
+    {"fchmod", Kind::change_mode, "chmod", 0},
+    {"fchmodat", Kind::change_mode, "chmod", 0, 1, true},
+    {"fchmodat2", Kind::change_mode, "chmod", 0, 1, true, 3, no, no, 452},
+    {"chown", Kind::change_owner, "chown", no, 0, true},
+    {"chown32", Kind::change_owner, "chown", no, 0, true},
+    {"lchown", Kind::change_owner, "chown", no, 0},
+    {"lchown32", Kind::change_owner, "chown", no, 0},
+    {"fchown", Kind::change_owner, "chown", 0},
+    {"fchown32", Kind::change_owner, "chown", 0},
+    {"fchownat", Kind::change_owner, "chown", 0, 1, true, 4},
+    {"utime", Kind::set_seconds, "utimes", no, 0, true},
+    {"utimes", Kind::set_microseconds, "utimes", no, 0, true},
+    {"futimesat", Kind::set_microseconds, "utimes", 0, 1, true},
+    {"utimensat", Kind::set_nanoseconds, "utimes", 0, 1, true, 3},
+    {"utimensat_time64", Kind::set_nanoseconds, "utimes", 0, 1, true, 3},
     {"setxattr", Kind::set_attribute, "setxattr", no, 0, true},
-    {"lsetxattr", Kind::metadata, "setxattr", no, 0},
-    {"fsetxattr", Kind::metadata, "setxattr", 0},
-    {"setxattrat", Kind::metadata, "setxattr", 0, 1, true, 2, no, no, 463},
-    {"removexattr", Kind::metadata, "removexattr", no, 0, true},
-    {"lremovexattr", Kind::metadata, "removexattr", no, 0},
-    {"fremovexattr", Kind::metadata, "removexattr", 0},
-    {"removexattrat", Kind::metadata, "removexattr", 0, 1, true, 2, no, no, 466},
-    {"file_setattr", Kind::metadata, "setattr", 0, 1, true, 4, no, no, 469},
-    {"ioctl", Kind::metadata, "setattr", 0}, // Only the requests of chattr(1).
+    {"lsetxattr", Kind::set_attribute, "setxattr", no, 0},
+    {"fsetxattr", Kind::set_attribute, "setxattr", 0},
+    {"setxattrat", Kind::other_metadata, "setxattr", 0, 1, true, 2, no, no, 463},
+    {"removexattr", Kind::remove_attribute, "removexattr", no, 0, true},
+    {"lremovexattr", Kind::remove_attribute, "removexattr", no, 0},
+    {"fremovexattr", Kind::remove_attribute, "removexattr", 0},
+    {"removexattrat", Kind::other_metadata, "removexattr", 0, 1, true, 2, no, no, 466},
+    {"file_setattr", Kind::other_metadata, "setattr", 0, 1, true, 4, no, no, 469},
+    {"ioctl", Kind::other_metadata, "setattr", 0}, // Only the requests of chattr(1).
     {"bind", Kind::bind, "bind", no, 1},
     {"connect", Kind::send, "connect", no, 1, true},
     {"sendto", Kind::send, "send", no, 4, true},
@@ -127,19 +147,20 @@ inline constexpr auto calls = std::to_array<Call>({
     {"chroot", Kind::change_view},
     {"setns", Kind::change_view},
     {"prctl", Kind::undumpable},
-    Call{"stat", Kind::look, "", no, 0, true}.in(plan::lookups),
-    Call{"stat64", Kind::look, "", no, 0, true}.in(plan::lookups),
-    Call{"lstat", Kind::look, "", no, 0}.in(plan::lookups),
-    Call{"lstat64", Kind::look, "", no, 0}.in(plan::lookups),
-    Call{"newfstatat", Kind::look, "", 0, 1, true, 3}.in(plan::lookups),
-    Call{"fstatat64", Kind::look, "", 0, 1, true, 3}.in(plan::lookups),
-    Call{"statx", Kind::look, "", 0, 1, true, 2}.in(plan::lookups),
-    Call{"access", Kind::look, "", no, 0, true}.in(plan::lookups),
-    Call{"faccessat", Kind::look, "", 0, 1, true}.in(plan::lookups),
-    Call{"faccessat2", Kind::look, "", 0, 1, true, 3}.in(plan::lookups),
-    Call{"readlink", Kind::look, "", no, 0}.in(plan::lookups),
-    Call{"readlinkat", Kind::look, "", 0, 1}.in(plan::lookups),
-    Call{"execve", Kind::look, "", no, 0, true}.in(plan::lookups),
+    Call{"stat", Kind::stat, "", no, 0, true}.in(plan::lookups),
+    Call{"stat64", Kind::stat, "", no, 0, true}.in(plan::lookups),
+    Call{"lstat", Kind::stat, "", no, 0}.in(plan::lookups),
+    Call{"lstat64", Kind::stat, "", no, 0}.in(plan::lookups),
+    Call{"newfstatat", Kind::stat, "", 0, 1, true, 3}.in(plan::lookups),
+    Call{"fstatat64", Kind::stat, "", 0, 1, true, 3}.in(plan::lookups),
+    Call{"statx", Kind::statx, "", 0, 1, true, 2}.in(plan::lookups),
+    Call{"access", Kind::access, "", no, 0, true}.in(plan::lookups),
+    Call{"faccessat", Kind::access, "", 0, 1, true}.in(plan::lookups),
+    Call{"faccessat2", Kind::access, "", 0, 1, true, 3}.in(plan::lookups),
+    Call{"readlink", Kind::read_link, "", no, 0}.in(plan::lookups),
+    Call{"readlinkat", Kind::read_link, "", 0, 1}.in(plan::lookups),
+    Call{"execve", Kind::execute, "", no, 0, true}.in(plan::lookups),
+    Call{"execveat", Kind::execute, "", 0, 1, true, 4}.in(plan::lookups),
     Call{"getdents64", Kind::list, "", 0}.in(plan::lookups),
     Call{"chdir", Kind::change_directory, "", no, 0, true}.in(plan::lookups | plan::moves),
     Call{"kill", Kind::signal}.in(plan::signals),

@@ -4,7 +4,9 @@
 #include "belljar/sys/result.hpp"
 
 #include <cstdint>
+#include <cstring>
 #include <map>
+#include <vector>
 
 namespace belljar::watch {
 
@@ -19,7 +21,9 @@ tl::unexpected<int> proc_error(int if_absent);
 /// CAP_SYS_PTRACE needs that to look into /proc/PID of another user.
 class AsOwner {
 public:
-    explicit AsOwner(pid_t pid);
+    enum class Ids { real, for_files };
+
+    explicit AsOwner(pid_t pid, Ids ids = Ids::real);
     AsOwner(const AsOwner&) = delete;
     AsOwner& operator=(const AsOwner&) = delete;
     ~AsOwner();
@@ -28,6 +32,7 @@ public:
 
 private:
     bool changed_ = false;
+    std::vector<gid_t> own_groups_;
 };
 
 template <class Look> auto as_owner_if_refused(pid_t pid, const Look& look) {
@@ -56,6 +61,13 @@ class Inspector {
 public:
     Read<std::string> read(pid_t pid, std::uint64_t address, std::size_t size) const;
     Read<std::string> read_string(pid_t pid, std::uint64_t address) const;
+    template <class T> Read<T> read(pid_t pid, std::uint64_t address) const {
+        return read(pid, address, sizeof(T)).map([](const std::string& bytes) {
+            T object{};
+            std::memcpy(&object, bytes.data(), sizeof object);
+            return object;
+        });
+    }
     Read<void> write(pid_t pid, std::uint64_t address, std::string bytes) const;
 
     /// Call it before a process changes its user. From then until its next exec the kernel closes

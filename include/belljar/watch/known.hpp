@@ -7,33 +7,50 @@
 
 namespace belljar::watch {
 
-/// The entries of belljar.known, and which of them a run has met.
+/// The entries of belljar.known, and which of them a run has met. Paths are spelled as in the file.
+/// An entry covers what a rule would: all beneath it, and a database's side files.
 class KnownWrites {
 public:
     /// While `learning`, every write is known.
     KnownWrites(policy::KnownList entries, bool learning)
         : entries_(std::move(entries)), learning_(learning) {}
 
+    bool is_empty() const { return !learning_ && entries_.all().empty(); }
+
     /// Notes that this test runs, so its entries that do not occur are out of date.
     void running(const std::string& test);
 
-    /// `path` is spelled as in the file.
-    bool excuses(const std::string& test, const std::string& path);
+    bool excuses(const std::string& test, const std::string& path) {
+        return learning_ || lists(test, path);
+    }
+    /// Whether an entry that is in the file does.
+    bool lists(const std::string& test, const std::string& path);
+    /// Whether the test has an entry for something in the same directory as `path`, or beneath it.
+    bool lists_beside(const std::string& test, const std::string& path);
+    /// Whether any test's entry is just this path.
+    bool names(const std::string& path);
+
+    /// Notes a write that it has excused.
+    void meet(const std::string& test, const std::string& path);
 
     void report(Findings& findings) const;
 
 private:
     struct Test {
+        std::span<const policy::KnownWrite> entries;
         bool ran = false;
-        std::map<std::string_view, bool> met; ///< By path or glob.
-        std::vector<std::string_view> globs;
+        plan::PatternSet patterns; ///< Made at its first write.
+        std::vector<bool> met;     ///< The same.
     };
 
     /// Null if the file does not list the test.
     Test* find(const std::string& test);
+    Test* find_indexed(const std::string& test);
+    std::vector<plan::PatternSet::Match> matches(const std::string& test, const std::string& path);
 
     policy::KnownList entries_;
     std::map<std::string_view, Test> tests_; ///< Those that have come up so far.
+    std::set<std::string_view> paths_;       ///< Of all entries, once names() is called.
     bool learning_;
     std::set<std::pair<std::string, std::string>> learnt_;
 };

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <optional>
 #include <string_view>
+#include <variant>
 #include <vector>
 
 namespace belljar::watch {
@@ -17,6 +18,24 @@ std::vector<sock_filter> filter(plan::Traps traps);
 
 /// The flags to install the filter with on this kernel.
 unsigned filter_flags();
+
+/// The kernel carries the call out.
+struct Allow {};
+/// The call returns this: a result, or minus an errno.
+struct Return {
+    std::int64_t value = 0;
+};
+/// The call returns a descriptor for this open file.
+struct GiveFile {
+    sys::Fd file;
+    bool close_on_exec = true;
+};
+using Reply = std::variant<Allow, Return, GiveFile>;
+
+/// With 0, the call succeeds.
+inline Reply fail_with(int error) { return Return{-error}; }
+/// A file with no name that holds this.
+Reply give_text(std::string_view content);
 
 /// The supervisor's end of a seccomp filter. Each call that it receives waits for one answer.
 class Listener {
@@ -33,20 +52,13 @@ public:
     /// Whether the caller still waits, so that what was read of it belongs to this call.
     bool is_waiting(const seccomp_notif& call) const;
 
-    /// The kernel carries the call out.
-    void allow(const seccomp_notif& call) const;
-    /// The call does nothing, and fails with this errno; or succeeds if that is 0.
-    void answer(const seccomp_notif& call, int error) const;
-    /// The call does nothing, and returns this.
-    void answer_with_value(const seccomp_notif& call, std::int64_t value) const;
-    /// The call returns a descriptor for a new file with no name, opened with these O_ flags.
-    void answer_with_file(const seccomp_notif& call, std::string_view content, int flags) const;
+    /// Returns false if the caller no longer waits. `reply` is then what is left to deliver.
+    bool send(const seccomp_notif& call, Reply& reply) const;
     /// Puts `source` in the place of the caller's descriptor `target`, before the call is answered.
     bool replace_descriptor(const seccomp_notif& call, int target, int source, int flags) const;
 
 private:
     short poll(int milliseconds) const;
-    void send(seccomp_notif_resp response) const;
     void choose_wake_up(std::uint32_t caller);
 
     sys::Fd fd_;

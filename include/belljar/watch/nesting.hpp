@@ -6,8 +6,8 @@
 // What passes between a nested belljar and the supervisor of the run around it.
 namespace belljar::watch {
 
-/// Whether a belljar's supervisor is watching this process.
-bool is_supervised();
+/// The TMPDIR of the belljar whose supervisor is watching this process; or empty.
+std::string outer_temporary_directory();
 
 struct Handover {
     std::string token; ///< Names the nested run.

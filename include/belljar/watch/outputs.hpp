@@ -1,35 +1,35 @@
 #pragma once
 
-#include "belljar/host/caller.hpp"
-#include "belljar/policy/policy.hpp"
-#include "belljar/watch/other_names.hpp"
+#include "belljar/plan/layout.hpp"
 
 namespace belljar::watch {
 
-/// The ways to a ledger that do not pass through the sandbox. The checks of one object share a
-/// walk of the ledgers.
+/// The ways to a file that do not pass through the sandbox: belljar's own output, and the
+/// descriptors that it inherits.
 class Outputs {
 public:
     Outputs(const policy::Policy& policy, const host::Caller& caller)
         : policy_(policy), caller_(caller) {}
 
-    /// Fails if belljar itself would change a ledger by writing to this absolute path.
-    Result<> check_path(const std::string& path);
+    enum class Use {
+        report,   ///< It replaces the file with one of its own.
+        settings, ///< It edits the file, or makes it: that is what the verb is for.
+    };
 
-    /// Fails if one of belljar's descriptors is open for writing to a ledger.
+    /// Fails if writing to this absolute path would change a ledger, or would replace the data in a
+    /// file that no rule allows to be written.
+    Result<> check_path(const std::string& path, Use use);
+
+    /// Fails if one of belljar's descriptors is open for writing to a ledger or a tracked file.
     Result<> check_descriptor(int fd);
 
-    /// What the checks so far may have missed.
-    Notes gaps() const { return others_.gaps("were not followed when output files were checked"); }
-
 private:
-    const plan::PathSet& ledgers();
-    std::optional<std::string> ledger_at(const std::string& path);
+    const plan::Table& table();
+    std::optional<std::string> ledger_at(const std::string& path, Use use);
 
     const policy::Policy& policy_;
     const host::Caller& caller_;
-    std::optional<plan::PathSet> ledgers_;
-    OtherNames others_;
+    std::optional<plan::Layout> layout_;
 };
 
 } // namespace belljar::watch

@@ -1,47 +1,70 @@
 #pragma once
 
-#include "belljar/sys/processes.hpp"
-#include "belljar/watch/known.hpp"
-#include "belljar/watch/rulebook.hpp"
-#include "belljar/watch/sockets.hpp"
+#include "belljar/watch/address.hpp"
+#include "belljar/watch/judge.hpp"
+#include "belljar/watch/listener.hpp"
+#include "belljar/watch/record.hpp"
 
 namespace belljar::watch {
 
-/// One run's rules and what they have blocked: the supervisor's own, or those of a belljar that is
-/// nested in it.
-class Scope {
-public:
-    /// `rules` and `caller` outlive it. `test` names writes for which no process has named one.
-    Scope(const plan::Restrictions& rules, const host::Caller* caller,
-          std::optional<std::string> test);
+/// What the supervisor knows of its run besides the rules. What it refers to lasts until stop().
+struct Context {
+    const Observers& observers;
+    const host::Caller& caller;
+    std::optional<std::string> test; ///< For writes that no process names a test for.
+    std::optional<uid_t> pose_as;    ///< The command's id for the caller's user and group.
+    /// Has the keeper put a real path in sight in an empty directory or an overlay, as it is now.
+    std::function<void(const std::string& path)> show;
+};
 
-    const plan::Restrictions& rules() const { return rules_; }
+/// One run's rules, shadow and findings: the supervisor's own, or those of a belljar that is nested
+/// in it. A call is judged by the innermost scope first. What that one lets be real goes to the
+/// next.
+struct Scope {
+    Scope(plan::Restrictions its_rules, pid_t keeper, std::shared_ptr<Scope> its_outer,
+          const Context& context, const Inspector& inspector, Workers& workers)
+        : rules(std::move(its_rules)), outer(std::move(its_outer)),
+          shadow(rules, keeper,
+                 outer ? std::shared_ptr<const Shadow>(outer, &outer->shadow) : nullptr,
+                 static_cast<bool>(context.observers.write)),
+          view(keeper, shadow, inspector, workers), judge(rules, context.caller),
+          record(rules, context.test), peers(rules.reachable) {}
 
-    Verdict judge(const Write& write) { return rulebook_.judge(write); }
-    /// For a connection or a datagram that judge() has passed.
-    /// With `workers`, other calls go on while a name is looked up.
-    Verdict judge(const Write& write, const Peer& peer, const Descriptor& socket, Sockets& sockets,
-                  Workers* workers = nullptr);
-    bool leaves_free(const Place& entry) { return rulebook_.leaves_free(entry); }
-    bool looks_read_only(const Place& place) const { return rulebook_.looks_read_only(place); }
-    bool is_hidden(const Place& place) const { return rulebook_.is_hidden(place); }
+    Findings finish() {
+        Findings findings = record.finish();
+        append(findings.notes, judge.notes());
+        append(findings.notes, findings.blocked.empty() ? Notes{} : peers.notes());
+        return findings;
+    }
 
-    void running(const std::string& test) { known_.running(test); }
-    bool wants(const Verdict& verdict) const { return verdict.ledger || tally_.has_room(false); }
-    /// Decides whether the attempt is known and whether it fails the run, and counts it.
-    void record(Attempt& attempt, bool personal);
+    const plan::Restrictions rules;
+    const std::shared_ptr<Scope> outer;
+    Shadow shadow;
+    View view;
+    Judge judge;
+    Record record;
+    AllowedPeers peers;
+};
 
-    void warn(std::string text) { notes_.push_back({Severity::warning, std::move(text)}); }
-    Findings finish();
+/// One trapped call, and all that answering it may need.
+struct Case {
+    const seccomp_notif& call;
+    const Trap& trap;
+    Actor& actor;
+    Scope& scope; ///< The innermost that the caller is in.
+    const Context& context;
+    const Listener& listener;
+    Inspector& inspector;
+    Workers& workers;
+    int host_root = -1;
+    bool users_differ = false; ///< Some process has changed its user or group.
 
-private:
-    const plan::Restrictions& rules_;
-    std::optional<std::string> test_;
-    Rulebook rulebook_;
-    std::optional<AllowedPeers> peers_;
-    KnownWrites known_;
-    Tally tally_;
-    Notes notes_;
+    pid_t pid() const { return actor.pid(); }
+    /// While the result lives, this thread has the caller's rights over files.
+    std::optional<AsOwner> as_caller() const {
+        return users_differ ? std::make_optional<AsOwner>(pid(), AsOwner::Ids::for_files)
+                            : std::nullopt;
+    }
 };
 
 } // namespace belljar::watch

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "belljar/watch/address.hpp"
-#include "belljar/watch/write.hpp"
+#include "belljar/watch/view.hpp"
 
 namespace belljar::watch {
 
@@ -13,11 +13,13 @@ class Sockets {
 public:
     /// Notes a bind, a listen, or a datagram, which binds its socket too.
     void remember(pid_t pid, int fd, const Descriptor& socket);
-    /// Notes a path at which the run makes or puts a socket.
-    void remember(const std::string& path) { paths_.insert(path); }
-    bool has(const std::string& path) const { return paths_.contains(path); }
+    /// Notes a path at which the run binds a socket. The supervisor reaches it as `file`.
+    void remember(const std::string& path, std::string file);
 
-    Listening find(const Write& write, const Peer& peer, const Descriptor& socket);
+    /// For an internet or abstract address.
+    Listening find(pid_t pid, const Peer& peer, const Descriptor& socket);
+    /// For one that is a file, which the supervisor reaches as `file`.
+    Listening find(const Place& place, const std::string& file) const;
 
 private:
     struct Holder {
@@ -30,6 +32,9 @@ private:
 
     std::map<ino_t, Holder> inodes_;
     std::set<std::string> paths_;
+    /// A socket keeps its inode if it is renamed, which it often is once it listens.
+    std::set<std::pair<dev_t, ino_t>> files_;
+    std::string last_bound_;
     /// The socket last found at an address. That spares reading the kernel's tables again.
     std::map<std::string, ino_t> found_;
 };

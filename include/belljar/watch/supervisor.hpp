@@ -1,9 +1,8 @@
 #pragma once
 
-#include "belljar/watch/lineage.hpp"
-#include "belljar/watch/listener.hpp"
+#include "belljar/watch/answers.hpp"
 #include "belljar/watch/nesting.hpp"
-#include "belljar/watch/scope.hpp"
+#include "belljar/watch/network.hpp"
 
 #include <atomic>
 #include <list>
@@ -13,23 +12,15 @@ namespace belljar::watch {
 /// A supervisor that ran short of descriptors could not look at what a call names.
 bool has_descriptors_to_spare();
 
-/// What the supervisor knows of its run besides the rules. What it refers to lasts until stop().
-struct Context {
-    const Observers& observers;
-    std::optional<std::string> test; ///< For writes that no process names a test for.
-    const host::Caller* caller = nullptr;
-};
-
-/// Answers the trapped calls of one process tree, and keeps count of those that it blocks.
-/// Its threads share it with its owner, because one of them may outlast the run.
+/// Takes the trapped calls of one process tree, finds who is to answer each, and delivers the
+/// answer. Its threads share it with its owner, because one of them may outlast the run.
 class Supervisor : public std::enable_shared_from_this<Supervisor> {
 public:
     /// How often attend() is worth calling. A call that takes longer has the others handed on.
     static constexpr std::chrono::duration<int, std::milli> patience{10};
 
-    /// Every process of the tree is beneath `keeper`. `rules` are in use until stop().
-    Supervisor(sys::Fd listener, pid_t keeper, const plan::Restrictions& rules,
-               const Context& context);
+    /// Every process of the tree is beneath `keeper`.
+    Supervisor(sys::Fd listener, pid_t keeper, const plan::Restrictions& rules, Context context);
 
     int fd() const { return listener_.fd(); }
 
@@ -47,49 +38,31 @@ public:
     Findings finish();
 
 private:
-    using Lineage = std::vector<sys::Process>;
-
     /// A belljar that runs inside this one.
     struct Nested {
-        Handover handover;
+        std::string token;
         sys::Process keeper; ///< Its rules hold beneath this process.
         sys::Process owner;  ///< And are kept for as long as this one lives.
-        std::optional<Scope> scope;
+        std::shared_ptr<Scope> scope;
     };
 
-    /// A UDP socket that was connected to an outsider, and the attempt that a datagram on it is.
-    struct Corked {
-        sys::Fd socket;
-        Scope* scope = nullptr;
-        Attempt attempt;
-        Lineage lineage;
+    /// Before Linux 5.19 a signal can cancel a call that has been carried out. Its result is kept
+    /// for the repeat, which would otherwise fail with EEXIST or the like.
+    struct Undelivered {
+        std::string call;
+        Reply reply;
     };
 
     // supervisor.cpp
     bool serve();
-    Read<void> examine(const seccomp_notif& call);
-    void refuse_unexamined(const seccomp_notif& call, int error);
-    void prepare_for_user(const seccomp_notif& call);
-    std::vector<Scope*> scopes_of(pid_t pid);
-    Read<void> look(const seccomp_notif& call, const Trap& trap);
-    bool is_harmless(pid_t pid, const Trap& trap);
-    Read<bool> judge(const seccomp_notif& call, const Trap& trap);
-
-    // enforcing.cpp
-    bool enforce(const seccomp_notif& call, const Write& write, const Descriptor& socket);
-    void record(Scope& scope, Attempt& attempt, const Lineage& lineage, bool personal);
-    void substitute(const seccomp_notif& call, const Write& write, bool hidden) const;
-    void cork(const seccomp_notif& call, const Trap& trap, const Descriptor& like,
-              std::vector<Corked> attempts);
-    void check_corked();
-
-    // observing.cpp
-    void observe(const Write& write, const Descriptor& socket);
-    FindAuthor author_of(pid_t pid);
+    void answer(const seccomp_notif& call);
+    Read<Reply> dispatch(const Case& in);
+    void prepare_for_user(const Case& in);
+    std::shared_ptr<Scope> scope_of(pid_t pid) const;
 
     // protocol.cpp
-    void talk(const seccomp_notif& call, const Trap& trap);
-    int take_message(pid_t pid, std::string_view verb, std::string payload);
+    Read<Reply> talk(const Case& in);
+    int take_message(const Case& in, pid_t pid, std::string_view verb, std::string payload);
     int adopt(pid_t keeper, std::string_view message);
     bool is_nested_keeper(pid_t pid) const;
 
@@ -98,13 +71,15 @@ private:
     Workers workers_;
     pid_t keeper_;
     Context context_;
+    sys::Fd host_root_;
     Inspector inspector_;
-    View view_;
-    Sockets sockets_;
     TestNames tests_;
-    Scope own_;
+    Lookups lookups_;
+    Network network_;
+    std::shared_ptr<Scope> own_;
     std::list<Nested> nested_;
-    std::list<Corked> corked_;
+    std::map<pid_t, Undelivered> undelivered_;
+    bool users_differ_ = false;
     std::string blind_to_; ///< Says which program's calls could not be examined, and why.
 };
 

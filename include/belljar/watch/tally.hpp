@@ -17,6 +17,7 @@ struct KnownChanges {
 
 struct Findings {
     std::vector<Attempt> blocked;
+    std::vector<Attempt> discarded; ///< Writes to the empty HOME, and to fixed names in /tmp.
     Notes notes;
     bool blind = false; ///< Some call could not be examined.
     KnownChanges known;
@@ -25,9 +26,6 @@ struct Findings {
 /// Counts blocked writes in bounded memory.
 class Tally {
 public:
-    /// Whether there is room to tell one more kind of attempt from the others.
-    bool has_room(bool ledger) const;
-
     /// Past the bound, ledger writes are counted together under their rule, and others dropped.
     void add(Attempt attempt);
 
@@ -35,6 +33,8 @@ public:
     Findings take();
 
 private:
+    bool has_room(bool ledger) const;
+
     std::vector<Attempt> attempts_;
     std::map<std::string, std::size_t> index_;
     std::size_t ledger_bytes_ = 0;

@@ -14,6 +14,7 @@ struct Name {
     std::string path; ///< Empty: `directory` is itself the file.
     bool follows = false;
     bool rooted = false; ///< `directory` stands for the root (RESOLVE_IN_ROOT).
+    bool slash = false;  ///< It names an entry to make or remove, and a slash followed `path`.
 };
 
 enum class Action {
@@ -34,15 +35,22 @@ enum class Action {
 struct Trap {
     const Call* call = nullptr;
     Action action = Action::none;
-    std::uint64_t flags = 0; ///< O_ flags for `open`, RENAME_ flags for `rename`.
+    std::uint64_t flags = 0; ///< O_ flags for `open`, RENAME_ flags for `rename`, else AT_ flags.
     Name first;
     Name second;         ///< The new name, for `rename` and `link`.
     std::string address; ///< The struct sockaddr that a socket call was given, if any.
     int socket = -1;
     unsigned messages = 1; ///< How many a sendmmsg has; this stands for one of them.
 
-    /// It makes or removes one entry of a directory, and follows no link at the end of its path.
-    bool only_changes_entry() const;
+    std::array<std::uint64_t, 6> arguments{};
+    bool wide = true; ///< The caller has 64-bit words.
+    mode_t mode = 0;  ///< For an open.
+
+    /// One of the arguments that follow the file's name.
+    std::uint64_t value(int index = 0) const {
+        return arguments.at(std::max(call->directory, call->path) + 1 + index);
+    }
+    bool has_flags(std::uint64_t wanted) const { return (flags & wanted) == wanted; }
 };
 
 Read<Trap> decode(const seccomp_notif& notification, const Inspector& inspector,

@@ -1,15 +1,10 @@
 #pragma once
 
-#include "belljar/sys/fd.hpp"
+#include "belljar/watch/shadow.hpp"
 #include "belljar/watch/trap.hpp"
 #include "belljar/watch/workers.hpp"
 
-#include <sys/stat.h>
-
 #include <atomic>
-#include <memory>
-#include <optional>
-#include <vector>
 
 namespace belljar::watch {
 
@@ -17,60 +12,50 @@ namespace belljar::watch {
 struct Place {
     std::string path; ///< Normal, with no links in it. Empty for what has no name, such as a pipe.
     bool exists = false;
+    int error = ENOENT; ///< What looking it up gives if it does not exist.
     struct stat status {};
     /// The same place as it was called before each link on the way was followed.
     std::vector<std::string> aliases;
-    /// It was reached through /proc/PID/fd, as /dev/stdout is, and is open for writing already.
-    bool reopened = false;
+    /// The way led into or out of the shadow, so the kernel may find something else.
+    bool diverted = false;
+    /// If set, the name stood for this file, which the process has open for writing already.
+    std::shared_ptr<sys::Fd> open_for_writing;
 
     bool is(mode_t type) const { return exists && (status.st_mode & S_IFMT) == type; }
 };
 
-/// The file system as the sandbox's processes see it.
+/// The file system as the processes of one sandbox see it, with its shadow.
 class View {
 public:
-    using Inode = std::pair<dev_t, ino_t>;
-    /// For directories too deep for the kernel to name, which take a long walk to place.
-    struct DeepNames {
-        std::mutex mutex;
-        std::map<Inode, std::shared_ptr<const std::string>> names;
-    };
-
     /// `keeper` has the root and the mounts that the command starts with.
-    View(pid_t keeper, const Inspector& inspector, Workers& workers);
+    View(pid_t keeper, const Shadow& shadow, const Inspector& inspector, Workers& workers);
 
     /// Other calls may be answered meanwhile, since a look-up can wait on a file server.
     Read<Place> locate(pid_t pid, const Name& name) const;
-    /// The path of the directory entry that the name ends in, which is not looked at. Empty if
-    /// only locate() can tell.
-    std::string path_of_entry(pid_t pid, const Name& name) const;
     /// The file that open_by_handle_at would open, under its name on the host.
     Read<Place> locate_handle(pid_t pid, int mount, std::uint64_t handle) const;
 
-    /// Call it when a call goes on to the kernel, which may move or remove the place.
-    void forget(const Place& place, Action action);
+    /// Whether the kernel, which knows nothing of the shadow, would come to the same place.
+    bool kernel_finds(pid_t pid, const Name& name, const Place& place) const;
 
     /// From now on, a process may have a root or mounts of its own.
     void diverge() { diverged_ = true; }
-    /// Whether this one has not.
-    bool is_shared(pid_t pid) const;
-
-    /// What to put before a path of this process's, so that the supervisor reaches the same place.
-    std::string root_of(pid_t pid) const;
+    /// Whether this one has mounted something else where the path lies.
+    bool is_remounted(pid_t pid, const Place& place) const;
 
 private:
+    bool is_shared(pid_t pid) const;
+    std::string start_of(pid_t pid, const Name& name) const;
     Read<Place> try_to_locate(pid_t pid, const Name& name) const;
     Read<Place> locate_descriptor(const std::string& handle) const;
-    std::string path_by_text(pid_t pid, const Name& name) const;
     std::optional<Place> locate_without_links(pid_t pid, const Name& name) const;
 
     pid_t keeper_;
+    const Shadow& shadow_;
     const Inspector& inspector_;
     Workers& workers_;
     sys::Fd proc_;
-    sys::Fd root_;
     std::atomic<bool> diverged_ = false;
-    mutable DeepNames deep_;
 };
 
 } // namespace belljar::watch

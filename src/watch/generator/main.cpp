@@ -1,6 +1,7 @@
 // Writes the C++ source that defines what filter.hpp declares. Usage: make_filter OUTPUT
 
 #include "belljar/watch/calls.hpp"
+#include "belljar/watch/hints.h"
 
 #include <fcntl.h>
 #include <linux/filter.h>
@@ -56,37 +57,46 @@ std::vector<Conditions> when_to_trap(const Call& call, plan::Traps group) {
     const auto is_request = [](unsigned long request) {
         return Conditions{{1, SCMP_CMP_MASKED_EQ, UINT32_MAX, request}};
     };
-    const bool opens = call.kind == Kind::open || call.kind == Kind::open_handle;
-    if ((group == plan::reads || group == plan::lookups) && call.kind == Kind::open) {
-        return {group == plan::reads ? has_flag(O_DIRECTORY | O_PATH, 0) : Conditions{}};
+    const auto unmarked = [&](Conditions conditions) {
+        if (call.takes_mark()) {
+            conditions.push_back({5, SCMP_CMP_NE, BELLJAR_MARK, 0});
+        }
+        return conditions;
+    };
+    if (call.kind == Kind::open && group == plan::reads) {
+        return {has_flag(O_DIRECTORY | O_PATH, 0)};
     }
-    if (group == plan::queries && call.name.find("access") != std::string_view::npos) {
+    if (call.kind == Kind::open && group == plan::lookups) {
+        return {unmarked({})};
+    }
+    // Whether a file can be written is for the supervisor to say.
+    if (call.kind == Kind::access && group == 0) {
         return {{{static_cast<unsigned>(call.path + 1), SCMP_CMP_MASKED_EQ, W_OK, W_OK}}};
     }
     if (call.number != no || (group == 0 ? call.only_for != 0 : (call.only_for & group) == 0)) {
         return {};
     }
-    if (opens) {
-        return {has_flag(O_WRONLY, O_WRONLY), has_flag(O_RDWR, O_RDWR), has_flag(O_CREAT, O_CREAT),
-                has_flag(O_TRUNC, O_TRUNC)};
+    if (call.kind == Kind::open || call.kind == Kind::open_handle) {
+        constexpr unsigned exclusive = O_CREAT | O_EXCL;
+        std::vector<Conditions> all{has_flag(exclusive, O_CREAT),
+                                    unmarked(has_flag(exclusive, exclusive))};
+        for (const unsigned flag : {O_WRONLY, O_RDWR, O_TRUNC}) {
+            all.push_back(has_flag(flag | O_CREAT, flag));
+        }
+        return all;
     }
-    if (call.kind == Kind::look && call.flags != no) {
-        return {has_flag(AT_EMPTY_PATH, 0)};
+    if ((call.kind == Kind::stat || call.kind == Kind::statx) && call.flags != no) {
+        return {unmarked(has_flag(AT_EMPTY_PATH, 0))};
     }
     if (call.name == "sendto") {
         return {{{static_cast<unsigned>(call.path), SCMP_CMP_NE, 0, 0}}};
-    }
-    for (const char* name : {"sendmsg", "fchmod", "fchown", "utimensat"}) {
-        if (call.name == name) {
-            return {{{5, SCMP_CMP_NE, belljar::watch::unwatched, 0}}};
-        }
     }
     if (call.name == "ioctl") {
         return {is_request(FS_IOC_SETFLAGS), is_request(FS_IOC32_SETFLAGS),
                 is_request(FS_IOC_FSSETXATTR)};
     }
     return {call.kind == Kind::undumpable ? Conditions{{0, SCMP_CMP_EQ, PR_SET_DUMPABLE, 0}}
-                                          : Conditions{}};
+                                          : unmarked({})};
 }
 
 /// Loading a filter makes the kernel precompute which calls it always allows. That pass stops at
@@ -196,7 +206,7 @@ int main(int argc, char** argv) {
     require(argc == 2 && std::freopen(argv[1], "w", stdout) != nullptr, "opening the output");
     std::puts("#include \"belljar/watch/filter.hpp\"\nnamespace belljar::watch {");
     std::string parts;
-    for (plan::Traps group = 0; group <= plan::queries; group = std::max(1U, 2 * group)) {
+    for (plan::Traps group = 0; group <= plan::moves; group = std::max(1U, 2 * group)) {
         write_part(group);
         parts += "{" + std::to_string(group) + ", part_" + std::to_string(group) + "}, ";
     }

@@ -24,10 +24,9 @@ bool is_set(const Case& made, const std::string& name) {
 }
 
 TEST(PlanProperties, NoUndeclaredVariableGetsIn) {
-    const std::set<std::string> built_in{
-        "PATH", "HOME",           "USER",           "LOGNAME",
-        "LANG", "TMPDIR",         "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
-        "TZ",   "XDG_CACHE_HOME", "BELLJAR"};
+    const std::set<std::string> built_in{"PATH", "HOME",   "USER",           "LOGNAME",
+                                         "LANG", "TMPDIR", "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
+                                         "TZ",   "BELLJAR"};
     for_each_plan([&](const Case& made, const Plan& plan) {
         for (const auto& [name, variable] : plan.environment) {
             const bool passed = names(made.policy.pass, name) || (name == "TERM" && made.terminal);
@@ -54,39 +53,65 @@ TEST(PlanProperties, EveryDeclaredVariableGetsIn) {
     });
 }
 
+Verdict decide(const Case& made, const Plan& plan, const std::string& path, bool known = false) {
+    const Shape shape = path.ends_with(".db") ? Shape::file : Shape::directory;
+    const bool tracked = made.disk.resolve(path).exists();
+    return plan.table.decide({path, shape, [&] { return tracked; }, [&] { return known; }});
+}
+
 TEST(PlanProperties, TheLedgersAreExactlyWhatIsProtected) {
     for_each_plan([](const Case& made, const Plan& plan) {
         for (const std::string& path : made.places) {
-            RC_ASSERT((plan.ledgers.covering(path) != nullptr) == made.is_ledger(path));
+            const Row& row = row_of(decide(made, plan, path));
+            RC_ASSERT((row.kind == Kind::protect) == made.is_ledger(path));
         }
     });
 }
 
-TEST(PlanProperties, NoRuleMakesALedgerWritable) {
+TEST(PlanProperties, NoWriteIsRealUnlessARuleListsIt) {
+    std::size_t real = 0;
+    for_each_plan([&](const Case& made, const Plan& plan) {
+        const bool project = made.policy.project_access.value == policy::Project::write;
+        for (const std::string& path : made.places) {
+            for (const bool known : {false, true}) {
+                if (std::holds_alternative<Real>(decide(made, plan, path, known))) {
+                    RC_ASSERT_FALSE(made.is_ledger(path) || made.options.throwaway);
+                    RC_ASSERT(made.lists(PathClass::write, path) ||
+                              (project && sys::is_within(path, made.policy.project)));
+                    ++real;
+                }
+            }
+        }
+    });
+    EXPECT_GT(real, 100U);
+}
+
+/// The supervisor is not asked about a write in a writable mount, so the table must allow them all.
+TEST(PlanProperties, TheKernelAllowsNoMoreThanTheTable) {
     std::size_t unwatched = 0;
     for_each_plan([&](const Case& made, const Plan& plan) {
         for (const std::string& path : made.places) {
-            if (!made.is_ledger(path)) {
-                continue;
+            if (plan.mounts.at(path).type == Mount::Type::writable) {
+                RC_ASSERT(std::holds_alternative<Real>(decide(made, plan, path)));
+                unwatched += plan.watch ? 0 : 1;
             }
-            const Area& area = plan.areas.at(path);
-            const bool open = area.access == Access::write;
-            RC_ASSERT_FALSE(open && made.is_ledger(area.file.path));
-            // Without the supervisor, mounts or Landlock have to hold it on their own.
-            RC_ASSERT(plan.watch || !(open || area.by_name));
-            unwatched += plan.watch ? 0 : 1;
         }
     });
     EXPECT_GT(unwatched, 100U);
 }
 
-TEST(PlanProperties, NoLedgerGetsAPlaceholder) {
-    for_each_plan([](const Case& made, const Plan& plan) {
-        for (const Area& area : plan.placeholders) {
-            for (std::string path = area.file.path; !made.disk.files.contains(path);
-                 path = std::string(sys::parent_path(path))) {
-                RC_ASSERT_FALSE(made.is_ledger(path));
-            }
+TEST(PlanProperties, BothBackendsGiveOneVerdict) {
+    for_all([] {
+        Case made;
+        made.options.watch.reset();
+        made.features.no_namespaces.clear();
+        const auto namespaces = made.plan();
+        made.features.no_namespaces = "refused";
+        const auto landlock = made.plan();
+        RC_PRE(namespaces.has_value() && landlock.has_value());
+        for (const std::string& path : made.places) {
+            RC_ASSERT(decide(made, *namespaces, path).index() ==
+                      decide(made, *landlock, path).index());
         }
     });
 }

@@ -1,6 +1,5 @@
 #include "belljar/sandbox/channel.hpp"
 #include "belljar/sandbox/outcome.hpp"
-#include "belljar/sandbox/placeholders.hpp"
 #include "belljar/sandbox/scratch.hpp"
 #include "belljar/sys/files.hpp"
 
@@ -40,34 +39,6 @@ TEST(Latch, TellsBeingOpenedFromBeingAbandoned) {
     latch.become_waiter();
     EXPECT_TRUE(latch.wait());
     EXPECT_FALSE(latch.wait());
-}
-
-TEST(Placeholders, TheLastRunToUseOneRemovesIt) {
-    const auto scratch = Scratch::create();
-    const std::string path = scratch->path() + "/a/b.txt";
-    Placeholders first(1);
-    Placeholders second(1000);
-    ASSERT_TRUE(second.hold(path, false));
-    ASSERT_TRUE(first.hold(path, false));
-    first.release();
-    EXPECT_TRUE(exists(path));
-    second.release();
-    EXPECT_TRUE(sys::list_directory(scratch->path()).empty());
-}
-
-TEST(Placeholders, WhatExistedOrWasFilledStays) {
-    const auto scratch = Scratch::create();
-    const std::string own = scratch->path() + "/own";
-    const std::string filled = scratch->path() + "/filled";
-    ASSERT_EQ(::mkdir(own.c_str(), S_ISVTX | 0755), 0);
-    Placeholders placeholders(3);
-    ASSERT_TRUE(placeholders.hold(own, true) && placeholders.hold(filled, true));
-    EXPECT_FALSE(placeholders.hold("/dev/null/a", true));
-    ASSERT_EQ(::mkdir((filled + "/new").c_str(), 0755), 0);
-    placeholders.release();
-    EXPECT_EQ(host::real_disk().resolve(own).mode & S_ISVTX, S_ISVTX);
-    EXPECT_TRUE(exists(filled + "/new"));
-    EXPECT_EQ(host::real_disk().resolve(filled).mode & S_ISVTX, 0);
 }
 
 TEST(Scratch, ASweepSparesOneThatIsInUse) {

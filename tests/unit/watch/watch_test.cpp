@@ -3,6 +3,7 @@
 #include "belljar/watch/nesting.hpp"
 #include "belljar/watch/scope.hpp"
 
+#include <arpa/inet.h>
 #include <gtest/gtest.h>
 
 #include <set>
@@ -10,78 +11,52 @@
 namespace belljar::watch {
 namespace {
 
-Place file(std::string path, mode_t type = S_IFREG) {
-    Place place{std::move(path), true};
-    place.status.st_mode = type;
-    return place;
-}
-
-plan::Restrictions example_rules() {
-    plan::Restrictions rules;
-    rules.ledgers.add({"/p/data/app.db", "", "policy:1", host::FileType::regular});
-    rules.ledgers.add({"/p/logs", "*.jsonl", "policy:2", host::FileType::directory});
-    rules.areas.add({{"/p", host::FileType::directory}, plan::Access::write});
-    plan::Area vendor{{"/p/vendor", host::FileType::directory}, plan::Access::read_only};
-    vendor.by_name = true;
-    rules.areas.add(vendor);
-    return rules;
-}
-
-Verdict judge(Action action, std::uint64_t flags, const Place& first, const Place& second = {},
-              const plan::Restrictions& rules = example_rules()) {
-    const Trap trap{calls.data(), action, flags};
-    return Rulebook(rules, nullptr).judge({::getpid(), trap, first, second});
-}
-
-TEST(Rulebook, BlocksALedgerItsSideFilesAndItsGlobs) {
-    for (const char* path : {"/p/data/app.db", "/p/data/app.db-wal", "/p/logs/a.jsonl"}) {
-        const Verdict verdict = judge(Action::open, O_WRONLY | O_CREAT, Place{path});
-        EXPECT_EQ(verdict.error, EROFS) << path;
-        EXPECT_TRUE(verdict.ledger) << path;
-    }
-    for (const char* path : {"/p/data/app.db2", "/p/logs/a.txt", "/p/data/new"}) {
-        EXPECT_EQ(judge(Action::open, O_WRONLY | O_CREAT, Place{path}).error, 0) << path;
-    }
-}
-
-TEST(Rulebook, AnswersAFutileCallItselfAndRaisesNoAlarm) {
-    const Verdict missing = judge(Action::open, O_WRONLY, Place{"/p/data/app.db"});
-    EXPECT_EQ(missing.error, ENOENT);
-    EXPECT_EQ(missing.path, "");
-    const Verdict present = judge(Action::make, 0, file("/p/data/app.db"));
-    EXPECT_EQ(present.error, EEXIST);
-    EXPECT_EQ(present.path, "");
-}
-
-TEST(Rulebook, KeepsALedgersAncestorsInPlace) {
-    EXPECT_EQ(judge(Action::rename, 0, file("/p/data", S_IFDIR), Place{"/p/old"}).rule, "policy:1");
-    EXPECT_EQ(judge(Action::rename, 0, file("/p/other", S_IFDIR), Place{"/p/old"}).error, 0);
-}
-
-TEST(Rulebook, AReadOnlyPathIsRefusedAndIsNoLedger) {
-    const Verdict verdict = judge(Action::remove, 0, file("/p/vendor/a"));
-    EXPECT_EQ(verdict.error, EROFS);
-    EXPECT_FALSE(verdict.ledger);
-    EXPECT_EQ(judge(Action::open, O_WRONLY, file("/dev/null", S_IFCHR)).path, "");
-}
-
-TEST(Rulebook, AnswersAFutileCallInAReadOnlyPathItself) {
-    const Verdict no_parent = judge(Action::open, O_WRONLY | O_CREAT, Place{"/p/vendor/new/a"});
-    EXPECT_EQ(no_parent.error, ENOENT);
-    EXPECT_EQ(no_parent.path, "");
-    EXPECT_EQ(judge(Action::rename, 0, Place{"/p/vendor/a"}, Place{"/p/b"}).error, ENOENT);
-    EXPECT_EQ(judge(Action::make, 0, file("/p/vendor", S_IFDIR)).error, EEXIST);
-}
-
 TEST(Nesting, RulesHoldAfterTheHandover) {
-    const auto handover = decode_handover(encode(Handover{"token", example_rules()}));
+    plan::Restrictions rules;
+    rules.table.add({plan::Kind::write, {"/p", host::FileType::directory}});
+    rules.table.add({.kind = plan::Kind::protect,
+                     .file = {"/p/logs", host::FileType::directory},
+                     .origin = {policy::Layer::file, "policy:2"},
+                     .glob = "*.jsonl"});
+    const auto handover = decode_handover(encode(Handover{"token", rules}));
     ASSERT_TRUE(handover.has_value());
     EXPECT_EQ(handover->token, "token");
-    EXPECT_EQ(judge(Action::remove, 0, file("/p/logs/a.jsonl"), {}, handover->rules).rule,
-              "policy:2");
-    EXPECT_EQ(judge(Action::remove, 0, file("/p/vendor/a"), {}, handover->rules).error, EROFS);
-    EXPECT_EQ(judge(Action::remove, 0, file("/p/a"), {}, handover->rules).error, 0);
+    const plan::Table& table = handover->rules.table;
+    EXPECT_EQ(row_of(table.decide(plan::Question{"/p/logs/a.jsonl"})).origin.text, "policy:2");
+    EXPECT_TRUE(std::holds_alternative<plan::Real>(table.decide(plan::Question{"/p/logs/a"})));
+    EXPECT_TRUE(std::holds_alternative<plan::Refused>(table.decide(plan::Question{"/q"})));
     EXPECT_FALSE(decode_handover("belljar 1").has_value());
+}
+
+TEST(Write, KnowsWhichCallsFailWhateverTheRulesSay) {
+    const auto futile = [](Action action, std::uint64_t flags, const Place& first) {
+        const Trap trap{calls.data(), action, flags};
+        return Write{::getpid(), trap, first, {"/other"}}.futile();
+    };
+    Place present{"/p", true};
+    present.status.st_mode = S_IFREG;
+    EXPECT_EQ(futile(Action::open, O_WRONLY, {"/p"}), ENOENT);
+    EXPECT_EQ(futile(Action::rename, 0, {"/p"}), ENOENT);
+    EXPECT_EQ(futile(Action::make, 0, present), EEXIST);
+    EXPECT_EQ(futile(Action::open, O_WRONLY | O_CREAT | O_EXCL, present), EEXIST);
+    EXPECT_EQ(futile(Action::open, O_WRONLY, present), 0);
+}
+
+TEST(AllowedPeers, ListsAnAddressInEitherFormAndNoOther) {
+    const std::vector<policy::Address> listed{{"198.51.100.1", 80}, {"2001:db8::1", 0}};
+    AllowedPeers peers(listed);
+    Workers workers;
+    const auto lists = [&](const char* host, std::uint16_t port) {
+        sockaddr_in6 address{AF_INET6, htons(port)};
+        ::inet_pton(AF_INET6, host, &address.sin6_addr);
+        return peers.lists(
+            Peer::from({reinterpret_cast<const char*>(&address), sizeof address}, ""), workers);
+    };
+    EXPECT_TRUE(lists("::ffff:198.51.100.1", 80));
+    EXPECT_FALSE(lists("::ffff:198.51.100.1", 8080));
+    EXPECT_FALSE(lists("::ffff:198.51.100.10", 80));
+    EXPECT_TRUE(lists("2001:db8::1", 443));
+    EXPECT_FALSE(lists("2001:db8::10", 443));
 }
 
 TEST(Tally, LosesNoCountWhenItOverflows) {

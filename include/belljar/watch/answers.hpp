@@ -1,0 +1,43 @@
+#pragma once
+
+#include "belljar/watch/scope.hpp"
+
+// How each kind of call is answered.
+namespace belljar::watch {
+
+/// Judges a call that changes a file. Then refuses it, or has the kernel or carry_out() make it.
+Reply answer_write(const Case& in, const Write& write);
+
+/// Makes a write on the caller's behalf, on the files at these locations.
+Reply carry_out(const Case& in, const Write& write, const Location& first, const Location& second);
+
+/// Answers kill or one of its kin so that the signal reaches only processes beneath `keeper`.
+Reply answer_signal(const Case& in, pid_t keeper);
+
+/// Answers the calls that change no file, where the shadow makes a difference to them.
+class Lookups {
+public:
+    Read<Reply> answer(const Case& in);
+    /// The protocol's "where".
+    static Read<Reply> answer_where(const Case& in, std::uint64_t address);
+
+private:
+    /// What is left to give of a directory that is partly in the shadow.
+    struct Listing {
+        std::string directory;
+        std::vector<sys::Entry> entries;
+    };
+
+    Read<Reply> list(const Case& in, const Place& place);
+
+    std::map<std::pair<pid_t, int>, Listing> listings_; ///< By process and descriptor.
+};
+
+/// Refuses a call that only the preloaded library could have led into the shadow, and says why.
+Reply refuse_without_library(const Case& in, const Place& place);
+
+/// The directory of a run's own in which a link stands for each name that it has made in the host's
+/// /tmp. A link's name is its file's inode number.
+std::string lent_directory(const plan::PrivateDirectories& directories);
+
+} // namespace belljar::watch

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "belljar/plan/restrictions.hpp"
+#include "belljar/sys/fd.hpp"
+#include "belljar/watch/hints.h"
+
+namespace belljar::watch {
+
+/// The launcher's and the supervisor's side of hints.h.
+class Hints {
+public:
+    /// Those that a run starts with. Where an observer is to hear of writes, only the private
+    /// directories are free. A nested run's library asks about everything.
+    Hints(const plan::Restrictions& rules, bool observed, bool nested);
+
+    /// The content of the library's file, with these hints in it.
+    std::string library() const;
+
+    /// From now on, changes also go to this copy of the library.
+    void publish_in(sys::Fd file) { file_ = std::move(file); }
+    bool is_published() const { return static_cast<bool>(file_); }
+
+    void add_name(std::string_view name);
+    void add_directory(std::uint64_t inode);
+
+private:
+    void add_place(char kind, std::string_view path);
+    void add_places(const plan::Restrictions& rules, bool observed);
+    void add_row(const plan::Row& row);
+    bool add_bit(std::uint32_t bit);
+    void next_generation();
+    void publish(const void* part, std::size_t size) const;
+
+    belljar_hints hints_{BELLJAR_HINTS_START};
+    std::size_t places_size_ = 0;
+    std::size_t entrances_size_ = 0;
+    std::size_t globs_size_ = 0;
+    sys::Fd file_;
+};
+
+} // namespace belljar::watch

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "belljar/watch/scope.hpp"
+#include "belljar/watch/sockets.hpp"
+
+#include <list>
+
+namespace belljar::watch {
+
+/// Answers the calls that give a socket an address, or reach one.
+class Network {
+public:
+    /// For a bind, a listen, a connect, or one message.
+    Read<Reply> answer(const Case& in);
+
+    /// Records the datagrams that have been sent on UDP sockets connected to an outsider.
+    void check_corked();
+    /// The scope's run has ended.
+    void forget(const Scope& scope);
+
+private:
+    /// A UDP socket that was connected to an outsider, and the attempt that a datagram on it is.
+    struct Corked {
+        sys::Fd socket;
+        Scope* scope = nullptr;
+        Attempt attempt;
+        Actor actor;
+    };
+
+    Reply send(const Case& in, const Write& write, const Descriptor& socket);
+    Reply refuse(const Case& in, Scope& scope, const Peer& peer, const Descriptor& socket);
+    Listening listener_of(const Case& in, const Write& write, const Peer& peer,
+                          const Descriptor& socket);
+
+    Sockets sockets_;
+    std::list<Corked> corked_;
+};
+
+} // namespace belljar::watch

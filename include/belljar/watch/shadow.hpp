@@ -1,0 +1,92 @@
+#pragma once
+
+#include "belljar/sys/files.hpp"
+#include "belljar/watch/hints.hpp"
+
+#include <sys/stat.h>
+
+#include <memory>
+#include <mutex>
+#include <set>
+
+namespace belljar::watch {
+
+/// Where a file really is.
+struct Location {
+    int root = -1;    ///< A descriptor for the root of the host, or of a sandbox.
+    std::string path; ///< Normal, from that root, with no links in it.
+
+    /// A path by which the supervisor reaches it.
+    std::string whole() const { return sys::path_of(root) + path; }
+};
+
+/// What one run has written without changing anything real.
+///
+/// A path enters the shadow at its first write, and from then on the truth about it, and all
+/// beneath it, is at the same path under the run's `shadow` directory. A removed file is such a
+/// path with nothing there. Hidden paths are in it from the start, and under Landlock the empty
+/// directories too. Nothing is ever copied back.
+///
+/// The const methods may be called without the workers' lock.
+class Shadow {
+public:
+    /// `rules` outlive it. Only a nested run has an `outer`.
+    Shadow(const plan::Restrictions& rules, pid_t keeper, std::shared_ptr<const Shadow> outer,
+           bool observed);
+
+    /// The root of the sandbox.
+    int root() const { return root_.get(); }
+
+    bool holds(std::string_view path) const;
+    /// Where the shadow of this run, or of one around it, keeps a path that it holds.
+    std::optional<Location> find(std::string_view path) const;
+    /// The same, or else where the sandbox has the real file.
+    Location locate(const std::string& path) const {
+        return find(path).value_or(Location{root(), path});
+    }
+    /// The path that a file in the shadow stands for.
+    std::optional<std::string> name_of(std::string_view physical) const;
+
+    /// Whether anything beneath a real directory is hidden, or has entered the shadow.
+    bool holds_beneath(const std::string& directory) const;
+    /// Whether a real directory's listing is not the run's.
+    bool changes_listing(const std::string& directory) const;
+    /// What the run sees in a directory.
+    std::vector<sys::Entry> list(const std::string& directory) const;
+
+    plan::Mount mount_at(std::string_view path) const;
+    bool has_mounts_beneath(const std::string& directory) const;
+    /// Notes that a real file is now in sight in an empty directory or an overlay, or is gone.
+    void set_mount(const std::string& path, std::optional<plan::Mount::Type> type);
+
+    /// Where a path is kept once the shadow holds it. Makes the directories above that.
+    Location make_room(const std::string& path);
+    /// Copies a real file, or a whole tree, into the shadow. Returns an errno.
+    int copy_in(const std::string& path, std::size_t most_entries = 100'000);
+    /// From now on the shadow holds the path, with whatever has been put in its room.
+    void take(const std::string& path);
+
+private:
+    using Paths = std::set<std::string, std::less<>>;
+
+    std::string physical(std::string_view path) const;
+    bool is_hidden(std::string_view path) const;
+    bool fits(const std::string& path, std::size_t& entries, off_t& bytes) const;
+    int copy_tree(const std::string& path);
+    int copy_database(const std::string& path);
+
+    const plan::Restrictions& rules_;
+    std::shared_ptr<const Shadow> outer_;
+    sys::Fd root_;
+    const std::string directory_;
+    const bool hides_; ///< The table has a `hide` row.
+    Hints hints_;
+    Paths rooms_; ///< Real directories that have one of their name in the shadow.
+
+    mutable std::mutex mutex_; ///< For these:
+    plan::Mounts mounts_;
+    Paths taken_;
+    Paths changed_; ///< The directories of those.
+};
+
+} // namespace belljar::watch

@@ -1,0 +1,213 @@
+// Marks the calls that the supervisor need not see, and redirects lookups into the shadow.
+//
+// A mark is a value in the register of a system call's sixth argument. libc leaves that register
+// alone; where something does not, the call is merely trapped.
+#include "call.h"
+#include "interpose.h"
+#include "paths.h"
+#include "text.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/un.h>
+
+static const char* text_at(const struct call* call, int index) {
+    return (const char*)call->word[index]; // NOLINT(performance-no-int-to-ptr)
+}
+
+static long do_nothing(long first, ...) { return first; }
+
+static long with_mark(strategy* how, struct call* call) {
+    call->word[5] = BELLJAR_MARK;
+    long result = how(call);
+    call->word[5] = 0;
+    // Take the mark out of the register, where a later call would bear it by accident.
+    long (*volatile clear)(long, ...) = do_nothing;
+    return clear(result, 0L, 0L, 0L, 0L, 0L);
+}
+
+/// For changes to the mode, owner or times of the descriptor in the first argument. The supervisor
+/// has judged one that is open for writing.
+long change_descriptor(struct call* call) {
+    int error = errno;
+    long mode = raw_call(SYS_fcntl, call->word[0], F_GETFL, 0, 0, 0, 0) & O_ACCMODE;
+    errno = error;
+    return mode == O_WRONLY || mode == O_RDWR ? with_mark(repeat, call) : repeat(call);
+}
+
+/// Whether the supervisor would give a marked call the same error.
+static bool is_final(int error) {
+    return !hints.generation && (error == EEXIST || error == ENOENT || error == ENOTEMPTY ||
+                                 error == EISDIR || error == ENOTDIR);
+}
+
+/// The kernel refuses a marked call outside the free zones, and it is then made again unmarked.
+static long try_marked(struct call* call, bool free) {
+    int error = errno;
+    if (free) {
+        long result = with_mark(repeat, call);
+        if ((int)result != -1 || is_final(errno)) {
+            return result;
+        }
+    }
+    errno = error;
+    return repeat(call);
+}
+
+long change_entry(struct call* call) {
+    return try_marked(call, is_free(directory_of(call), text_at(call, call->path)));
+}
+
+/// The new name follows the old.
+long move_entry(struct call* call) {
+    bool at = call->directory != NONE;
+    return try_marked(call,
+                      is_free(directory_of(call), text_at(call, call->path)) &&
+                          is_free(at ? (int)call->word[2] : AT_FDCWD, text_at(call, at ? 3 : 1)));
+}
+
+static long plainly(strategy* how, struct call* call) {
+    return hints.lookups_trapped ? with_mark(how, call) : how(call);
+}
+
+/// Apart from its caller, so that only the calls that need it have room made for a path.
+__attribute__((noinline)) static long redirect(strategy* how, struct call* call, bool follows) {
+    struct belljar_where where;
+    if (is_elsewhere(&where, directory_of(call), text_at(call, call->path), follows)) {
+        call->word[call->path] = (long)where.path;
+    }
+    return plainly(how, call);
+}
+
+static long look_with(strategy* how, struct call* call, bool follows) {
+    return may_be_shadowed(directory_of(call), text_at(call, call->path), follows)
+               ? redirect(how, call, follows)
+               : plainly(how, call);
+}
+
+static bool follows_link(const struct call* call) {
+    return call->flags == NONE ||
+           (call->flags != ENTRY && !(call->word[call->flags] & AT_SYMLINK_NOFOLLOW));
+}
+
+long look(struct call* call) { return look_with(repeat, call, follows_link(call)); }
+
+/// A file that is to be read is left to the supervisor if that traps the call, since it may have to
+/// enter the shadow first.
+static long read_with(strategy* how, struct call* call, bool follows) {
+    if (!may_be_shadowed(directory_of(call), text_at(call, call->path), follows)) {
+        return plainly(how, call);
+    }
+    return hints.lookups_trapped ? how(call) : redirect(how, call, follows);
+}
+
+long look_stream(struct call* call) {
+    const char* mode = text_at(call, 1);
+    return mode && *mode == 'r' && !find(mode, "+") ? read_with(open_stream, call, true)
+                                                    : open_stream(call);
+}
+
+/// Newer versions of glibc clear the mark's register in open. Unless another library stands in for
+/// that too, the system call does as well.
+static long open_keeping_mark(struct call* call) {
+    static void* open_cache;
+    static void* libcs_cache;
+    if (call->word[5] != BELLJAR_MARK ||
+        next_definition(&open_cache, "open") != next_definition(&libcs_cache, "__open")) {
+        return open_path(call);
+    }
+    long* word = &call->word[call->path];
+    struct call raw = {NULL, {directory_of(call), word[0], word[1], word[2], 0, BELLJAR_MARK},
+                       0,    1,
+                       2,    SYS_openat};
+    return open_path(&raw);
+}
+
+/// A file that exists may have a hard link to a ledger, so only an exclusive create is marked.
+long open_file(struct call* call) {
+    long* flags = &call->word[call->flags];
+    long asked = *flags;
+    if (asked & O_PATH) {
+        return look_with(open_keeping_mark, call, !(asked & O_NOFOLLOW));
+    }
+    if (!(asked & (O_ACCMODE | O_CREAT | O_TRUNC))) {
+        return read_with(open_keeping_mark, call, !(asked & O_NOFOLLOW));
+    }
+    int error = errno;
+    if ((asked & O_CREAT) && is_free(directory_of(call), text_at(call, call->path))) {
+        *flags |= O_EXCL;
+        long fd = with_mark(open_keeping_mark, call);
+        if ((int)fd >= 0 || (is_final(errno) && (errno != EEXIST || (asked & O_EXCL)))) {
+            return fd;
+        }
+    }
+    errno = error;
+    *flags = asked;
+    return open_path(call);
+}
+
+static long forget(long stream) {
+    if (stream) {
+        forget_listing(dirfd((DIR*)stream)); // NOLINT(performance-no-int-to-ptr)
+    }
+    return stream;
+}
+
+long open_directory(struct call* call) { return forget(look_with(open_stream, call, true)); }
+
+long adopt_directory(struct call* call) { return forget(make(call)); }
+
+long list_directory(struct call* call) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return hints.lookups_trapped && lists_plainly(dirfd((DIR*)call->word[0]))
+               ? with_mark(read_directory, call)
+               : read_directory(call);
+}
+
+static long unshadowed(long path) {
+    if (path) {
+        unshadow((char*)path); // NOLINT(performance-no-int-to-ptr)
+    }
+    return path;
+}
+
+/// libc makes many calls for it, so the mark is of no use.
+static long resolve_unmarked(struct call* call) {
+    call->word[5] = 0;
+    return open_stream(call);
+}
+
+long resolve_path(struct call* call) { return unshadowed(look_with(resolve_unmarked, call, true)); }
+
+long name_working_directory(struct call* call) { return unshadowed(make(call)); }
+
+/// A path in the shadow may be too long for an address, so the socket is named by a descriptor.
+long connect_path(struct call* call) {
+    const struct sockaddr_un* given = (const void*)text_at(call, 1);
+    size_t size = (socklen_t)call->word[2];
+    char path[sizeof given->sun_path + 1];
+    struct belljar_where where;
+    if (!given || size <= sizeof given->sun_family || given->sun_family != AF_UNIX ||
+        !put_within(path, sizeof path, given->sun_path, size - sizeof given->sun_family) ||
+        !may_be_shadowed(AT_FDCWD, path, true) || !is_elsewhere(&where, AT_FDCWD, path, true)) {
+        return connect_socket(call);
+    }
+    long fd =
+        raw_call(SYS_openat, AT_FDCWD, (long)where.path, O_PATH | O_CLOEXEC, 0, 0, BELLJAR_MARK);
+    if (fd < 0) {
+        return -1;
+    }
+    struct sockaddr_un address;
+    address.sun_family = AF_UNIX;
+    char* end = put_number(put(address.sun_path, "/proc/self/fd/"), (uint32_t)fd);
+    call->word[1] = (long)&address;
+    call->word[2] = end - (char*)&address;
+    long result = connect_socket(call);
+    int error = errno;
+    raw_call(SYS_close, fd, 0, 0, 0, 0, 0);
+    errno = error;
+    return result;
+}

@@ -1,0 +1,217 @@
+#include "paths.h"
+
+#include "interpose.h"
+#include "text.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+/// A longer path is left to the supervisor.
+enum { LONGEST_PATH = 1024 };
+
+long (*next_syscall(void))(long, ...) { return NEXT(syscall); }
+
+long raw_call(long number, long a, long b, long c, long d, long e, long f) {
+    return next_syscall()(number, a, b, c, d, e, f);
+}
+
+static long marked_call(long number, long a, long b, long c, long d) {
+    int error = errno;
+    long result = raw_call(number, a, b, c, d, 0, BELLJAR_MARK);
+    errno = error;
+    return result;
+}
+
+/// What follows `directory` in a path at or beneath it; else null.
+static const char* beneath(const char* path, const char* directory) {
+    const char* rest = after(path, directory);
+    return rest && (!*rest || *rest == '/') ? rest : NULL;
+}
+
+static char kind_of_place(const char* path) {
+    char kind = BELLJAR_PLAIN;
+    const char* longest = NULL;
+    for (const char* place = hints.places; *place; place += length(place) + 1) {
+        const char* rest = beneath(path, place + 1);
+        if (rest > longest) {
+            longest = rest;
+            kind = *place;
+        }
+    }
+    return kind;
+}
+
+static bool is_dots(const char* name, size_t size) { return size == 2 && after(name, ".."); }
+
+static bool climbs(const char* path) {
+    for (size_t size = 0; *path; path += size + (path[size] == '/')) {
+        if (is_dots(path, size = span(path, '/'))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool name_directory(int directory, char path[LONGEST_PATH]) {
+    if (directory == AT_FDCWD) {
+        return marked_call(SYS_getcwd, (long)path, LONGEST_PATH, 0, 0) > 0;
+    }
+    char link[32];
+    put_number(put(link, "/proc/self/fd/"), (uint32_t)directory);
+    long size = marked_call(SYS_readlinkat, AT_FDCWD, (long)link, (long)path, LONGEST_PATH - 1);
+    path[size > 0 ? size : 0] = 0;
+    return size > 0;
+}
+
+/// Programs make call after call in one open directory, and naming it takes ten times an fstat.
+static bool is_free_directory(int directory) {
+    static uint64_t last_free;
+    struct stat status;
+    if (marked_call(SYS_fstat, directory, (long)&status, 0, 0) != 0) {
+        return false;
+    }
+    uint64_t identity = status.st_ino ^ (uint64_t)status.st_dev << 40;
+    if (__atomic_load_n(&last_free, __ATOMIC_RELAXED) == identity) {
+        return true;
+    }
+    char path[LONGEST_PATH];
+    bool free = name_directory(directory, path) && kind_of_place(path) == BELLJAR_FREE;
+    if (free) {
+        __atomic_store_n(&last_free, identity, __ATOMIC_RELAXED);
+    }
+    return free;
+}
+
+bool is_free(int directory, const char* path) {
+    if (!path || climbs(path)) {
+        return false;
+    }
+    if (*path == '/') {
+        return kind_of_place(path) == BELLJAR_FREE;
+    }
+    if (directory != AT_FDCWD) {
+        return is_free_directory(directory);
+    }
+    char whole[LONGEST_PATH];
+    path += after(path, "./") ? 2 : 0;
+    if (!name_directory(AT_FDCWD, whole) || length(whole) + length(path) + 2 > sizeof whole) {
+        return false;
+    }
+    put(put(whole + length(whole), "/"), path);
+    return kind_of_place(whole) == BELLJAR_FREE;
+}
+
+static bool has_bit(const void* bytes, size_t size) {
+    uint32_t bit = belljar_bit_of(bytes, size);
+    return hints.names[bit / 8] >> bit % 8 & 1;
+}
+
+static bool may_be_shadowed_name(const char* name, size_t size) {
+    for (const char* glob = hints.globs; *glob;) {
+        const char* start = glob + 1;
+        const char* end = start + length(start) + 1;
+        size_t end_size = length(end);
+        if (length(start) + end_size <= size && after(name, start) &&
+            same_bytes(name + size - end_size, end, end_size)) {
+            return true;
+        }
+        glob = end + end_size + 1;
+    }
+    return has_bit(name, size);
+}
+
+/// The way up from a directory in the shadow leads back among the real files.
+static bool may_leave_shadow(int directory) {
+    char start[LONGEST_PATH];
+    if (directory != AT_FDCWD && !hints.generation) {
+        return false;
+    }
+    return !name_directory(directory, start) ||
+           (beneath(start, hints.root) && kind_of_place(start) != BELLJAR_FREE);
+}
+
+static bool may_enter_shadow(const char* path) {
+    for (const char* name = hints.entrances; *name; name += length(name) + 1) {
+        for (const char* rest = path; *rest; rest += span(rest, '/'), rest += *rest == '/') {
+            if (beneath(rest, name)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+bool may_be_shadowed(int directory, const char* path, bool follows) {
+    if (!path || !*path) {
+        return false;
+    }
+    bool by_place = *path == '/'
+                        ? kind_of_place(path) == BELLJAR_SHADOW
+                        : may_enter_shadow(path) || (climbs(path) && may_leave_shadow(directory));
+    if (hints.asks_always || by_place) {
+        return true;
+    }
+    if (!hints.generation) {
+        return false;
+    }
+    const char* name = path;
+    for (size_t size = 0; *name; name += size + (name[size] == '/')) {
+        size = span(name, '/');
+        if (size && may_be_shadowed_name(name, size)) {
+            return true;
+        }
+    }
+    // A link may lead to any name.
+    char letter = 0;
+    return follows && marked_call(SYS_readlinkat, directory, (long)path, (long)&letter, 1) > 0;
+}
+
+bool is_elsewhere(struct belljar_where* where, int directory, const char* path, bool follows) {
+    where->directory = directory;
+    where->follows = follows;
+    if (!put_within(where->path, sizeof where->path, path, length(path))) {
+        return false;
+    }
+    int error = errno;
+    long result = 0;
+    do {
+        result =
+            raw_call(SYS_setxattr, (long)"/dev/null/belljar", (long)"where", (long)where, 0, 0, 0);
+    } while (result != 0 && errno == EINTR);
+    errno = error;
+    return result == 0;
+}
+
+/// For each descriptor, one more than the generation in which its listing was found to be plain.
+static uint32_t plain_listings[256];
+
+bool lists_plainly(int fd) {
+    uint32_t found = hints.generation + 1;
+    if (hints.listings_differ || fd < 0 || (size_t)fd >= COUNT(plain_listings)) {
+        return false;
+    }
+    struct stat status;
+    if (plain_listings[fd] != found && marked_call(SYS_fstat, fd, (long)&status, 0, 0) == 0) {
+        uint64_t inode = status.st_ino;
+        plain_listings[fd] = has_bit(&inode, sizeof inode) ? 0 : found;
+    }
+    return plain_listings[fd] == found;
+}
+
+void forget_listing(int fd) {
+    if (fd >= 0 && (size_t)fd < COUNT(plain_listings)) {
+        plain_listings[fd] = 0;
+    }
+}
+
+void unshadow(char* path) {
+    const char* own = *hints.root ? beneath(path, hints.root) : NULL;
+    const char* rest = own ? beneath(own, "/shadow") : NULL;
+    rest = own && !rest ? beneath(own, "/empty") : rest;
+    if (rest && *rest) {
+        put(path, rest);
+    }
+}

@@ -1,0 +1,31 @@
+// What the library can tell of a path from the hints, and how it asks the supervisor the rest.
+// Each function leaves errno alone, and is safe in a signal handler and between vfork and exec.
+#pragma once
+
+#include "belljar/watch/hints.h"
+
+#include <stdbool.h>
+
+extern const struct belljar_hints hints __attribute__((visibility("hidden")));
+
+long (*next_syscall(void))(long, ...);
+/// A system call that the library does not stand in for.
+long raw_call(long number, long a, long b, long c, long d, long e, long f);
+
+/// Whether a call that makes or removes this entry is worth marking.
+bool is_free(int directory, const char* path);
+
+/// False if the kernel is sure to find the file that the run is to see.
+bool may_be_shadowed(int directory, const char* path, bool follows);
+
+/// Whether the kernel would find another file, or none. If so, `where->path` leads to the right
+/// one.
+bool is_elsewhere(struct belljar_where* where, int directory, const char* path, bool follows);
+
+/// Whether the kernel's listing of this open directory is the run's.
+bool lists_plainly(int fd);
+/// Call it when the descriptor may have come to stand for another directory.
+void forget_listing(int fd);
+
+/// Changes a path in the shadow to the one that it stands for.
+void unshadow(char* path);

@@ -1,0 +1,248 @@
+#include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
+#include "belljar/watch/answers.hpp"
+
+#include <dirent.h>
+
+#include <cstring>
+
+namespace belljar::watch {
+namespace {
+
+template <class T> std::string bytes_of(const T& object) {
+    return {reinterpret_cast<const char*>(&object), sizeof object};
+}
+
+Read<Reply> put(const Case& in, std::uint64_t address, const std::string& bytes,
+                std::size_t result) {
+    return in.inspector.write(in.pid(), address, bytes).map([&] {
+        return Reply(Return{static_cast<std::int64_t>(result)});
+    });
+}
+
+/// A reader that opened a file before its copy was made would miss later writes.
+void copy_if_named(const Case& in, Place& place) {
+    Scope& scope = in.scope;
+    if (!place.is(S_IFREG) || scope.shadow.find(place.path) ||
+        scope.shadow.mount_at(place.path).covers()) {
+        return;
+    }
+    const plan::Verdict verdict = scope.judge.table().decide(
+        {place.path, plan::Shape::file, {}, [&] { return scope.record.is_named(place.path); }});
+    const auto* shadowed = std::get_if<plan::Shadowed>(&verdict);
+    if (shadowed != nullptr &&
+        (shadowed->told == plan::Shadowed::Told::as_known ||
+         shadowed->row->file.path == place.path) &&
+        scope.shadow.copy_in(place.path) == 0) {
+        ::lstat(scope.shadow.locate(place.path).whole().c_str(), &place.status);
+        place.diverted = true;
+    }
+}
+
+/// access(2) says yes where a write would succeed. In the project it also does where a write would
+/// be an offence, so that the test goes on to try it, and is named.
+Reply answer_whether_writable(const Case& in, const Place& place) {
+    const int mode = static_cast<int>(in.trap.value());
+    if (!place.exists) {
+        return fail_with(place.error);
+    }
+    if (place.path.empty() || place.open_for_writing || sys::is_within(place.path, "/proc") ||
+        !(place.is(S_IFREG) || place.is(S_IFDIR))) {
+        return Allow{};
+    }
+    Location location{in.host_root, place.path};
+    for (Scope* scope = &in.scope; scope != nullptr; scope = scope->outer.get()) {
+        const plan::Verdict verdict = scope->judge.table().decide(
+            {place.path,
+             place.is(S_IFDIR) ? plan::Shape::empty_directory : plan::Shape::file,
+             {},
+             [&] { return scope->record.is_known(in.actor, place.path); }});
+        const plan::Row& row = row_of(verdict);
+        const auto* refused = std::get_if<plan::Refused>(&verdict);
+        if (refused != nullptr && !(refused->offence && row.role != plan::Role::git &&
+                                    sys::is_within(place.path, scope->rules.project))) {
+            return fail_with(EROFS);
+        }
+        if (scope->shadow.holds(place.path) || scope->shadow.mount_at(place.path).covers() ||
+            row.role == plan::Role::private_directories) {
+            location = scope->shadow.locate(place.path);
+            break;
+        }
+    }
+    const auto caller = in.as_caller();
+    const int result = caller ? ::faccessat(AT_FDCWD, location.whole().c_str(), mode, AT_EACCESS)
+                              : ::access(location.whole().c_str(), mode);
+    return fail_with(result == 0 ? 0 : errno);
+}
+
+/// Makes the call on the file that the run sees, which the kernel would not find.
+Read<Reply> answer_from_shadow(const Case& in, const Place& place) {
+    const Trap& trap = in.trap;
+    const std::string file = in.scope.shadow.locate(place.path).whole();
+    switch (trap.call->kind) {
+    case Kind::stat:
+        return trap.wide ? put(in, trap.value(), bytes_of(place.status), 0)
+                         : refuse_without_library(in, place);
+    case Kind::statx: {
+        struct statx status {};
+        return ::statx(AT_FDCWD, file.c_str(), AT_SYMLINK_NOFOLLOW, trap.value(1), &status) == 0
+                   ? put(in, trap.value(2), bytes_of(status), 0)
+                   : fail_with(errno);
+    }
+    case Kind::access:
+        return fail_with(place.is(S_IFLNK) ||
+                                 ::access(file.c_str(), static_cast<int>(trap.value())) == 0
+                             ? 0
+                             : errno);
+    case Kind::read_link: {
+        const std::string target =
+            sys::read_link(file).value_or("").substr(0, static_cast<int>(trap.value(1)));
+        return target.empty() ? fail_with(EINVAL) : put(in, trap.value(), target, target.size());
+    }
+    case Kind::open:
+    case Kind::open_how: {
+        // The kernel hands over no O_PATH descriptor. A FIFO's open waits for a writer.
+        const int flags =
+            static_cast<int>(trap.flags & ~(O_PATH | O_CREAT)) | O_NOFOLLOW | O_NOCTTY;
+        const int fd = in.workers.unlocked([&] {
+            const auto caller = in.as_caller();
+            const int opened = ::open(file.c_str(), flags | O_CLOEXEC);
+            return opened < 0 ? -errno : opened;
+        });
+        return fd < 0 ? fail_with(-fd) : GiveFile{sys::Fd(fd), trap.has_flags(O_CLOEXEC)};
+    }
+    default: return refuse_without_library(in, place);
+    }
+}
+
+/// Puts a descriptor that is at the end of the same directory in place of the caller's. Its
+/// position then tells a listing that goes on from one that starts again.
+bool move_to_end(const Case& in, int fd, int flags) {
+    const sys::Fd own(::open(fmt::format("/proc/{}/fd/{}", in.pid(), fd).c_str(),
+                             O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+    std::array<char, 8192> unused;
+    while (::getdents64(own.get(), unused.data(), unused.size()) > 0) {
+    }
+    return own && in.listener.replace_descriptor(in.call, fd, own.get(), flags);
+}
+
+} // namespace
+
+Reply refuse_without_library(const Case& in, const Place& place) {
+    in.scope.record.note(
+        Severity::notice,
+        fmt::format("{}'s {} failed: {} is in the shadow, where a Go or static program cannot "
+                    "enter, execute or connect. Use $TMPDIR for it.",
+                    in.actor.attempt("", "").program, in.trap.call->name,
+                    in.scope.record.spell(place.path)));
+    return fail_with(EOPNOTSUPP);
+}
+
+Read<Reply> Lookups::list(const Case& in, const Place& place) {
+    constexpr std::size_t most_listings = 1024;
+    const int fd = in.trap.first.directory;
+    const Shadow& shadow = in.scope.shadow;
+    if (!place.is(S_IFDIR) || place.path.empty() ||
+        !(place.diverted || (!shadow.find(place.path) && shadow.changes_listing(place.path)))) {
+        return Allow{};
+    }
+    const auto theirs = describe_descriptor(in.pid(), fd);
+    if (!theirs) {
+        return tl::unexpected<int>(theirs.error());
+    }
+    const std::pair key(sys::process_of(in.pid()), fd);
+    if (theirs->position == 0) {
+        if (!move_to_end(in, fd, theirs->flags)) {
+            return fail_with(errno);
+        }
+        // Processes that stop reading half-way leave theirs behind.
+        if (listings_.size() >= most_listings) {
+            listings_.erase(listings_.begin());
+        }
+        Listing& listing = listings_[key] = {place.path, shadow.list(place.path)};
+        listing.entries.insert(listing.entries.end(),
+                               {{"..", DT_DIR, 1}, {".", DT_DIR, place.status.st_ino}});
+    }
+    const auto found = listings_.find(key);
+    if (found == listings_.end() || found->second.directory != place.path) {
+        return Allow{};
+    }
+    std::vector<sys::Entry>& entries = found->second.entries;
+    std::string batch;
+    for (; !entries.empty(); entries.pop_back()) {
+        const sys::Entry& entry = entries.back();
+        const auto size =
+            static_cast<unsigned short>((offsetof(dirent64, d_name) + entry.name.size() + 8) & ~7U);
+        if (batch.size() + size > static_cast<unsigned>(in.trap.value(1))) {
+            break;
+        }
+        dirent64 record{entry.inode, static_cast<off_t>(entries.size()), size, entry.type};
+        entry.name.copy(record.d_name, NAME_MAX);
+        batch += bytes_of(record).substr(0, size);
+    }
+    if (entries.empty()) {
+        listings_.erase(found);
+    }
+    return batch.empty() ? fail_with(EINVAL) : put(in, in.trap.value(), batch, batch.size());
+}
+
+Read<Reply> Lookups::answer(const Case& in) {
+    const Trap& trap = in.trap;
+    const Kind kind = trap.call->kind;
+    const bool moves =
+        kind == Kind::change_directory && in.inspector.remembered_directory(in.pid()) != nullptr;
+    const bool asks_to_write = kind == Kind::access && (trap.value() & W_OK) != 0;
+    const bool shadows = (in.scope.rules.traps & plan::lookups) != 0 || in.scope.outer;
+    if (!shadows && !moves && !asks_to_write && !in.context.observers.read &&
+        kind != Kind::open_how && trap.action != Action::open) {
+        return Allow{};
+    }
+    auto place = in.scope.view.locate(in.pid(), trap.first);
+    if (moves && (!place || place->is(S_IFDIR))) {
+        in.inspector.change_directory(in.pid(), place ? place->path : "");
+    }
+    if (!place) {
+        return shadows ? tl::unexpected<int>(place.error()) : Read<Reply>(Allow{});
+    }
+    if (asks_to_write) {
+        return answer_whether_writable(in, *place);
+    }
+    if (kind == Kind::list) {
+        return list(in, *place);
+    }
+    if (trap.action != Action::look && place->is(S_IFREG) && !place->path.empty()) {
+        if (in.context.observers.read) {
+            in.context.observers.read(place->path, in.actor.author());
+        }
+        if (shadows) {
+            copy_if_named(in, *place);
+        }
+    }
+    // An open that may create is made here, in case the file's owner has just moved it away.
+    if (trap.first.path.empty() || place->path.empty() ||
+        (!(trap.action == Action::open && place->is(S_IFREG)) &&
+         in.scope.view.kernel_finds(in.pid(), trap.first, *place))) {
+        return Allow{};
+    }
+    return place->exists ? answer_from_shadow(in, *place) : fail_with(place->error);
+}
+
+Read<Reply> Lookups::answer_where(const Case& in, std::uint64_t address) {
+    const auto question = in.inspector.read<std::array<std::int32_t, 2>>(in.pid(), address);
+    const std::uint64_t path_at = address + offsetof(belljar_where, path);
+    const auto path = in.inspector.read_string(in.pid(), path_at);
+    if (!question || !path) {
+        return tl::unexpected<int>(question ? path.error() : question.error());
+    }
+    const auto [directory, follows] = *question;
+    const Name name{directory, *path, follows != 0};
+    const auto place = in.scope.view.locate(in.pid(), name);
+    if (!place || place->path.empty() || in.scope.view.kernel_finds(in.pid(), name, *place)) {
+        return fail_with(EEXIST);
+    }
+    std::string found =
+        in.scope.shadow.locate(place->path).path + (path->ends_with('/') ? "/" : "");
+    return found.size() < PATH_MAX ? put(in, path_at, found + '\0', 0) : fail_with(EEXIST);
+}
+
+} // namespace belljar::watch

@@ -1,0 +1,147 @@
+#include "belljar/watch/record.hpp"
+
+#include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
+
+#include <algorithm>
+
+namespace belljar::watch {
+namespace {
+
+/// What a test's own output says of a write that fails it.
+std::string line_for_test(const Attempt& attempt, const std::string& project) {
+    const bool connects = attempt.connection;
+    return fmt::format(
+        "{}{}\n", describe(attempt, project),
+        attempt.allow.empty()
+            ? ""
+            : fmt::format("; to allow it, put {} under [{}]",
+                          allowing_line(connects ? "connect" : "write", attempt.allow),
+                          connects ? "run" : "paths"));
+}
+
+/// Whether a name has six letters and digits in a row that are no word.
+bool looks_random(std::string_view name) {
+    constexpr std::size_t shortest = 6;
+    std::size_t run = 0;
+    bool odd = name.find("tmp") != sys::npos;
+    for (const unsigned char letter : name) {
+        run = std::isalnum(letter) != 0 || letter == '_' ? run + 1 : 0;
+        odd = odd || std::isdigit(letter) != 0 || (run > 1 && std::isupper(letter) != 0);
+        if (odd && run >= shortest) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/// mkstemp and its kin make a file exclusively, and most keep it from other users.
+bool is_made_up(const Write& write) {
+    const bool directory = write.kind() == Kind::make_directory;
+    if (!directory && !write.is_exclusive_open()) {
+        return false;
+    }
+    const std::string_view name = sys::base_name(write.first.path);
+    const bool closed =
+        ((directory ? write.trap.value() : write.trap.mode) & (S_IRWXG | S_IRWXO)) == 0;
+    return directory ? looks_random(name) && (closed || name.starts_with(".tmp"))
+                     : closed || looks_random(name);
+}
+
+} // namespace
+
+Record::Record(const plan::Restrictions& rules, std::optional<std::string> test)
+    : rules_(rules), test_(std::move(test)), known_(rules.known, rules.learning) {
+    known_.running(test_.value_or(""));
+}
+
+bool Record::is_known(Actor& actor, const std::string& path) {
+    return !known_.is_empty() && known_.excuses(test_of(actor), spell(path));
+}
+
+bool Record::is_known_beside(Actor& actor, const std::string& path) {
+    return !known_.is_empty() && known_.lists_beside(test_of(actor), spell(path));
+}
+
+void Record::add(Attempt attempt, bool personal, Actor* actor) {
+    attempt.test = attempt.test ? attempt.test : test_;
+    const std::string test = attempt.test.value_or("");
+    attempt.known = attempt.ledger && !personal && known_.excuses(test, spell(attempt.path));
+    if (attempt.known) {
+        known_.meet(test, spell(attempt.path));
+    }
+    attempt.fails_run = attempt.ledger && !attempt.known && (personal || rules_.ledger_writes_fail);
+    if (attempt.fails_run && actor != nullptr) {
+        actor->tell(line_for_test(attempt, rules_.project));
+    }
+    blocked_.add(std::move(attempt));
+}
+
+void Record::add_discarded(const Write& write, const Place& place, const plan::Row& row,
+                           Actor& actor) {
+    // Semaphores and shared memory outlast no restart. A directory may only lead to a cache.
+    if (sys::is_within(place.path, "/dev/shm") ||
+        (write.kind() == Kind::make_directory &&
+         rules_.table.rooted_beneath(place.path, [](const plan::Row&) { return true; }) !=
+             nullptr)) {
+        return;
+    }
+    for (std::string_view above = place.path; above != "/"; above = sys::parent_path(above)) {
+        if (made_up_.contains(above)) {
+            if (write.trap.action == Action::remove && above == place.path) {
+                made_up_.erase(place.path);
+            }
+            return;
+        }
+    }
+    if (is_made_up(write)) {
+        made_up_.insert(place.path);
+        return;
+    }
+    Attempt attempt = actor.attempt(place.path, write.operation());
+    attempt.test = attempt.test ? attempt.test : test_;
+    attempt.rule = row.origin.text;
+    attempt.shadowed = true;
+    discarded_.add(attempt);
+    if (rules_.discarded_writes_fail) {
+        attempt.ledger = true;
+        attempt.cause = Cause::no_rule;
+        add(std::move(attempt), false, &actor);
+    }
+}
+
+void Record::add_provisional(Attempt attempt, bool excused) {
+    const std::string path = attempt.path;
+    provisional_[path] = {std::move(attempt), excused};
+}
+
+void Record::settle_provisional(const std::string& path, const std::string& target) {
+    if (auto node = provisional_.extract(path)) {
+        auto& [attempt, excused] = node.mapped();
+        if (!excused && (target.empty() || sys::parent_path(target) != sys::parent_path(path))) {
+            add(std::move(attempt), false, nullptr);
+        }
+    }
+}
+
+void Record::note(Severity severity, std::string text) {
+    constexpr std::size_t most = 20;
+    if (notes_.size() < most && std::ranges::count(notes_, text, &Note::text) == 0) {
+        notes_.push_back({severity, std::move(text)});
+    }
+}
+
+Findings Record::finish() {
+    for (auto& [path, left] : std::exchange(provisional_, {})) {
+        add(std::move(left.first), false, nullptr);
+    }
+    Findings findings = blocked_.take();
+    Findings discarded = discarded_.take();
+    findings.discarded = std::move(discarded.blocked);
+    known_.report(findings);
+    append(findings.notes, discarded.notes);
+    append(findings.notes, notes_);
+    return findings;
+}
+
+} // namespace belljar::watch
