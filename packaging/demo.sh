@@ -31,13 +31,12 @@ show() {
 echo 'Each run starts from a shell that exports RUN_EFFORT and AGENT_SESSION_ID, beside a mock pager.'
 
 start 'Without belljar: one test fails on a leaked variable, and three that pass do damage'
-show python3 -m pytest -q --tb=no tests integration
+show python3 -m pytest -q --tb=no
 
-start 'With a policy of one line, strict = true: all four are stopped'
-echo 'strict = true' >belljar.toml
-show belljar -- python3 -m pytest -q --tb=no tests integration
+start 'With belljar and no policy: all four are stopped'
+show belljar -- python3 -m pytest -q --tb=no
 
 start 'With the old write in belljar.known and .env hidden: green, and still no damage'
-printf 'strict = true\npaths.hide = [".env"]\n' >belljar.toml
+echo 'paths.hide = [".env"]' >belljar.toml
 printf 'tests/test_monitor.py::test_alert\tstate/alerts.jsonl\n' >belljar.known
-show belljar -- python3 -m pytest -q --tb=no tests integration
+show belljar -- python3 -m pytest -q --tb=no

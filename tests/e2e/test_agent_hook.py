@@ -63,6 +63,7 @@ def advice(result):
 
 def test_the_refused_command_is_not_run_and_the_advice_works(world):
     shutil.copytree(SOURCE / "tests/example", world.project, dirs_exist_ok=True)
+    world.policy("")
     world.own(world.project)
     ledger = (world.project / "state/alerts.jsonl").read_text()
     command = "cat > mark <<-E\n\tx\n\tE\ncd . && RUN_EFFORT=high timeout 200 python3 -m pytest -q"

@@ -278,7 +278,6 @@ def test_odd_names_stay_text(world):
 @pytest.fixture
 def example(world):
     shutil.copytree(SOURCE / "tests/example", world.project, dirs_exist_ok=True)
-    (world.project / "belljar.toml").unlink()
     world.own(world.project)
     return world
 

@@ -29,13 +29,13 @@ def test_all_three_happen_without_belljar(example):
     assert example.bare(*PYTEST, "tests/test_launcher.py").returncode == 0
     result = example.bare(*PYTEST, env=SHELL)
     assert "FAILED tests/test_launcher.py::test_default_effort" in result.stdout
-    assert "1 failed, 4 passed" in result.stdout
+    assert "1 failed, 5 passed" in result.stdout
     assert alerts(example) == ALERTS + '{"level": "page", "message": "disk is 97% full"}\n'
     assert (example.home / ".local/state/example/s-41.txt").read_text() == "fixture: 3 steps\n"
 
 
-def test_a_short_policy_stops_all_three(example):
-    assert len((example.project / "belljar.toml").read_text().splitlines()) <= 5
+def test_a_loose_policy_that_names_the_ledger_stops_all_three(example):
+    example.policy('strict = false\npaths.protect = ["state/"]\n')
     result, report = example.report("run", "--", *PYTEST, "-rA", env=SHELL)
     assert result.returncode == 123, result.stdout + result.stderr
     assert "PASSED tests/test_launcher.py::test_default_effort" in result.stdout
@@ -49,12 +49,12 @@ def test_a_short_policy_stops_all_three(example):
     assert list(example.home.iterdir()) == []
 
 
-def test_a_policy_of_one_line_stops_all_four(example):
+def test_no_policy_stops_all_four(example):
     beside_the_pager = ["python3", "webhook.py"]
     assert "pages sent: 1" in example.bare(*beside_the_pager, *PYTEST, "integration").stdout
-    example.policy("strict = true\n")
-    result = example.bare(*beside_the_pager, *example.launcher(), "--", *PYTEST, "tests",
-                          "integration", env=SHELL)
+    result = example.bare(*beside_the_pager, *example.launcher(), "--", *PYTEST, env=SHELL)
+    assert not (example.project / "belljar.toml").exists()
+    assert "belljar init -- " in result.stderr
     assert result.returncode == 123 and "2 failed, 4 passed" in result.stdout, result
     assert "tests/test_monitor.py::test_alert\n    append" in result.stderr
     assert "integration/test_pager.py::test_page\n    connect 127.0.0.1:" in result.stderr
@@ -63,16 +63,14 @@ def test_a_policy_of_one_line_stops_all_four(example):
 
 
 def test_private_state_makes_it_green(example):
-    policy = example.project / "belljar.toml"
-    policy.write_text(policy.read_text().replace("protect", "private"))
+    example.policy('paths.private = ["state/"]\n')
     result = example.run("--", *PYTEST, env=SHELL)
     assert result.returncode == 0, result.stdout + result.stderr
-    assert "5 passed" in result.stdout
+    assert "6 passed" in result.stdout
     assert alerts(example) == ALERTS
     assert list(example.home.iterdir()) == []
 
 
-@pytest.mark.hosts("namespaces")
 def test_the_fixture_is_discarded_even_if_the_session_is_passed(example):
     result = example.run("--pass", "AGENT_SESSION_ID", "--", "sh", "-c",
                          '"$@" && cat ~/.local/state/example/s-41.txt', "sh",
