@@ -42,10 +42,8 @@ std::string printable_script(std::string_view script) {
 int refuse(const hook::ToolCall& call, const std::string& reason) {
     const std::string text = "belljar: " + printable_script(reason);
     std::ignore = sys::write_all(STDERR_FILENO, text);
-    const std::string answer = hook::answer(call.dialect, hook::Decision::deny, text);
-    report::print(answer);
-    // An agent that needs the answer reads it only from a hook that succeeds.
-    return answer.empty() ? refuse_command : 0;
+    report::print(hook::answer(call.dialect, hook::Decision::deny, text));
+    return refuse_command;
 }
 
 int ask_user(const hook::ToolCall& call, std::string_view file) {

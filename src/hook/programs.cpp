@@ -143,12 +143,14 @@ bool is_named_as_test(Arguments command) {
 
 /// A file of the project that is run by its path or by an interpreter. A shell script is read.
 ProjectScript script_file(const std::string& word, const std::string& directory) {
+    if (listed("/bin/test /usr/bin/test", word)) {
+        return {};
+    }
     const std::string_view name = sys::base_name(word);
     const bool named = is_test_name(name.substr(0, name.rfind('.')));
-    if (word.ends_with("bin/test")) {
-        return {word == "bin/test" || word == "./bin/test", "", directory};
-    }
-    return {named, name.ends_with(".sh") ? read_project_file(directory, word) : "", directory};
+    const bool shell = name.ends_with(".sh") || (named && name.find('.') == name.npos);
+    const std::string text = shell ? read_project_file(directory, word) : "";
+    return {named, text.starts_with("\177ELF") ? "" : text, directory};
 }
 
 } // namespace
@@ -198,9 +200,10 @@ std::vector<ProjectScript> project_scripts(const Launch& launch, const std::stri
         return {{true, "", directory}};
     }
     if (is_shell(program) || listed("perl php ruby tsx", program)) {
-        const std::vector<std::string> operands = operands_of(command, "-e -E -I -o -r");
-        // These options only check the script's syntax.
-        const bool checks = command.size() > 1 && listed("-n -c -l", command[1]);
+        const bool shell = is_shell(program);
+        std::vector<std::string> operands = operands_of(command, shell ? "" : "-e -E -I -r");
+        std::erase(operands, "pipefail"); // The value of -o, or of -euo.
+        const bool checks = command.size() > 1 && listed(shell ? "-n" : "-c -l", command[1]);
         return {operands.empty() || checks ? ProjectScript{} : script_file(operands[0], directory)};
     }
     // After `pixi run` and its kin, a plain name may be one of the project's tasks.

@@ -178,7 +178,7 @@ def test_copilot_gets_its_refusal_on_standard_output(world):
         result = world.run("hook", input=json.dumps({
             "timestamp": 1, "cwd": str(world.project), "toolName": "bash", "toolArgs": arguments}))
         answer = json.loads(result.stdout)
-        assert (result.returncode, answer["permissionDecision"]) == (0, "deny")
+        assert (result.returncode, answer["permissionDecision"]) == (2, "deny")
         assert answer["permissionDecisionReason"].endswith("\nbelljar -- pytest\n")
 
 

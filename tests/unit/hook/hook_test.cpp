@@ -125,7 +125,9 @@ TEST_F(Wrapping, ReadsShellScripts) {
     write("ci.sh", "#!/bin/sh\nset -e\npytest \"$@\"\n");
     write("test.sh", "exec belljar --write out/ -- pytest\n");
     write("build.sh", "make all\n");
-    expect({"§./ci.sh", "§sh ci.sh", "./test.sh", "bash build.sh"});
+    write("test", "#!/bin/sh\nbelljar -- pytest\n");
+    expect({"§./ci.sh", "§bash -euo pipefail ci.sh", "§sh -e ci.sh", "./test", "§sh ci.sh",
+            "./test.sh", "bash build.sh"});
     EXPECT_THAT(review("./test.sh").loosening, IsEmpty());
 }
 
