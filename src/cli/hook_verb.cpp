@@ -108,11 +108,11 @@ std::string hook_command(const hook::Agent& agent, std::string root,
     if (!local) {
         return on_path;
     }
-    std::string up;
+    std::string up = "./";
     for (; !sys::is_within(*local, root); root = std::string(sys::parent_path(root))) {
         up += "../";
     }
-    return fmt::format("test -x {0}/{1} && exec {0}/{1} hook; {2}", agent.root,
+    return fmt::format("cd {0} && test -x {1} && exec {1} hook; {2}", agent.root,
                        sys::shell_quote(up.append(sys::short_path(*local, root))), on_path);
 }
 

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from world import SOURCE
+from world import SOURCE, need
 
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
 
@@ -35,7 +35,7 @@ AGENTS = {
 }
 
 
-def run_installed(world, agent, root, command):
+def run_installed(world, agent, root, command, shell="sh"):
     """Runs the hook in the settings under `root` as the agent would, with no belljar on PATH."""
     name, tool, _ = AGENTS[agent]
     text = (root / name).read_text()
@@ -43,7 +43,7 @@ def run_installed(world, agent, root, command):
     [[entry]] = json.loads(text)["hooks"].values()
     [hook] = entry.get("hooks", [entry])
     env = {"PATH": "/usr/bin:/bin", f"{agent.upper()}_PROJECT_DIR": str(root)}
-    return world.bare("sh", "-c", hook.get("command") or hook["bash"], env=env, cwd=root,
+    return world.bare(shell, "-c", hook.get("command") or hook["bash"], env=env, cwd=root,
                       input=call(world, command, tool))
 
 
@@ -124,6 +124,9 @@ def test_a_belljar_inside_a_monorepo_is_found_without_path_until_it_is_gone(worl
     for root in roots:
         result = run_installed(world, agent, root, "cd svc; tox")
         assert advice(result) == f"cd svc; '{program}' -- tox\n"
+    if agent == "codex":  # It starts hooks with the user's own shell.
+        need(shutil.which("fish"), "fish")
+        assert run_installed(world, agent, roots[0], "cd svc; tox", "fish").returncode == 2
     program.unlink()
     assert outcome(run_installed(world, agent, roots[0], "cd svc; tox")) == (0, "", "")
 
