@@ -20,7 +20,7 @@ from typing import Any, Callable, NamedTuple
 Json = dict[str, Any]
 SOURCE = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("BELLJAR_BUILD", SOURCE / "build")).resolve()
-POLICY = 'strict = true\n[paths]\nwrite = ["ran/"]\n'
+POLICY = '[paths]\nwrite = ["ran/"]\n'
 LOOSER = POLICY + 'project = "write"\n'
 
 

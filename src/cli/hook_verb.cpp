@@ -152,14 +152,10 @@ Result<bool> add_to_settings(const Invocation& invocation, const hook::Agent& ag
             return fail_errno("cannot make " + directory);
         }
     }
-    // Settings may hold secrets, so the new file is never more readable than the old.
-    const mode_t mask = exists ? ::umask(~before.st_mode & 0777) : 0;
     const auto written =
         invocation.open_output(path, watch::Outputs::Use::settings)
             .and_then([&](const sys::OutputFile& file) { return file.write(**new_text); });
-    if (exists) {
-        ::umask(mask);
-    } else {
+    if (!exists) {
         hand_over(path);
     }
     return written.map([] { return true; });

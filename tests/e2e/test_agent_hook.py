@@ -165,7 +165,8 @@ def test_what_root_installs_belongs_to_the_checkouts_owner(world):
         assert world.run("hook", "--install", agent).returncode == 0
     made = [world.project / ".github", *(world.project / ".github").rglob("*")]
     assert [(path.stat().st_uid, path.stat().st_gid) for path in made] == [(4321, 4322)] * 3
-    assert settings.stat().st_mode & 0o777 == 0o640
+    status = settings.stat()
+    assert (status.st_uid, status.st_gid, status.st_mode & 0o777) == (1234, 1235, 0o640)
 
 
 def test_a_belljar_that_is_told_to_open_a_ledger_is_refused(world):

@@ -29,11 +29,6 @@ print("no end of line", end="")
 """
 
 
-@pytest.fixture(autouse=True)
-def policy(world):
-    world.policy("strict = true\n")
-
-
 def cases(path):
     """Each case's name and result, from a file that fits GitLab's format."""
     need(shutil.which("xmllint"), "xmllint")
@@ -111,7 +106,7 @@ def test_each_annotates_failures_and_offences(world):
 
 def test_audit_annotates_a_read_at_its_line_from_the_top_of_the_checkout(world):
     world.bare("git", "init", "-q")
-    service = world.write("svc/belljar.toml", "strict = true\n").parent
+    service = world.write("svc/belljar.toml", "").parent
     world.write("svc/a,b.py", "import os\nos.getenv('MY_TOKEN')\n")
     result = world.run("audit", "--format", "github", "--", "python3", "a,b.py", cwd=service,
                        env={"MY_TOKEN": "s3cret"})
@@ -121,7 +116,7 @@ def test_audit_annotates_a_read_at_its_line_from_the_top_of_the_checkout(world):
 
 def test_a_warning_a_refusal_and_a_clean_run(world):
     assert world.sh("true", "--format", "github").stdout == ""
-    world.policy('strict = true\nrun.on_ledger_write = "warn"\n')
+    world.policy('run.on_ledger_write = "warn"\n')
     assert [level for level, _, _ in annotations(
         world.sh("(: > x); true", "--format", "github").stdout)] == ["warning"]
     world.policy("stirct = true\n")
@@ -151,9 +146,18 @@ def test_a_report_that_the_command_line_asks_for_needs_no_rule(world):
     ("--junitxml=named", "named"), ("--junitxml=data", "data/rows"), ("--junitxml=.", "rows"),
     ("--junitxml=r*", "rows"), ("--out=rows", "rows"), ("--junitxml=j.xml", "rows")])
 def test_asking_for_a_report_opens_nothing_else(world, option, target):
-    world.policy('strict = true\npaths.protect = ["named"]\n')
+    world.policy('paths.protect = ["named"]\n')
     world.write("writes", f"#!/bin/sh\necho x > {target}\n", 0o755)
     file = world.write(target, "real")
     world.bare("git", "init", "-q")
     result = world.run("--", "./writes", option)
     assert (result.returncode, file.read_text()) == (123, "real"), result.stderr
+
+
+@everywhere
+def test_a_report_does_not_replace_a_tracked_file(world):
+    tracked = world.write("expected.xml", "real")
+    world.write("writes", "#!/bin/sh\necho x > expected.xml\n", 0o755)
+    world.bare("sh", "-c", "git init -q && git add .")
+    result = world.run("--", "./writes", "--junitxml=expected.xml")
+    assert (result.returncode, tracked.read_text()) == (123, "real"), result.stderr

@@ -107,7 +107,7 @@ TEST(Junit, CountsEachVerdict) {
                                                    {}});
     EXPECT_THAT(xml, HasSubstr(R"(tests="5" failures="1" errors="1" skipped="2" time="1.250")"));
     EXPECT_THAT(xml, HasSubstr(R"(<failure type="timeout" message="late">a&lt;b</failure>)"));
-    EXPECT_THAT(xml, HasSubstr(R"(<skipped message="not run"/>)"));
+    EXPECT_THAT(xml, HasSubstr(R"(<skipped message="not run">not run</skipped>)"));
 }
 
 } // namespace
