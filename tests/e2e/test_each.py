@@ -11,7 +11,7 @@ import pytest
 
 from world import PATIENCE, wait_for
 
-pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
+pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user"), pytest.mark.loose]
 everywhere = pytest.mark.hosts("namespaces", "docker")
 
 

@@ -7,7 +7,7 @@ import pytest
 from runner_suites import link_node_modules
 from tools import staged_tool
 
-pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
+pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user"), pytest.mark.loose]
 
 
 def each(world, *arguments):

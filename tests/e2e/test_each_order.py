@@ -5,7 +5,7 @@ import pytest
 from diagnosis import diagnose
 from runner_suites import link_node_modules
 
-pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
+pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user"), pytest.mark.loose]
 
 # In the order in which they are written, "second" passes because "first" has run.
 JAVASCRIPT = """

@@ -2,7 +2,7 @@
 
 import pytest
 
-pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
+pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user"), pytest.mark.loose]
 
 SOUND = ["Plain.Claims", "Plain.ClaimsToo", "Typed/0.StartsAtZero", "Typed/1.StartsAtZero",
          "Words/Valued.IsNotEmpty/0", "Words/Valued.IsNotEmpty/1"]

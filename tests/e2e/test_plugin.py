@@ -3,7 +3,7 @@
 import pytest
 
 PYTEST = ("python3", "-m", "pytest", "-q", "-p", "no:cacheprovider")
-pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
+pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user"), pytest.mark.loose]
 
 COLLIDING = """
     import os, subprocess, tempfile, pytest
