@@ -30,13 +30,8 @@ void suggest_why(const Invocation& invocation, const sandbox::Outcome& outcome) 
 /// Where tests run at the same time in one process, a hook names only their file. What one test
 /// left running may act for another.
 void suggest_each(const Invocation& invocation, const sandbox::Outcome& outcome) {
-    const bool unnamed = std::ranges::any_of(outcome.blocked, [](const watch::Attempt& attempt) {
-        return attempt.ledger && !attempt.known &&
-               (!attempt.test || attempt.test->ends_with("at the same time)") ||
-                attempt.test->find(" left running, or else ") != std::string::npos);
-    });
     const std::string command =
-        unnamed ? runners::each_command(invocation.request, invocation.replay_flags) : "";
+        runners::each_command(invocation.request, invocation.replay_flags, outcome.blocked);
     if (!command.empty()) {
         report::say("to name the test that wrote, run\n" + command);
     }

@@ -1,6 +1,7 @@
 #include "belljar/each/execute.hpp"
 
 #include "belljar/each/capture.hpp"
+#include "belljar/runners/worktrees.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <fcntl.h>
@@ -81,7 +82,7 @@ void look_closer(Finished& finished, const Suite& suite, const Job& job,
         conclude(TestStatus::failed, "exit status 0, but a test failed or never ended");
     } else if (passed && !all_ran) {
         conclude(TestStatus::failed, "exit status 0, but the runner did not show that it ran");
-    } else if (passed && (others || counted > job.tests.size())) {
+    } else if (passed && (others || (counted > job.tests.size() && !suite.runner->adds_tests()))) {
         conclude(TestStatus::failed, "the runner cannot single it out, and ran other tests too");
     } else if (all_ran && ends.size() == 1 && ends.contains(runners::TestEnd::skipped)) {
         conclude(TestStatus::skipped, "skipped by the test");
@@ -120,6 +121,7 @@ Result<Attempted> attempt(sandbox::Request request, const Suite& suite, const Jo
         request.command = job.command;
         runners::attach_hooks(request);
     }
+    const runners::WorktreeCheck worktrees(request);
     const auto capture = Capture::start(output_kept, std::move(is_result));
     if (!capture) {
         return failure(capture);
@@ -137,6 +139,13 @@ Result<Attempted> attempt(sandbox::Request request, const Suite& suite, const Jo
                     (finished.status == TestStatus::failed &&
                      outcome->status == suite.runner->status_for_no_tests()))) {
         look_closer(finished, suite, job, session->results((*capture)->chosen_lines()));
+    }
+    const auto foreign = worktrees.complaint();
+    if (foreign && !is_failure(finished.status)) {
+        finished = {TestStatus::error, finished.seconds, "it ran another worktree's code"};
+    }
+    if (foreign) {
+        outcome->notes.push_back({Severity::warning, *foreign});
     }
     if (is_failure(finished.status)) {
         finished.output = output.text();

@@ -13,6 +13,30 @@ foreach(file IN LISTS scripts)
 endforeach()
 
 belljar_library(gtest preload/gtest.c)
+belljar_embed(rspec.rb "${CMAKE_CURRENT_SOURCE_DIR}/ruby/rspec.rb")
+belljar_embed(junit.gradle "${CMAKE_CURRENT_SOURCE_DIR}/jvm/junit.gradle")
+
+# The jar holds only belljar's classes. It runs against the project's own JUnit.
+find_program(JAVAC javac REQUIRED)
+find_path(JUNIT_JARS junit-platform-launcher.jar PATHS /usr/share/java /usr/share/java/junit5
+  REQUIRED NO_CMAKE_FIND_ROOT_PATH)
+set(junit_jars junit-platform-launcher junit-platform-engine junit-platform-commons junit-jupiter-api)
+list(TRANSFORM junit_jars REPLACE ".+" "${JUNIT_JARS}/\\0.jar")
+list(JOIN junit_jars ":" class_path)
+file(CONFIGURE OUTPUT "junit/META-INF/services/org.junit.platform.launcher.TestExecutionListener"
+  CONTENT "belljar.Hooks\n")
+file(CONFIGURE OUTPUT "junit/META-INF/services/org.junit.jupiter.api.extension.Extension"
+  CONTENT "belljar.Hooks$Judge\n")
+set(jar "${CMAKE_CURRENT_BINARY_DIR}/junit.jar")
+add_custom_command(OUTPUT "${jar}"
+  COMMAND "${JAVAC}" --release 8 -nowarn -Xlint:-options -cp "${class_path}" -d .
+    "${CMAKE_CURRENT_SOURCE_DIR}/jvm/belljar/Hooks.java"
+  COMMAND "${CMAKE_COMMAND}" -E tar cf "${jar}" --format=zip --mtime=2020-01-01 META-INF belljar
+  WORKING_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/junit"
+  DEPENDS jvm/belljar/Hooks.java
+  COMMENT "Compiling junit.jar" VERBATIM)
+add_custom_target(junit_jar DEPENDS "${jar}")
+belljar_embed(junit.jar "${jar}" junit_jar)
 
 # Python code travels as a zip file on PYTHONPATH, where Python has nowhere to write bytecode.
 function(pack_python name)

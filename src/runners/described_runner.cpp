@@ -127,6 +127,9 @@ public:
 
     Result<> ask_for_listing(sandbox::Request& request,
                              const std::string& exchange) const override {
+        if (const std::string why = text("unlisted"); !why.empty()) {
+            return fail(fmt::format("cannot list the tests: {}", why));
+        }
         const std::string script = exchange + "/list.sh";
         Parts parts = parts_of(Command(request.command, *request.caller));
         parts["script"] = {script};
@@ -207,6 +210,17 @@ public:
         std::ranges::copy(selecting(Command(program.command, host::Caller{}), "select_compiled"),
                           std::back_inserter(shortcut));
         return {selecting(command, "select"), shortcut};
+    }
+
+    Words narrow(const Command& command, const std::string& path) const override {
+        Parts parts = parts_of(command);
+        // An option that leads may have changed the directory.
+        if (path.empty() || words("narrow").empty() ||
+            head_length(command) > command.position() + 2) {
+            return text("unlisted").empty() ? command.words() : Words();
+        }
+        parts["group"] = {path.starts_with('.') ? path : "./" + path};
+        return fill(words("narrow"), parts);
     }
 
     bool can_follow(const Schedule& schedule) const override {
@@ -292,14 +306,23 @@ private:
                                     : keys.at(static_cast<std::size_t>(schedule.order));
     }
 
-    /// How many words lead up to the runner's options. rustup's +TOOLCHAIN, or an option, may come
+    /// How many words lead up to the runner's options. rustup's +TOOLCHAIN, or options, may come
     /// before a subcommand.
     std::size_t head_length(const Command& command) const {
-        const auto arguments = command.arguments();
-        const auto word = std::ranges::find_if(
-            arguments, [](const std::string& each) { return each.find_first_of("+-") != 0; });
-        const bool found = word != arguments.end() && !word->empty() && *word == text("subcommand");
-        return command.position() + 1 + (found ? word - arguments.begin() + 1 : 0);
+        const Words& all = command.words();
+        const std::string leading = text("leading");
+        const Words valued = words("valued");
+        std::size_t index = command.position() + 1;
+        while (index < all.size() && all[index].find_first_of("+-") == 0) {
+            index += all[index] == leading || std::ranges::count(valued, all[index]) != 0 ? 2 : 1;
+        }
+        if (index >= all.size() || all[index].empty() || all[index] != text("subcommand")) {
+            return command.position() + 1;
+        }
+        const std::string next = ++index < all.size() && !leading.empty() ? all[index] : "-";
+        return std::min(all.size(), index + (next == leading                   ? 2
+                                             : next.starts_with(leading + '=') ? 1
+                                                                               : 0));
     }
 
     Parts parts_of(const Command& command) const {

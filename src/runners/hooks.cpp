@@ -42,6 +42,13 @@ void prepend(sandbox::Request& request, const std::string& name, std::string ent
     request.options.additions.push_back({name, std::move(entry), separator});
 }
 
+/// Hooks name a test's file from the project, wherever its runner was started.
+void tell_project(sandbox::Request& request) {
+    if (!is_added(request, "BELLJAR_PROJECT")) {
+        request.options.additions.push_back({"BELLJAR_PROJECT", "{project}"});
+    }
+}
+
 /// The words of the script's #! line, less a leading env.
 Words interpreter_of(const Command& command) {
     std::array<char, 256> start{};
@@ -88,6 +95,30 @@ void load_gtest_hook(sandbox::Request& request) {
     }
 }
 
+void load_rspec_hook(sandbox::Request& request) {
+    if (ship(request, "rspec.rb")) {
+        tell_project(request);
+        prepend(request, "SPEC_OPTS", "--require={lib}/rspec.rb", ' ');
+    }
+}
+
+/// Surefire and Failsafe take a class path from a property. Gradle takes only an init script, and
+/// that only as an argument, in which belljar does not fill in {lib}.
+void load_junit_hooks(sandbox::Request& request, bool gradle) {
+    if (!ship(request, "junit.jar")) {
+        return;
+    }
+    tell_project(request);
+    prepend(request, "MAVEN_OPTS", "-Dmaven.test.additionalClasspath={lib}/junit.jar", ' ');
+    if (gradle) {
+        ship(request, "junit.gradle");
+        request.options.additions.push_back({"BELLJAR_GRADLE", "{lib}/junit.gradle"});
+        request.command.insert(
+            request.command.begin(),
+            {"/bin/sh", "-c", R"(exec "$@" --init-script "$BELLJAR_GRADLE")", "sh"});
+    }
+}
+
 /// Between tabs: {tmp}, {state}, and NAME=VALUE for each variable that points into them.
 std::string directory_settings(const policy::Policy& policy) {
     std::string text = "{tmp}\t{state}\tTMPDIR={tmp}\tXDG_STATE_HOME={state}";
@@ -105,7 +136,7 @@ bool has_preset(const sandbox::Request& request, std::string_view name) {
 
 bool mentions_javascript_runner(std::string_view text) {
     return holds(text, "jest") || holds(text, "vitest") || holds(text, "mocha") ||
-           holds(text, "node --test");
+           holds(text, "node --test") || holds(text, "playwright");
 }
 
 std::string_view runner_named_in(std::string_view script) {
@@ -134,6 +165,10 @@ bool is_pytest(const Command& command) {
 bool is_unittest(const Command& command) {
     return command.program() == "unittest" ||
            (command.program().ends_with(".py") && holds(command.text(), "unittest.main("));
+}
+
+bool is_gradle(const Command& command) {
+    return command.program() == "gradle" || command.program() == "gradlew";
 }
 
 bool is_gtest(const Command& command) {
@@ -173,6 +208,7 @@ void load_pytest_plugin(sandbox::Request& request) {
     if (!ship(request, pytest_archive)) {
         return;
     }
+    tell_project(request);
     prepend(request, "PYTHONPATH", fmt::format("{{lib}}/{}", pytest_archive), ':');
     const Command command(request.command, *request.caller);
     const std::size_t position = command.position();
@@ -194,6 +230,7 @@ void load_pytest_plugin(sandbox::Request& request) {
 
 void load_unittest_hooks(sandbox::Request& request) {
     if (ship(request, "unittest.zip")) {
+        tell_project(request);
         prepend(request, "PYTHONPATH", "{lib}/unittest.zip", ':');
     }
 }
@@ -208,6 +245,7 @@ void load_javascript_hooks(sandbox::Request& request) {
             ship(request, file.name.substr(folder.size()), folder);
         }
     }
+    tell_project(request);
     prepend(request, "NODE_OPTIONS", fmt::format("--require={{lib}}/{}", javascript_entry), ' ');
     if (holds(Command(request.command, *request.caller).text(), "NODE_OPTIONS=")) {
         prepend(request, "PATH", "{lib}", ':'); // For node/node.
@@ -252,9 +290,17 @@ void attach_hooks(sandbox::Request& request) {
     if (wanted && (given == "gtest" || may_name_gtest_writes(command))) {
         load_gtest_hook(request);
     }
+    if (wanted && (given == "rspec" || has_preset(request, "ruby") || holds(text, "rspec"))) {
+        load_rspec_hook(request);
+    }
+    if (wanted && (given == "junit" || has_preset(request, "jvm") || holds(text, "mvn") ||
+                   is_gradle(command))) {
+        load_junit_hooks(request,
+                         is_gradle(command) || (given == "junit" && holds(text, "gradle")));
+    }
 }
 
-HookCheck::HookCheck(sandbox::Request& request) {
+HookCheck::HookCheck(sandbox::Request& request) : worktrees_(request) {
     const Command command(request.command, *request.caller);
     const std::string text = command.text();
     const bool hooked = is_added(request, "BELLJAR_HOOKS");
@@ -279,6 +325,10 @@ HookCheck::HookCheck(sandbox::Request& request) {
 }
 
 void HookCheck::conclude(sandbox::Outcome& run) const {
+    if (const auto foreign = worktrees_.complaint()) {
+        run.notes.push_back({Severity::warning, *foreign});
+        run.status = run.status != 0 ? run.status : sandbox::exit_status::refused;
+    }
     if (exchange_ && run.ending == sandbox::Ending::exited &&
         run.status < sandbox::exit_status::cannot_execute &&
         sys::list_directory(exchange_->path()).empty()) {

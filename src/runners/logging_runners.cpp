@@ -217,6 +217,11 @@ public:
         return {words};
     }
 
+    Words narrow(const Command& command, const std::string& path) const override {
+        const ListedTest file{.group = path};
+        return path.empty() ? command.words() : select(command, {}, {&file}, true).command;
+    }
+
     Result<> steer(sandbox::Request& request, const std::string& exchange,
                    const Schedule& schedule) const override {
         auto steered = LoggingRunner::steer(request, exchange, schedule);

@@ -5,6 +5,8 @@
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
+#include <filesystem>
+#include <set>
 
 namespace belljar::runners {
 namespace {
@@ -50,15 +52,31 @@ bool is_test_command(const Words& command, const host::Caller& caller) {
     return seen.test_script() == "test" || recognise(seen) != nullptr;
 }
 
-std::string each_command(const sandbox::Request& request, const Words& flags) {
-    if (recognise(request) == nullptr) {
+std::string each_command(const sandbox::Request& request, const Words& flags,
+                         const std::vector<watch::Attempt>& blocked) {
+    std::set<std::string> files;
+    for (const watch::Attempt& attempt : blocked) {
+        if (attempt.ledger && !attempt.known && attempt.naming != watch::Naming::exact) {
+            files.insert(attempt.file);
+        }
+    }
+    const Runner* runner = files.empty() ? nullptr : recognise(request);
+    if (runner == nullptr) {
         return {};
     }
+    const bool one_group = files.size() == 1 && !files.begin()->empty();
+    const Words command =
+        runner->narrow(Command(request.command, *request.caller),
+                       one_group ? (std::filesystem::path(request.policy.project) / *files.begin())
+                                       .lexically_normal()
+                                       .lexically_relative(request.caller->directory)
+                                       .string()
+                                 : "");
     Words words{program_invocation_name, "each"};
     words.insert(words.end(), flags.begin(), flags.end());
     words.emplace_back("--");
-    words.insert(words.end(), request.command.begin(), request.command.end());
-    return sys::shell_join(words);
+    words.insert(words.end(), command.begin(), command.end());
+    return command.empty() ? "" : sys::shell_join(words);
 }
 
 Result<> write_exchange_file(const std::string& path, std::string_view content) {

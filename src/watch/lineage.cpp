@@ -84,11 +84,12 @@ TestNames::Moment TestNames::now() {
             sys::parse_number(text.substr(text.rfind(' ') + 1)).value_or(0)};
 }
 
-void TestNames::set(pid_t pid, std::string name, bool shared) {
+void TestNames::set(pid_t pid, Announcement said, bool shared) {
+    pid = said.for_process ? sys::process_of(pid) : pid;
     if (labels_.size() > sweep_at_) {
         forget_the_dead();
     }
-    Period next{now(), std::move(name), shared};
+    Period next{now(), std::move(said.test), shared};
     if (const auto known = labels_.find(pid); known != labels_.end()) {
         // If no pid was given out, this is the same process, and nothing began in its last period.
         if (Period& last = known->second.periods.back();
@@ -101,69 +102,100 @@ void TestNames::set(pid_t pid, std::string name, bool shared) {
         Label& label = labels_[pid];
         if (label.process_started != process->started) {
             label = {process->started};
+            if (const pid_t whole = sys::process_of(pid); whole != pid) {
+                threaded_.insert(whole);
+            }
         }
         label.periods.push_back(std::move(next));
     }
 }
 
-TestNames::Blame TestNames::blame(Label& label, const sys::Process* offspring) {
+TestNames::Blame TestNames::blame(Label& label, std::span<const sys::Process> offspring) {
     const Period& present = label.periods.back();
-    const auto after =
-        offspring == nullptr
-            ? label.periods.end()
-            : std::ranges::lower_bound(label.periods, Moment{offspring->started, offspring->pid},
-                                       {}, &Period::start);
-    // What is older than every period is the runtime's own, such as Node's threads for files.
-    if (after == label.periods.begin() || after[-1].name == present.name) {
-        return {&label, present.name};
+    Blame found{&label, present.test, Blame::running_test, offspring.size()};
+    for (std::size_t left = offspring.size(); left > 0; --left) {
+        const sys::Process& each = offspring[left - 1];
+        const auto after = std::ranges::lower_bound(label.periods, Moment{each.started, each.pid},
+                                                    {}, &Period::start);
+        // What is older than every period is the runtime's own, such as Node's threads for files.
+        if (after == label.periods.begin()) {
+            break;
+        }
+        const Period& birth = after[-1];
+        if (birth.test.name == present.test.name) {
+            found.begun_by = Blame::running_test;
+            break;
+        }
+        // A shared server's threads serve every test, but a child of it may be one test's.
+        if (birth.shared || (found.begun_by == Blame::shared_set_up && each.name.empty())) {
+            found.begun_by = Blame::shared_set_up;
+            continue;
+        }
+        // It may be a pool's worker, or a server, that acts for the running test.
+        const auto either = [&](const std::string Test::*name) {
+            return fmt::format("(a {} that {} left running{})",
+                               each.name.empty() ? "thread" : "process", birth.test.*name,
+                               present.shared ? "" : ", or else " + present.test.*name);
+        };
+        found.test = {.name = either(&Test::name),
+                      .is_group = !present.shared,
+                      .former = birth.test.former.empty() ? "" : either(&Test::former)};
+        found.begun_by = Blame::earlier_test;
+        break;
     }
-    if (after[-1].shared) {
-        return {&label, present.name, Blame::shared_set_up};
-    }
-    // It may be a pool's worker, or a server, that acts for the running test.
-    return {&label,
-            fmt::format("(a {} that {} left running{})",
-                        offspring->name.empty() ? "thread" : "process", after[-1].name,
-                        present.shared ? "" : ", or else " + present.name),
-            Blame::earlier_test};
+    return found;
 }
 
 std::vector<TestNames::Blame> TestNames::responsible(const std::vector<sys::Process>& lineage) {
     std::vector<Blame> found;
-    const auto add = [&](Label& label, const sys::Process* offspring) {
-        if (Blame blamed = blame(label, offspring); !blamed.name.empty()) {
+    const auto add = [&](Label& label, std::size_t depth) {
+        if (Blame blamed = blame(label, std::span(lineage).first(depth));
+            !blamed.test.name.empty()) {
             found.push_back(std::move(blamed));
         }
     };
-    const sys::Process* offspring = nullptr;
-    for (const sys::Process& process : lineage) {
-        const auto label = labels_.find(process.pid);
-        if (label != labels_.end() && label->second.process_started == process.started) {
-            add(label->second, offspring);
+    const auto add_if_labelled = [&](const std::optional<sys::Process>& process,
+                                     std::size_t depth) {
+        const auto label = process ? labels_.find(process->pid) : labels_.end();
+        if (label != labels_.end() && label->second.process_started == process->started) {
+            add(label->second, depth);
         }
-        offspring = &process;
+    };
+    for (std::size_t depth = 0; depth < lineage.size(); ++depth) {
+        const pid_t pid = lineage[depth].pid;
+        if (depth > 0 && !lineage[depth - 1].name.empty() && threaded_.contains(pid)) {
+            const pid_t thread = starter_of(lineage[depth - 1], pid);
+            add_if_labelled(thread == pid ? std::nullopt : sys::find_process(thread), depth);
+        }
+        add_if_labelled(lineage[depth], depth);
     }
     if (!found.empty() || lineage.empty()) {
         return found;
     }
     // A daemon has lost its ancestors. It has a name if just one runner can have started it.
     forget_the_dead();
-    const Moment born{offspring->started, offspring->pid};
+    const Moment born{lineage.back().started, lineage.back().pid};
     for (auto& [pid, label] : labels_) {
         if (label.periods.front().start < born) {
-            add(label, offspring);
+            add(label, lineage.size());
         }
     }
     return found.size() == 1 && last_word_of_the_dead_ < born ? found : std::vector<Blame>{};
 }
 
-std::optional<std::string> TestNames::find(const std::vector<sys::Process>& lineage) {
+std::optional<Test> TestNames::find(const std::vector<sys::Process>& lineage) {
     const auto blamed = responsible(lineage);
-    return blamed.empty() ? std::nullopt : std::optional(blamed.back().name);
+    const std::size_t hooked = blamed.empty() ? 0 : blamed.back().depth + 1;
+    for (std::size_t size = lineage.size(); size > hooked; --size) {
+        if (auto test = read_test(std::span(lineage).first(size), project_)) {
+            return test;
+        }
+    }
+    return blamed.empty() ? std::nullopt : std::optional(blamed.back().test);
 }
 
 void TestNames::tell(const std::vector<sys::Process>& lineage, const std::string& line) {
-    for (const auto& [label, name, begun_by] : responsible(lineage)) {
+    for (const auto& [label, test, begun_by, depth] : responsible(lineage)) {
         if (begun_by == Blame::earlier_test || label->unread.size() >= most_unread ||
             label->unread.find(line) != std::string::npos) {
             continue;
@@ -176,13 +208,17 @@ void TestNames::tell(const std::vector<sys::Process>& lineage, const std::string
     }
 }
 
-bool TestNames::has_unread(pid_t pid) const {
-    const auto label = labels_.find(pid);
+pid_t TestNames::speaker_for(pid_t thread) const {
+    return labels_.contains(thread) ? thread : sys::process_of(thread);
+}
+
+bool TestNames::has_unread(pid_t thread) const {
+    const auto label = labels_.find(speaker_for(thread));
     return label != labels_.end() && !label->second.unread.empty();
 }
 
 std::string TestNames::take_unread(pid_t thread) {
-    const auto label = labels_.find(labels_.contains(thread) ? thread : sys::process_of(thread));
+    const auto label = labels_.find(speaker_for(thread));
     return label == labels_.end() ? "" : std::exchange(label->second.unread, "");
 }
 

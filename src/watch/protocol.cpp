@@ -66,12 +66,13 @@ int Supervisor::take_message(const Case& in, pid_t pid, std::string_view verb,
                              std::string payload) {
     network_.check_corked();
     if (verb == protocol::test || verb == protocol::set_up) {
+        Announcement said = Announcement::parse(payload);
         for (Scope* scope = &in.scope; scope != nullptr && !payload.empty();
              scope = scope->outer.get()) {
-            scope->record.running(payload);
+            scope->record.running(said.test.name);
+            scope->record.running(said.test.former);
         }
-        const bool shared = verb == protocol::set_up || payload.empty();
-        tests_.set(pid, std::move(payload), shared);
+        tests_.set(pid, std::move(said), verb == protocol::set_up || payload.empty());
         return tests_.has_unread(pid) ? EROFS : 0;
     }
     if (verb == protocol::check) {

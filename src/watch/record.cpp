@@ -55,17 +55,34 @@ Record::Record(const plan::Restrictions& rules, std::optional<std::string> test)
     known_.running(test_.value_or(""));
 }
 
+std::string Record::listed_as(const std::vector<std::string>& names, const std::string& path) {
+    for (const std::string& name : names) {
+        const std::string test = name.empty() ? test_.value_or("") : name;
+        if (rules_.learning || known_.lists(test, spell(path))) {
+            return test;
+        }
+    }
+    return names.empty() ? test_.value_or("") : names.front();
+}
+
 bool Record::is_known(Actor& actor, const std::string& path) {
-    return !known_.is_empty() && known_.excuses(test_of(actor), spell(path));
+    return !known_.is_empty() && known_.excuses(listed_as(actor.known_as(), path), spell(path));
 }
 
 bool Record::is_known_beside(Actor& actor, const std::string& path) {
-    return !known_.is_empty() && known_.lists_beside(test_of(actor), spell(path));
+    if (known_.is_empty()) {
+        return false;
+    }
+    std::vector<std::string> names = actor.known_as();
+    names.resize(std::max<std::size_t>(names.size(), 1));
+    return std::ranges::any_of(names, [&](const std::string& name) {
+        return known_.lists_beside(name.empty() ? test_.value_or("") : name, spell(path));
+    });
 }
 
 void Record::add(Attempt attempt, bool personal, Actor* actor) {
     attempt.test = attempt.test ? attempt.test : test_;
-    const std::string test = attempt.test.value_or("");
+    const std::string test = listed_as(attempt.known_as, attempt.path);
     attempt.known = attempt.ledger && !personal && known_.excuses(test, spell(attempt.path));
     if (attempt.known) {
         known_.meet(test, spell(attempt.path));

@@ -63,7 +63,7 @@ bool has_descriptors_to_spare() {
 Supervisor::Supervisor(sys::Fd listener, pid_t keeper, const plan::Restrictions& rules,
                        Context context)
     : listener_(std::move(listener)), keeper_(keeper), context_(std::move(context)),
-      host_root_(::open("/", O_PATH | O_CLOEXEC)),
+      host_root_(::open("/", O_PATH | O_CLOEXEC)), tests_(rules.project),
       own_(std::make_shared<Scope>(rules, keeper, nullptr, context_, inspector_, workers_)) {}
 
 Supervisor::Attended Supervisor::attend() {

@@ -31,6 +31,7 @@ class Suite:
     awkward: list  # In the order of the numbers that they add to ran.txt.
     groups: int = 1
     hooked: bool = False
+    place: str = ""  # What a report puts before a test's name, to tell it from another file's.
     tools: list = field(default_factory=list)
     prepare: list = field(default_factory=list)
     newer: str = ""  # A folder of the tools, whose programs come before the system's.
@@ -50,10 +51,10 @@ class Suite:
             assert result.returncode == 0, result
 
 
-def link_node_modules(world):
+def link_node_modules(world, folder="js"):
     world.write(".npmrc", "update-notifier=false\n")
     modules = world.mkdir("node_modules")
-    for entry in (staged_tool(world, "js") / "node_modules").iterdir():
+    for entry in (staged_tool(world, folder) / "node_modules").iterdir():
         (modules / entry.name).symlink_to(entry)
 
 
@@ -81,7 +82,7 @@ def python(runner, prefix, awkward):
         [prefix + name for name in awkward], hooked=True)
 
 
-def javascript(command, imports, prefix, ending="cjs"):
+def javascript(command, imports, prefix, ending="cjs", joint=" > "):
     awkward = ["a b", "A B", "a b", "two\nlines " + " ".join(AWKWARD)]  # Each start is slow.
     return Suite(command, {"package.json": "{}", f"test/it.test.{ending}": f"""
             {imports}
@@ -95,7 +96,8 @@ def javascript(command, imports, prefix, ending="cjs"):
                 (name, number) => it(name, () => fs.appendFileSync("ran.txt", number + "\\n")));
             }});
         """}, [prefix + "claims", prefix + "claims too"], prefix + "writes", prefix + "skips",
-        [prefix + name for name in awkward], hooked=True, tools=["node", "npx"])
+        [prefix + name for name in awkward], hooked=True, tools=["node", "npx"],
+        place=joint and f"test/it.test.{ending}{joint}")
 
 
 BIN = "node_modules/.bin/"
@@ -125,16 +127,17 @@ def bats(awkward, **options):
                         '@test "skips" { skip; }\n' + "".join(
                             noting(name, number) for number, name in enumerate(awkward)),
         "test/other.bats": noting(awkward[0], len(awkward))},
-        ["claims", "claims too"], "writes", "skips", [*awkward, awkward[0]], groups=2, **options)
+        ["claims", "claims too"], "writes", "skips", [*awkward, awkward[0]], groups=2,
+        place="test/it.bats > ", **options)
 
 
 SUITES = {
     "pytest": python("pytest", "test_it.py::It::test_", ["a", "ab", "größe"]),
     "unittest": python("unittest", "test_it.It.test_", AWKWARD),
     "node": javascript(["node", "--test"], IMPORT + '"node:test";', "it > ", "mjs"),
-    "jest": javascript([BIN + "jest", "--testRegex=cjs$"], REQUIRE, "it › "),
+    "jest": javascript([BIN + "jest", "--testRegex=cjs$"], REQUIRE, "it › ", joint=" › "),
     "vitest": javascript([BIN + "vitest", "run"], IMPORT + '"vitest";',
-                         "test/it.test.mjs > it > ", "mjs"),
+                         "test/it.test.mjs > it > ", "mjs", joint=""),
     "mocha": replace(javascript([BIN + "mocha"], REQUIRE, "it "), launched=["npx", "mocha"]),
     "gtest": Suite(
         ["./it"], claimers=["It.Claims", "It.ClaimsToo"], writer="It.Writes", skipper="It.Skips",
@@ -225,7 +228,7 @@ SUITES = {
         "tests/outer.rs": "#[test] fn a() { it::note(2) }"},
         ["claims", "claims_too"], "writes", "skips",
         ["a", "größe", "a", "src/lib.rs - note (line 2)", "src/lib.rs - notes (line 12)"],
-        groups=4, tools=["cargo"]),
+        groups=4, tools=["cargo"], place="it/it > "),
     "bats": bats([*AWKWARD, "a_b"], tools=["bats"]),
     "newer-bats": bats(["a_b", AWKWARD[3]], newer="bats/node_modules/bats"),
     "rspec": Suite(["rspec", "--format", "documentation", "spec"], {"spec/it_spec.rb": f"""
@@ -239,5 +242,6 @@ SUITES = {
               end
             end
         """}, ["it claims", "it claims too"], "it writes", "it skips",
-        [f"it {name}" for name in [*AWKWARD, "a b"]], tools=["rspec"]),
+        [f"it {name}" for name in [*AWKWARD, "a b"]], tools=["rspec"],
+        place="spec/it_spec.rb > "),
 }

@@ -9,7 +9,7 @@ import pytest
 from runner_suites import CATCH2_NAMES, SUITES
 from tools import staged_tool
 
-pytestmark = pytest.mark.users("user")
+pytestmark = [pytest.mark.users("user"), pytest.mark.loose]
 
 POLICY = '[paths]\nprotect = ["ledger.txt"]\n'
 
@@ -41,7 +41,7 @@ def each_parts_the_tests_and_names_the_writer(world, suite):
     assert outcomes(report) == sorted([
         *((name, "passed") for name in suite.claimers + suite.awkward),
         (suite.writer, "ledger-write"), (suite.skipper, "skipped")]), result
-    assert (result.returncode, named(report)) == (1, {suite.writer})
+    assert (result.returncode, named(report)) == (1, {suite.place + suite.writer})
     assert take_ran(world) == list(range(len(suite.awkward)))
     totals = ElementTree.parse(world.project / "r.xml").getroot()
     assert (totals.get("failures"), totals.get("skipped")) == ("1", "1")
@@ -54,7 +54,7 @@ def each_parts_the_tests_and_names_the_writer(world, suite):
 def a_plain_run_parts_the_tests_and_names_the_writer(world, suite):
     world.policy(POLICY + "[run]\nper_test = true")
     result, report = world.report("run", "--", *suite.launched or suite.command)
-    assert (result.returncode, named(report)) == (123, {suite.writer}), result
+    assert (result.returncode, named(report)) == (123, {suite.place + suite.writer}), result
     assert report["command_status"] == 1
     assert "belljar blocked a write" in result.stdout + result.stderr
     assert take_ran(world) == list(range(len(suite.awkward)))

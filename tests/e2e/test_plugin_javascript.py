@@ -7,7 +7,7 @@ import pytest
 
 from runner_suites import link_node_modules
 
-pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
+pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user"), pytest.mark.loose]
 
 COMMANDS = {"node": "node --test", "jest": "jest", "vitest": "vitest run --globals",
             "mocha": "mocha"}
@@ -120,7 +120,7 @@ def test_tests_share_their_directories_unless_asked(world):
         it("first", () => fs.writeFileSync(os.tmpdir() + "/x", ""));
         it("second", () => { fs.readFileSync(os.tmpdir() + "/x"); write("x"); });
     """})
-    assert (charged, failures(result)) == ({"x": "second"}, 1)
+    assert (charged, failures(result)) == ({"x": "test/a.test.js > second"}, 1)
 
 
 def test_under_strict_a_known_write_fails_no_test_of_a_plain_run_or_of_each(world):

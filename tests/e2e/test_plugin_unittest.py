@@ -57,7 +57,7 @@ def test_a_write_fails_the_test_that_tried_it(world, command):
     assert re.findall(r"^(?:FAIL|ERROR): test_(\w+)", result.stderr, re.MULTILINE) == guilty, result
     charged = {entry["path"].rpartition("/")[2]: entry["test"].rpartition(".It.test_")[2]
                for entry in report["blocked"] if entry["ledger"]}
-    assert charged == {"set-up": "(outside any unittest test)", **{name: name for name in guilty}}
+    assert charged == {"set-up": "(set-up of test_it.It)", **{name: name for name in guilty}}
     assert result.returncode == 123
 
 

@@ -91,6 +91,12 @@ public:
                              const std::vector<const ListedTest*>& tests,
                              bool whole_group) const = 0;
 
+    /// The command for just the tests of one file or package, if the runner can be told that.
+    /// `path` is from the working directory, or empty for all. Empty if its tests cannot be listed.
+    virtual Words narrow(const Command& command, const std::string& /*path*/) const {
+        return command.words();
+    }
+
     virtual bool can_follow(const Schedule& schedule) const = 0;
     /// Changes `request` so that it follows the schedule, and its results can be read.
     virtual Result<> steer(sandbox::Request& request, const std::string& exchange,
@@ -121,9 +127,10 @@ const Runner* recognise(const sandbox::Request& request);
 /// Whether the command runs tests, by a runner of the catalogue or a project's `npm test`.
 bool is_test_command(const Words& command, const host::Caller& caller);
 
-/// The `belljar each` line, with these common options, that gives each of the command's tests a
-/// sandbox, and so names one that writes a ledger. Empty if no runner is recognised.
-std::string each_command(const sandbox::Request& request, const Words& flags);
+/// The `belljar each` line, with these common options, that names the tests behind the ledger
+/// writes that could not be named. Empty if there are none, or no runner is recognised.
+std::string each_command(const sandbox::Request& request, const Words& flags,
+                         const std::vector<watch::Attempt>& blocked);
 
 /// Has the runners that the command is or may start load belljar's hooks, unless the policy turns
 /// them off. Doing it twice is harmless. It may reword the command, so messages should quote the

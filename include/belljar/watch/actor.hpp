@@ -12,7 +12,9 @@ public:
     Actor(pid_t pid, pid_t keeper, TestNames& tests) : pid_(pid), keeper_(keeper), tests_(&tests) {}
 
     pid_t pid() const { return pid_; }
-    const std::optional<std::string>& test();
+    std::optional<std::string> test();
+    /// See Attempt::known_as.
+    std::vector<std::string> known_as();
     /// With its program and its test filled in.
     Attempt attempt(std::string path, std::string_view operation);
     FindAuthor author();
@@ -26,7 +28,7 @@ private:
     TestNames* tests_;
     bool looked_up_ = false;
     std::vector<sys::Process> lineage_;
-    std::optional<std::string> test_;
+    std::optional<Test> test_;
 };
 
 } // namespace belljar::watch

@@ -16,6 +16,9 @@ enum class Cause {
     hard_link,   ///< The file has another name, which no rule allows to be written.
 };
 
+/// How well a write's test is known. After the first two, a sandbox for each test would tell more.
+enum class Naming { none, group, exact };
+
 /// A write or a connection that was refused or shadowed. Repeats of it are counted.
 struct Attempt {
     std::string path;
@@ -34,6 +37,9 @@ struct Attempt {
     /// Where the test is, relative to the project. Empty, and 0, unless a hook has said.
     std::string file;
     std::uint32_t line = 0;
+    Naming naming = Naming::none;
+    /// The names under which belljar.known may list the test. An update writes the first.
+    std::vector<std::string> known_as;
 
     Cause cause = Cause::rule;
     bool connection = false; ///< `path` is an address that the network does not list.

@@ -1,10 +1,11 @@
 #pragma once
 
 #include "belljar/sys/fd.hpp"
-#include "belljar/sys/processes.hpp"
 #include "belljar/watch/attempt.hpp"
+#include "belljar/watch/test.hpp"
 
 #include <map>
+#include <set>
 
 namespace belljar::watch {
 
@@ -19,19 +20,19 @@ void name_program(Attempt& attempt, pid_t pid);
 /// to the test during which it began.
 class TestNames {
 public:
-    /// `pid` is a process, or a thread that speaks only for itself. `shared`: what begins from now
-    /// on is there to serve later tests too.
-    void set(pid_t pid, std::string name, bool shared);
+    explicit TestNames(std::string project) : project_(std::move(project)) {}
 
-    bool empty() const { return labels_.empty(); }
+    /// `pid` is the process or thread that spoke. `shared`: what begins from now on is there to
+    /// serve later tests too.
+    void set(pid_t pid, Announcement said, bool shared);
 
-    /// The test that this line of processes belongs to.
-    std::optional<std::string> find(const std::vector<sys::Process>& lineage);
+    /// The test that this line of processes belongs to. The outermost runner decides.
+    std::optional<Test> find(const std::vector<sys::Process>& lineage);
 
     /// Keeps a line about a blocked write for each process whose test is to blame for it.
     void tell(const std::vector<sys::Process>& lineage, const std::string& line);
 
-    bool has_unread(pid_t pid) const;
+    bool has_unread(pid_t thread) const;
     std::string take_unread(pid_t thread);
 
 private:
@@ -40,7 +41,7 @@ private:
 
     struct Period {
         Moment start;
-        std::string name;
+        Test test;
         bool shared = false;
     };
 
@@ -52,18 +53,23 @@ private:
 
     struct Blame {
         Label* label = nullptr;
-        std::string name;
+        Test test;
         enum { running_test, shared_set_up, earlier_test } begun_by = running_test;
+        std::size_t depth = 0; ///< How many of the lineage are beneath the label's process.
     };
 
     Moment now();
-    /// For a write by the label's own main thread, or by `offspring` or one of its descendants.
-    static Blame blame(Label& label, const sys::Process* offspring);
+    /// For a write by the first of `offspring`, or if there are none by the label's own thread.
+    static Blame blame(Label& label, std::span<const sys::Process> offspring);
     /// The nearest first.
     std::vector<Blame> responsible(const std::vector<sys::Process>& lineage);
     void forget_the_dead();
 
+    pid_t speaker_for(pid_t thread) const;
+
+    std::string project_;
     std::map<pid_t, Label> labels_;
+    std::set<pid_t> threaded_; ///< The processes in which a thread has spoken for itself.
     std::size_t sweep_at_ = 0;
     Moment last_word_of_the_dead_;
     sys::Fd load_average_;

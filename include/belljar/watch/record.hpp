@@ -45,7 +45,8 @@ public:
     Findings finish();
 
 private:
-    std::string test_of(Actor& actor) const { return actor.test().value_or(test_.value_or("")); }
+    /// The first of a test's names that has an entry for the path, or else the first.
+    std::string listed_as(const std::vector<std::string>& names, const std::string& path);
 
     const plan::Restrictions& rules_;
     std::optional<std::string> test_;

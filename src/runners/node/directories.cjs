@@ -110,6 +110,10 @@ exports.Directories = class {
 
   enter(environments) {
     this.renew();
+    this.pointAtOwn(environments);
+  }
+
+  pointAtOwn(environments) {
     this.point(environments, (value) => this.places.reduce(
       (text, place) => text.replaceAll(place.shared, place.own), value));
   }

@@ -6,6 +6,7 @@ const { setImmediate, setTimeout } = require('timers'); // Tests replace the glo
 const { Directories } = require('./directories.cjs');
 const session = require('./session.cjs');
 const supervisor = require('./supervisor.cjs');
+const { noteForeignScripts } = require('./worktrees.cjs');
 
 const { getActiveResourcesInfo, nextTick } = process;
 const realEnvironment = process.env;
@@ -22,7 +23,8 @@ function conceal(env) {
   takeOut('PATH', __dirname, ':');
   if (session.chosenPath) delete env.npm_config_ignore_scripts;
   for (const name of Object.keys(env)) {
-    if (/^BELLJAR_(HOOKS|SESSION|LOADED|SHARDS?|TEST(_FILE|_NUMBER)?)$/.test(name)) delete env[name];
+    if (/^BELLJAR_(HOOKS|SESSION|LOADED|RESTORED|PROJECT|TREES|SHARDS?|TEST(_FILE|_NUMBER)?)$/
+      .test(name)) delete env[name];
   }
 }
 
@@ -30,19 +32,21 @@ function errorFor(writes) {
   if (writes.length === 0) return null;
   const error = new Error(
     `belljar blocked a write to a ledger: ${[...new Set(writes)].join('\n  ')}\n` +
-    'Point the test at $TMPDIR. If it is innocent, earlier code left a callback running.');
+    'Point the test at $TMPDIR.');
   error.stack = `Error: ${error.message}`;
   return error;
 }
 
 class Harness {
-  constructor(settings) {
+  /** `sharesAll`: what one test starts, such as a browser, serves the next ones too. */
+  constructor(settings, { sharesAll = false } = {}) {
     this.isWatched = Boolean(settings) && supervisor.greet();
-    const perTest = settings?.includes('\t') && !session.isTrial;
+    this.sharesAll = sharesAll;
+    const perTest = settings?.includes('\t') && !session.isTrial && !sharesAll;
     this.directories = perTest ? new Directories(settings) : null;
     this.running = new Set();
     this.records = new WeakMap();
-    this.file = '';
+    this.file = this.place = ''; // From the working directory, and from the project.
     this.crowded = false; // Several tests have run at once, and some still do.
     this.waitsForFiles = this.isWatched;
     this.realm = globalThis;
@@ -57,7 +61,9 @@ class Harness {
   enterFile(file, realm = this.realm) {
     this.realm = realm;
     if (file !== this.file) {
+      if (this.file) noteForeignScripts();
       this.file = file;
+      this.place = session.fromProject(file);
       this.announce();
     }
   }
@@ -66,21 +72,37 @@ class Harness {
     return this.running.size === 1 && !this.crowded ? this.running.values().next().value : null;
   }
 
+  fileLabel(words) {
+    const spell = (file) => file && `(${file}, ${words})`;
+    return { name: spell(this.place), file: this.place, former: spell(this.file) };
+  }
+
+  crowdLabel() {
+    return { ...this.fileLabel('whose tests run at the same time'), isGroup: true };
+  }
+
   label() {
-    if (this.crowded) return `(${this.file}, whose tests run at the same time)`;
-    return this.soleTest()?.name ?? (this.file && `(${this.file}, outside any test)`);
+    if (this.crowded) return this.crowdLabel();
+    return (!this.interrupted && this.soleTest()?.label) || this.fileLabel('outside any test');
   }
 
   /** False if there are writes to collect. */
   announce(label = this.label()) {
-    const verb = this.running.size > 0 || this.inStrayTimer ? 'test' : 'setup';
+    const verb = (this.running.size > 0 || this.inStrayTimer) && !this.sharesAll ? 'test' : 'setup';
     return !this.isWatched || supervisor.announce(verb, label);
+  }
+
+  /** Shared set-up begins or ends in the middle of a test. */
+  interrupt(interrupted) {
+    this.collectWrites();
+    this.interrupted = interrupted;
+    this.announce();
   }
 
   /** Charges the writes that were blocked until now to the running test, if there is just one. */
   collectWrites() {
     const writes = this.isWatched ? supervisor.fetchWrites() : [];
-    if (!this.inStrayTimer) this.soleTest()?.writes.push(...writes);
+    if (!this.inStrayTimer && !this.interrupted) this.soleTest()?.writes.push(...writes);
   }
 
   /** For a runner that starts tests together without saying when. */
@@ -89,10 +111,15 @@ class Harness {
     this.announce();
   }
 
-  /** `test` is any object that stands for the test, and is the same when it is tried again. */
-  begin(test, name) {
+  /**
+   * `test` is any object that stands for the test, and is the same when it is tried again. `name`
+   * is the runner's for it, and `label` what to tell the supervisor besides or instead.
+   */
+  begin(test, name, { isConcurrent, ...label } = {}) {
     if (!this.records.has(test)) {
-      this.records.set(test, { name, writes: [] });
+      const group = isConcurrent ? this.crowdLabel().name : '';
+      label = { name: `${this.place} > ${name}`, file: this.place, former: name, group, ...label };
+      this.records.set(test, { name, label, writes: [] });
       session.log(`B${name}`);
     }
     if (this.running.size > 0) this.collectWrites();
@@ -101,9 +128,14 @@ class Harness {
     this.running.add(this.records.get(test));
     // A test that joins others shares their directories, which must not change under them.
     if (!this.crowded) this.directories?.enter(this.environments());
-    if (this.isWatched) this.watchTimers();
+    if (this.isWatched && !this.sharesAll) this.watchTimers();
     // Earlier writes are not this test's. belljar reports them when the run ends.
     if (!this.announce()) supervisor.fetchWrites();
+  }
+
+  /** A hook may have put back a copy of process.env from before the test. */
+  repoint() {
+    if (this.soleTest()) this.directories?.pointAtOwn(this.environments());
   }
 
   /** An error if the test has tried to write a ledger, in this attempt or an earlier one. */
@@ -168,8 +200,10 @@ class Harness {
   enterStrayTimer(owner) {
     this.collectWrites();
     this.inStrayTimer = owner;
-    const other = this.running.size > 0 ? `, or else ${this.label()}` : '';
-    this.announce(`(a timer that ${owner.name} left running${other})`);
+    const spell = (key) => `(a timer that ${owner.label[key]} left running` +
+      `${this.running.size > 0 ? `, or else ${this.label()[key]}` : ''})`;
+    const isGroup = this.running.size > 0;
+    this.announce({ name: spell('name'), former: spell('former'), isGroup });
     setImmediate(() => this.settle(() => {
       this.collectWrites();
       this.inStrayTimer = false;
@@ -181,9 +215,10 @@ class Harness {
 let claimed = null;
 
 /** The harness, for the first runner of this process to ask. Another is part of some test. */
-exports.claim = (runner) => {
+exports.claim = (runner, options) => {
   if (!claimed) {
-    claimed = { runner, harness: new Harness(realEnvironment.BELLJAR_HOOKS) };
+    claimed = { runner, harness: new Harness(realEnvironment.BELLJAR_HOOKS, options) };
+    process.on('exit', noteForeignScripts);
     conceal(realEnvironment);
     if (session.isListing) session.log('L');
   }

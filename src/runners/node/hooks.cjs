@@ -8,6 +8,7 @@ const Module = require('module');
 const path = require('path');
 
 const env = process.env;
+const isWanted = () => env.BELLJAR_HOOKS || env.BELLJAR_SESSION || 'BELLJAR_TEST_FILE' in env;
 
 function afterLoading(adapters) {
   const load = Module.prototype.load;
@@ -19,17 +20,43 @@ function afterLoading(adapters) {
   };
 }
 
+/** A task runner, such as turbo, may pass on NODE_OPTIONS and drop belljar's own variables. */
+function restoreVariables() {
+  for (let pid = process.ppid; pid > 0 && !isWanted();) {
+    for (const entry of fs.readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0')) {
+      const [name, value] = entry.split(/=([^]*)/);
+      if (/^BELLJAR_(HOOKS|SESSION|PROJECT|TREES)$/.test(name)) env[name] = value;
+    }
+    pid = Number(/^PPid:\s*(\d+)/m.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1]);
+  }
+  if (isWanted()) env.BELLJAR_RESTORED = '1';
+}
+
+/** vitest colours even a pipe, unless a variable that belljar withholds tells it of an agent. */
+function keepPipesPlain(program) {
+  if (['CI', 'FORCE_COLOR'].some((name) => name in env)) return;
+  if (env.VITEST && env.FORCE_TTY === '') {
+    env.FORCE_TTY = 'false';
+  } else if (program === 'vitest' && !require('tty').isatty(1) &&
+    !process.argv.some((word) => /^--(no-)?color/.test(word))) {
+    process.argv.push('--no-color');
+  }
+}
+
 function start() {
+  const program = path.parse(process.argv[1] || '').name;
+  keepPipesPlain(program);
   afterLoading([
     [/\/jest-circus\/(build\/)?runner\.js$/, './jest.cjs'],
     [/\/mocha\/lib\/mocha\.c?js$/, './mocha.cjs'],
+    [/\/playwright\/lib\/(common\/)?globals\.js$/, './playwright.cjs'],
   ]);
   if (env.NODE_TEST_CONTEXT || process.execArgv.includes('--test')) {
     require('./node-test.cjs').adapt();
   } else if (env.VITEST) {
     require('./vitest.cjs').adapt();
   } else if (env.BELLJAR_SESSION || env.BELLJAR_TEST_FILE !== undefined) {
-    require('./arguments.cjs').adjust(path.parse(process.argv[1] || '').name);
+    require('./arguments.cjs').adjust(program);
   }
 }
 
@@ -41,5 +68,9 @@ if (supported && env.BELLJAR_LOADED) {
     // Another process was first.
   }
 }
-const wanted = env.BELLJAR_HOOKS || env.BELLJAR_SESSION || env.BELLJAR_TEST_FILE !== undefined;
-if (supported && wanted) start();
+try {
+  if (!isWanted()) restoreVariables();
+} catch (error) {
+  // The search has reached a process outside the sandbox.
+}
+if (supported && isWanted()) start();

@@ -14,13 +14,16 @@ function isSkipped(test, state) {
     Boolean(state.testNamePattern && !state.testNamePattern.test(titlesOf(test).join(' ')));
 }
 
-function makeHandler(harness, file, project) {
+function makeHandler(harness, path, project) {
+  const file = session.fileName(path);
   const nameOf = (test) => (project ? `${project}: ` : '') + titlesOf(test).join(' › ');
   const arrange = (block) => {
     block.children?.forEach(arrange);
     if (block.children) session.arrange(block.children, (child) => testsIn(child).map(nameOf));
   };
   const toRun = new Set();
+  let hasConcurrent = false;
+  const lineOf = (test) => /^\d+/.exec(`${test.asyncError?.stack}`.split(`${path}:`)[1])?.[0];
 
   return async ({ name, test }, state) => {
     if (name === 'run_start') {
@@ -31,12 +34,19 @@ function makeHandler(harness, file, project) {
         } else if (!skipped) {
           toRun.add(each);
         }
+        hasConcurrent ||= each.concurrent && !skipped;
       }
       if (session.isSteered) arrange(state.rootDescribeBlock);
       // Before version 30, concurrent tests all start with the file.
       harness.setCrowded(toRun.size > 1 && [...toRun].some((each) => each.concurrent));
     } else if (name === 'test_start' && toRun.has(test)) {
-      harness.begin(test, nameOf(test));
+      harness.begin(test, nameOf(test), {
+        name: `${harness.place} › ${nameOf(test)}`,
+        isConcurrent: hasConcurrent,
+        line: lineOf(test),
+      });
+    } else if (name === 'hook_success') {
+      harness.repoint();
     } else if (name === 'test_done') {
       await harness.settled();
       harness.end(test, (offence) => {
@@ -54,14 +64,13 @@ exports.adapt = (circus) => {
   if (!harness) return;
   const runFile = circus.exports.default ?? circus.exports;
   circus.exports = async (globalConfig, config, environment, runtime, path, ...rest) => {
-    const file = session.fileName(path);
-    const ours = makeHandler(harness, file, config.displayName?.name);
+    const ours = makeHandler(harness, path, config.displayName?.name);
     const theirs = environment.handleTestEvent?.bind(environment);
     environment.handleTestEvent = async (event, state) => {
       if (theirs) await theirs(event, state);
       await ours(event, state);
     };
-    harness.enterFile(file, environment.global);
+    harness.enterFile(session.fileName(path), environment.global);
     require('./audit.cjs').watch(environment.global, harness);
     try {
       return await runFile(globalConfig, config, environment, runtime, path, ...rest);

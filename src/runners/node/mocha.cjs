@@ -38,9 +38,12 @@ function listen(harness, runner) {
 
   const { hookUp, runTest } = runner;
   // Mocha reports a test before its afterEach hooks, so writes are looked for on either side.
-  runner.runTest = (done) => runTest.call(runner, (error) => harness.settle(() => {
-    done(error ?? harness.offence(original(runner.test)) ?? undefined);
-  }));
+  runner.runTest = (done) => {
+    harness.repoint();
+    return runTest.call(runner, (error) => harness.settle(() => {
+      done(error ?? harness.offence(original(runner.test)) ?? undefined);
+    }));
+  };
   runner.hookUp = (name, done) => hookUp.call(runner, name, (...results) => harness.settle(() => {
     if (current) {
       harness.end(original(current), (offence) => {

@@ -20,14 +20,20 @@ function wrap(harness, Test, fileOf) {
   Test.prototype.run = function (...values) {
     if (this.constructor.name === 'TestHook') {
       if (isUnwanted(this.parentTest)) this.fn = () => {};
-    } else if (this.parent && !isInTest(this.parent)) {
+      if (harness.running.size === 0) harness.enterFile(fileOf(this));
+      return run.apply(this, values).finally(() => harness.repoint());
+    }
+    if (this.parent && !isInTest(this.parent)) {
       if (session.isChoosing && !session.admits(fileOf(this), nameOf(this), this.skipped)) {
         this.fn = () => {};
         this.skip();
       } else if (!this.skipped) {
         if (harness.waitsForFiles) this.hooks?.after?.push(settling);
         harness.enterFile(fileOf(this));
-        harness.begin(this, nameOf(this));
+        harness.begin(this, nameOf(this), {
+          line: session.fileName(this.loc?.file) === fileOf(this) ? this.loc?.line : 0,
+          isConcurrent: Boolean(this.parent.parent) && this.parent.concurrency > 1,
+        });
       }
     }
     return run.apply(this, values);
@@ -66,7 +72,10 @@ exports.adapt = () => {
       if (type !== 'Test') return;
       hook.disable();
       isPlainScript = false;
-      wrap(harness, resource.constructor, (test) => ownFile || session.fileName(test.loc?.file));
+      // Without isolation the root is older than this hook, so the first may be a subclass's.
+      const base = Object.getPrototypeOf(resource.constructor);
+      wrap(harness, base.name === 'Test' ? base : resource.constructor,
+        (test) => ownFile || session.fileName(test.loc?.file));
     },
   }).enable();
 

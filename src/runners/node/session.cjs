@@ -8,6 +8,7 @@ const path = require('path');
 const env = { ...process.env };
 const exchange = env.BELLJAR_SESSION;
 const root = env.INIT_CWD || process.cwd(); // npm may have changed directory.
+const project = env.BELLJAR_PROJECT || root;
 
 const records = (name) => readFileSync(`${exchange}/${name}`, 'utf8').split('\0').slice(0, -1);
 const schedule = Object.fromEntries(exchange ? records('schedule').map((r) => r.split('=')) : []);
@@ -45,6 +46,8 @@ exports.chosenPath = env.BELLJAR_TEST_FILE && path.resolve(root, env.BELLJAR_TES
 /** Whether admits() and arrange() may change anything. */
 exports.isChoosing = exports.isSteered || env.BELLJAR_TEST_FILE !== undefined;
 exports.fileName = (file) => (file ? path.relative(root, file) : '');
+/** Of what fileName() gave. It is the same wherever the runner was started. */
+exports.fromProject = (file) => file && path.relative(project, path.resolve(root, file));
 exports.log = log;
 
 /** Whether a test is to run. Call it once for each of a file's tests, in their natural order. */

@@ -6,6 +6,11 @@ const { access, closeSync, mkdirSync, openSync, readFileSync } = require('fs');
 
 const ADDRESS = '/dev/null/belljar';
 const LONGEST_NAME = 1000; // It must fit in a path, at three bytes for each.
+const LONGEST_MESSAGE = 4000;
+// The audit's library takes the whole message for the name.
+const IS_AUDITED = 'BELLJAR_AUDIT_LOGS' in process.env;
+// Version 0.2 lost its hooks where hooks.cjs now restores them.
+const HAD_NO_NAMES = 'BELLJAR_RESTORED' in process.env;
 
 function say(message) {
   try {
@@ -22,9 +27,19 @@ exports.greet = () => {
   return say('hello');
 };
 
-/** `verb` is "test" or "setup". False if there are writes to fetch. */
-exports.announce = (verb, name) =>
-  say(`${verb}/${name.replaceAll('\0', '\\x00').slice(0, LONGEST_NAME)}`);
+const spell = (field) =>
+  `${field}`.replaceAll('\0', '\\x00').replaceAll('\x1f', '\\x1f').slice(0, LONGEST_NAME);
+
+/**
+ * `verb` is "test" or "setup", and include/belljar/watch/test.hpp says what the fields mean.
+ * False if there are writes to fetch.
+ */
+exports.announce = (verb, { name, file = '', line = 0, isGroup, former = '', group = '' }) => {
+  const fields = [name, file, line, isGroup ? 'g' : '', HAD_NO_NAMES ? '' : former, group];
+  const message = fields.map(spell).join('\x1f');
+  const isBare = !name || IS_AUDITED || Buffer.byteLength(message) > LONGEST_MESSAGE;
+  return say(`${verb}/${isBare ? spell(name) : message}`);
+};
 
 /** A line for each ledger write that was blocked since the last call. */
 exports.fetchWrites = () => {

@@ -8,9 +8,11 @@ const session = require('./session.cjs');
 const testsIn = (task) => (task.tasks ? task.tasks.flatMap(testsIn) : [task]);
 const isOff = (task) => ['skip', 'todo'].includes(task.mode) || Boolean(task.suite && isOff(task.suite));
 
-function nameOf(task) {
-  if (task.filepath) return (task.projectName ? `|${task.projectName}| ` : '') + task.name;
-  return `${nameOf(task.suite ?? task.file)} > ${task.name}`;
+/** vitest calls a file by its path from the root of its configuration. */
+function nameOf(task, file) {
+  const project = task.projectName ? `|${task.projectName}| ` : '';
+  if (task.filepath) return project + (file ?? task.name);
+  return `${nameOf(task.suite ?? task.file, file)} > ${task.name}`;
 }
 
 function choose(task, file) {
@@ -19,7 +21,7 @@ function choose(task, file) {
     return;
   }
   for (const child of task.tasks) choose(child, file);
-  session.arrange(task.tasks, (child) => testsIn(child).map(nameOf));
+  session.arrange(task.tasks, (child) => testsIn(child).map((test) => nameOf(test)));
   // Otherwise its beforeAll hooks would run for nothing.
   if (task.tasks.length > 0 && task.tasks.every(isOff)) task.mode = 'skip';
 }
@@ -61,7 +63,9 @@ function follow(harness, state, realm) {
     } else if (!task.tasks && !task.result) {
       running.add(task);
       (task.onFinished ??= []).push(() => harness.settled());
-      harness.begin(task, nameOf(task));
+      harness.begin(task, nameOf(task), {
+        name: nameOf(task, harness.place), line: task.location?.line, isConcurrent: task.concurrent,
+      });
     }
   };
   Reflect.defineProperty(state, 'current', { configurable: true, get: () => current, set });

@@ -18,8 +18,9 @@ from unittest.result import TestResult
 from unittest.runner import TextTestRunner
 from unittest.suite import BaseTestSuite, TestSuite
 
-from belljar_hooks.common import encode, take_entry, take_variables
-from belljar_hooks.supervisor import announce, complaint, fetch_writes, supervised
+from belljar_hooks import supervisor
+from belljar_hooks.common import encode, note_foreign_modules, take_entry, take_variables
+from belljar_hooks.supervisor import Label, announce, complaint, fetch_writes, supervised
 
 ARCHIVE = os.path.dirname(__file__)
 OUTSIDE = "(outside any unittest test)"
@@ -57,6 +58,7 @@ class Hooks:
         self.start = os.getcwd()
         self.chosen_file = self.variables.get("BELLJAR_TEST_FILE")
         self.modules: dict[int, str] = {}  # The file through which each test was loaded.
+        self.located: dict[str, tuple[str, str]] = {}
         self.schedule = None
         if exchange := self.variables.get("BELLJAR_SESSION"):
             from belljar_hooks.schedule import Schedule
@@ -80,6 +82,37 @@ class Hooks:
     def file_name(self, module: ModuleType | None) -> str:
         path = getattr(module, "__file__", None)
         return os.path.relpath(path, self.start) if path else ""
+
+    def locate(self, module: str) -> tuple[str, str]:
+        """A module's name and file, from the project. Its own name depends on the command."""
+        if module not in self.located:
+            path = getattr(sys.modules.get(module), "__file__", None) or "/"
+            file = os.path.relpath(os.path.realpath(path), self.variables["BELLJAR_PROJECT"])
+            dotted = file[:-len(".py")].replace("/__init__", "").replace("/", ".")
+            is_ours = file.endswith(".py") and not (file.startswith("../") or "-packages/" in file)
+            self.located[module] = (dotted, file) if is_ours else (module, "")
+        return self.located[module]
+
+    def label(self, test: TestCase) -> Label:
+        module, name = type(test).__module__, test.id()
+        dotted, file = self.locate(module)
+        method = getattr(test, getattr(test, "_testMethodName", ""), None)
+        code = getattr(method, "__code__", None)
+        line = code.co_firstlineno if code and getattr(method, "__globals__", {}).get(
+            "__name__") == module else 0
+        return Label(dotted + name[len(module):] if name.startswith(module + ".") else name,
+                     file, line, name, is_test=True)
+
+    def set_up(self, kind: Any, whole_module: bool, step: Callable[[], None]) -> None:
+        """Gives the set-up or teardown of a class, or of its module, a name of its own."""
+        if not (self.watched and kind and self.current is None):
+            return step()
+        dotted, file = self.locate(kind.__module__)
+        name = dotted if whole_module else f"{dotted}.{kind.__qualname__}"
+        outer = supervisor.present
+        announce(Label(f"(set-up of {name})", file, former=OUTSIDE))
+        step()
+        announce(outer)
 
     def note_module(self, suite: Any, module: ModuleType) -> None:
         name = self.file_name(module)
@@ -132,6 +165,7 @@ class Hooks:
         finally:
             del runner._makeResult
             self.is_running = False
+            note_foreign_modules(self.variables)
         if choosing and not result.testsRun and result.wasSuccessful():
             result.testsRun = 1  # From Python 3.12, running no test would be a failure.
         return result
@@ -153,7 +187,7 @@ class Hooks:
                 self.directories.renew(link_all=True)
                 self.directories.point_variables(own=True)
             if self.watched:
-                announce(test.id(), is_test=True)  # belljar reports earlier writes at the end.
+                announce(self.label(test))  # belljar reports earlier writes at the end.
             inner(test)
 
         def add(kind: str, inner: Callable[..., None], test: TestCase, *details: Any,
@@ -221,6 +255,20 @@ def install() -> None:
         started()
         return inner(*values, **named)
 
+    def between_classes(is_next: bool, whole_module: bool, inner: Callable[..., None],
+                        suite: TestSuite, test: Any, result: Any) -> None:
+        last = getattr(result, "_previousTestClass", None)
+        kind = None if last is type(test) else type(test) if is_next else last
+        started().set_up(kind, whole_module, lambda: inner(suite, test, result))
+
+    def after_module(inner: Callable[..., None], suite: TestSuite, result: Any) -> None:
+        started().set_up(getattr(result, "_previousTestClass", None), True,
+                         lambda: inner(suite, result))
+
+    wrap(TestSuite, "_handleModuleFixture", functools.partial(between_classes, True, True))
+    wrap(TestSuite, "_handleClassSetUp", functools.partial(between_classes, True, False))
+    wrap(TestSuite, "_tearDownPreviousClass", functools.partial(between_classes, False, False))
+    wrap(TestSuite, "_handleModuleTearDown", after_module)
     wrap(TestLoader, "discover", before_imports)
     wrap(TestLoader, "loadTestsFromName", before_imports)
     wrap(TestLoader, "loadTestsFromModule", load)

@@ -85,6 +85,11 @@ TEST(Recognise, GoesByWordsAndProgramFiles) {
         {"yarn mocha", "mocha"},
         {"npm install jest", ""},
         {"go test ./...", "go"},
+        {"go -C test build", ""},
+        {"go -C svc test", "go"},
+        {"go -C", ""},
+        {"npx playwright test", "playwright"},
+        {"npx playwright install", ""},
         {"go build test", ""},
         {"cargo +nightly test", "cargo"},
         {"bundle exec rspec", "rspec"},
@@ -93,14 +98,16 @@ TEST(Recognise, GoesByWordsAndProgramFiles) {
         const Runner* runner = recognise(request_for(line));
         EXPECT_EQ(runner != nullptr ? runner->name() : "", name) << line;
         EXPECT_EQ(is_test_command(words(line), nobody), runner != nullptr) << line;
-        EXPECT_EQ(each_command(request_for(line), {}).empty(), runner == nullptr) << line;
+        EXPECT_EQ(each_command(request_for(line), {}, {{.ledger = true}}).empty(),
+                  runner == nullptr)
+            << line;
     }
 }
 
 TEST(Recognise, GivesWayToTheFlag) {
     EXPECT_THAT(names(), testing::UnorderedElementsAreArray(words(
                              "pytest unittest gtest catch2 ctest go cargo node jest vitest mocha "
-                             "bats rspec none")));
+                             "bats rspec junit playwright none")));
     auto request = request_for("pytest");
     request.runner = "none";
     attach_hooks(request);
@@ -112,12 +119,14 @@ TEST(Plugin, IsAttachedOnceAndNamedOnlyWhereItCannotGoMissing) {
     auto direct = request_for("python -m pytest");
     attach_hooks(direct);
     attach_hooks(direct);
-    EXPECT_THAT(added_names(direct), ElementsAre("PYTHONPATH", "PYTEST_PLUGINS", "BELLJAR_PYTEST"));
+    EXPECT_THAT(added_names(direct),
+                ElementsAre("BELLJAR_PROJECT", "PYTHONPATH", "PYTEST_PLUGINS", "BELLJAR_PYTEST"));
 
     auto wrapped = request_for("make test");
     wrapped.policy.presets = {"python"};
     attach_hooks(wrapped);
-    EXPECT_THAT(added_names(wrapped), ElementsAre("PYTHONPATH", "BELLJAR_PYTEST"));
+    EXPECT_THAT(added_names(wrapped),
+                ElementsAre("BELLJAR_PROJECT", "PYTHONPATH", "BELLJAR_PYTEST"));
 }
 
 TEST(Log, FollowsTestsThatOverlapOrNeverEnd) {

@@ -13,6 +13,7 @@ import tempfile
 from contextlib import suppress
 
 from .common import real
+from .fork_server import ForkServer
 
 # What is found by a path that its maker kept, never by name: pytest's, tempfile's, and our own.
 NEVER_LINKED = re.compile(r"pytest-of-.*|(tmp|pymp-)[a-z0-9_]{8}(\..*)?|\.t\d+(-\d+)?")
@@ -88,6 +89,7 @@ class Directories:
         self.shared_values = dict(entry.partition("=")[::2] for entry in variables)
         # Any other value of a variable is the suite's own, and is left alone.
         self.our_values = {tmp, *self.shared_values.values()}
+        ForkServer(self.shared_values).install()
 
     def renew(self, link_all: bool) -> None:
         """Makes the next test's. They link to what imports made, or to all that is shared."""

@@ -3,11 +3,15 @@
 from __future__ import annotations
 
 import os
+from typing import Callable, NamedTuple
 
 from .common import encode, real
 
 ADDRESS = b"/dev/null/belljar"
 LONGEST_NAME = 4096
+# The audit's library takes the whole message for the name.
+with open("/proc/self/maps" if os.path.exists("/proc/self/maps") else os.devnull, "rb") as maps:
+    AUDITED = b"/belljar-audit.so" in maps.read()
 
 
 def say(word: bytes, value: bytes = b"") -> bool:
@@ -22,13 +26,45 @@ def supervised() -> bool:
     return say(b"hello")
 
 
-def announce(name: str, is_test: bool = False) -> list[str]:
-    """Names the code that runs from now on, and returns what fetch_writes() would.
+class Label(NamedTuple):
+    """include/belljar/watch/test.hpp says what the fields mean."""
 
-    Unless it is a test's, the threads and children that it starts serve every test.
-    """
-    quiet = say(b"test" if is_test else b"setup", encode(name)[:LONGEST_NAME])
+    name: str
+    file: str = ""
+    line: int = 0
+    former: str = ""
+    is_test: bool = False  # If not, the threads and children that it starts serve every test.
+
+
+present = Label("")
+
+
+def tell(label: Label) -> bool:
+    """False if there are writes to fetch."""
+    global present
+    present = label
+    name, file, line, former = (
+        encode(str(field).replace("\x1f", "\\x1f"))[:LONGEST_NAME] for field in label[:4])
+    message = b"\x1f".join([name, file, line, b"", former]) if name and not AUDITED else name
+    return say(b"test" if label.is_test else b"setup", message)
+
+
+def announce(label: Label | str) -> list[str]:
+    """Names the code that runs from now on, and returns what fetch_writes() would."""
+    quiet = tell(Label(label, former=label) if isinstance(label, str) else label)
     return [] if quiet else fetch_writes()
+
+
+def start_shared(start: Callable[[], None]) -> None:
+    """What `start` starts belongs to whichever test runs."""
+    label = present
+    if not label.is_test:
+        return start()
+    tell(label._replace(is_test=False))
+    try:
+        return start()
+    finally:
+        tell(label)
 
 
 def fetch_writes() -> list[str]:
@@ -49,4 +85,4 @@ def fetch_writes() -> list[str]:
 def complaint(writes: list[str]) -> str:
     return "\n".join([
         "belljar blocked a write to a ledger: " + "\n  ".join(line.strip() for line in writes),
-        "Point the test at $TMPDIR. If it is innocent, earlier code left a callback running."])
+        "Point the test at $TMPDIR."])

@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Any
+import functools
+import inspect
+import os
+from typing import Any, Callable
 
 import pytest
+from belljar_hooks import supervisor
 from belljar_hooks.common import real
-from belljar_hooks.supervisor import announce, complaint, fetch_writes
+from belljar_hooks.supervisor import Label, announce, complaint, fetch_writes
 
 from .common import Wrapper, hook
 
@@ -32,9 +36,12 @@ def fail(report: pytest.TestReport, writes: list[str]) -> None:
 
 
 class Ledger:
-    def __init__(self) -> None:
+    def __init__(self, project: str) -> None:
         self.process = real.getpid()
-        self.test = ""
+        self.from_project = functools.lru_cache(None)(
+            lambda path: os.path.relpath(os.path.realpath(path), project))
+        self.test = Label("")
+        self.in_call = False  # A report that is made now is a subtest's.
         self.unreported: list[str] = []
         self.writes: list[str] = []  # The running test's, in all of its attempts.
         announce(COLLECTION)
@@ -49,38 +56,95 @@ class Ledger:
     def pytest_make_collect_report(self, collector: pytest.Collector) -> Wrapper:
         is_file = isinstance(collector, pytest.File)
         if is_file:
-            announce(f"(collection of {collector.nodeid})")
+            file = self.from_project(collector.path)
+            announce(Label(f"(collection of {file})", file,
+                           former=f"(collection of {collector.nodeid})"))
         yield
         if is_file:
             announce(COLLECTION)
 
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        # Tests may fake the file system.
+        for path in {item.path for item in session.items}:
+            self.from_project(path)
+
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Wrapper:
-        self.test, self.writes, self.unreported = item.nodeid, [], []
-        announce(self.test, is_test=True)  # belljar reports earlier writes when the run ends.
+        # A node id starts from pytest's root directory, which depends on the command.
+        file = self.from_project(item.path)
+        defined_in, line, _ = item.location  # An inherited test is defined elsewhere.
+        is_here = line is not None and defined_in.endswith(item.path.name)
+        self.test = Label(file + "".join(item.nodeid.partition("::")[1:]), file,
+                          (line or 0) + 1 if is_here else 0, item.nodeid, is_test=True)
+        self.writes, self.unreported = [], []
+        announce(self.test)  # belljar reports earlier writes when the run ends.
         yield
+
+    def enter(self, label: Label) -> None:
+        self.unreported += announce(label)
 
     @hook(hookwrapper=True)
-    def pytest_fixture_setup(self, request: Any) -> Wrapper:
-        is_shared = request.scope != "function"
-        if is_shared:
-            self.unreported += announce(self.test)
+    def pytest_fixture_setup(self, fixturedef: Any, request: Any) -> Wrapper:
+        if request.scope == "function":
+            yield
+            return
+        code = getattr(inspect.unwrap(fixturedef.func), "__code__", None)
+        file = self.from_project(code.co_filename) if code else ""
+        # Where a plugin is installed differs between machines.
+        is_ours = file and not file.startswith("../") and "-packages/" not in file
+        label = Label(f"(fixture {fixturedef.argname}{f' of {file}' if is_ours else ''})",
+                      *((file, code.co_firstlineno) if code and is_ours else ("", 0)))
+
+        def enter() -> None:
+            outer.append(supervisor.present)
+            self.enter(label._replace(former=supervisor.present.former))
+
+        outer: list[Label] = []
+        # Finalizers run in reverse, so these two enclose the fixture's teardown.
+        fixturedef.addfinalizer(lambda: self.enter(outer.pop()))
+        enter()
         yield
-        if is_shared:
-            self.unreported += announce(self.test, is_test=True)
+        self.enter(outer.pop())
+        fixturedef.addfinalizer(enter)
 
     @hook(hookwrapper=True, tryfirst=True)
-    def pytest_runtest_setup(self, item: pytest.Item) -> Wrapper:
+    def pytest_runtest_setup(self) -> Wrapper:
         # pytest-forked runs the test in a child, which hears of writes only under its own name.
         if real.getpid() != self.process:
-            announce(item.nodeid, is_test=True)
+            announce(self.test)
         yield
+
+    @hook(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_call(self) -> Wrapper:
+        self.in_call = True
+        yield
+        self.in_call = False
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        """What was blocked before a subtest began is its test's. No hook tells of that moment."""
+        def noting(start: Callable[..., Any]) -> Callable[..., Any]:
+            @functools.wraps(start)
+            def start_subtest(*values: Any, **named: Any) -> Any:
+                self.unreported += fetch_writes()
+                return start(*values, **named)
+            return start_subtest
+
+        if hasattr(pytest, "Subtests"):
+            from unittest import TestCase
+            patch = pytest.MonkeyPatch()
+            config.add_cleanup(patch.undo)
+            for owner, name in (pytest.Subtests, "test"), (TestCase, "subTest"):
+                patch.setattr(owner, name, noting(getattr(owner, name)))
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self) -> Wrapper:
         report = (yield).get_result()
+        if self.in_call:
+            if fresh := fetch_writes():
+                self.writes += [line for line in fresh if line not in self.writes]
+                fail(report, fresh)
         # A write by a fixture waits for the call's report, so that the test still runs.
-        if report.when != "setup" or not report.passed:
+        elif report.when != "setup" or not report.passed:
             fresh, self.unreported = self.unreported + fetch_writes(), []
             self.writes += [line for line in fresh if line not in self.writes]
             # A second attempt that writes nothing does not excuse the first.

@@ -11,7 +11,7 @@ import sys
 from typing import Any, Sequence
 
 import pytest
-from belljar_hooks.common import take_entry, take_variables
+from belljar_hooks.common import note_foreign_modules, take_entry, take_variables
 from belljar_hooks.schedule import Schedule
 from belljar_hooks.supervisor import supervised
 
@@ -37,6 +37,9 @@ class Traces:
         os.environ.update(self.variables)
         if ARCHIVE not in sys.path:
             sys.path.append(ARCHIVE)
+
+    def pytest_sessionfinish(self) -> None:
+        note_foreign_modules(self.variables)
 
     @hook(optionalhook=True)
     def pytest_xdist_setupnodes(self, specs: Sequence[Any]) -> None:
@@ -65,7 +68,7 @@ def start(config: pytest.Config) -> None:
         if not share_directories:
             parts.append(Scopes(settings))
         if supervised():
-            parts.append(Ledger())
+            parts.append(Ledger(traces.variables["BELLJAR_PROJECT"]))
     for part in parts:
         config.pluginmanager.register(part, f"belljar-{type(part).__name__.lower()}")
 

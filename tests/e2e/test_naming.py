@@ -1,0 +1,182 @@
+"""A plain run names the guilty test, by one name wherever its runner was started."""
+
+import json
+import re
+
+import pytest
+
+from naming import JEST, NAMINGS, PYTHON, Naming, blamed, check_maven
+
+pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
+
+
+@pytest.mark.parametrize("runner", NAMINGS)
+def test_the_runner(world, runner):
+    NAMINGS[runner].install(world)
+    NAMINGS[runner].check(world)
+
+
+@pytest.mark.parametrize("runner", ["pytest", "unittest", "node", "jest", "playwright", "rspec"])
+def test_a_finding_has_its_tests_file_and_line(world, runner):
+    suite = NAMINGS[runner]
+    suite.install(world)
+    result = world.run("--format", "github", "--", *suite.from_top)
+    [(file, line)] = re.findall(r"(?m)^::error file=(.*?),line=(\d+).*state/itself",
+                                result.stdout + result.stderr)
+    assert "itself" in (world.project / file).read_text().splitlines()[int(line) - 1]
+
+
+@pytest.mark.parametrize("runner", ["playwright", "rspec"])
+def test_a_hook_changes_nothing_in_what_a_sound_suite_prints(world, runner):
+    suite = NAMINGS[runner]
+    suite.install(world)
+    flags = ["--write", "../state/", "--", *suite.command]
+    on, off = (world.run(*more, *flags, cwd=world.project / "svc")
+               for more in ([], ["--runner", "none"]))
+    timeless = [re.sub(r"[\d.]+(m?s\b| seconds)", "", each.stdout) for each in (on, off)]
+    assert (timeless[0], on.stderr, on.returncode) == (timeless[1], off.stderr, off.returncode)
+    assert "passed" in on.stdout or "5 examples, 0 failures, 1 pending" in on.stdout, on
+
+
+def test_maven_fails_the_guilty_junit_tests(world):
+    check_maven(world, parallel=False)
+
+
+@pytest.mark.parametrize("runner, names", [
+    ("pytest", {"itself": "tests/test_it.py::test_itself",
+                "teardown": "tests/test_it.py::test_itself",
+                "set-up": "tests/test_it.py::test_innocent"}),
+    ("jest", {"itself": "suite › itself", "set-up": "(test/it.test.cjs, outside any test)"}),
+    ("go", {"itself": "", "child": ""})])
+def test_a_list_from_version_0_2_holds_until_an_update_gives_it_the_new_names(world, runner, names):
+    suite = NAMINGS[runner]
+    suite.install(world)
+    known = world.write("belljar.known", "".join(f"{test}\tstate/{path}\n"
+                                                 for path, test in names.items()).encode())
+    for flags in [], ["--update-known"]:
+        result = world.run(*flags, "--", *suite.command, cwd=world.project / "svc")
+        assert result.returncode == 0, result
+    assert sorted(line for line in known.read_text().splitlines() if "\t" in line) == sorted(
+        f"{test}\tstate/{path}" for path, test in suite.blamed.items())
+    assert world.run("--", *suite.from_top).returncode == 0
+    result = world.run("each", "--", *suite.command, cwd=world.project / "svc")
+    assert result.returncode == 0, result
+
+
+def follow_each(world, result, directory):
+    [advice] = re.findall(r"^ +\S+ each (.*)", result.stderr, re.MULTILINE)
+    return advice, world.bare(*world.launcher()[:-1], "sh", "-c", f"belljar each {advice}",
+                              cwd=directory)
+
+
+def test_a_go_package_gets_the_each_command_for_just_that_package(world):
+    NAMINGS["go"].install(world)
+    result = world.run("--", "go", "test", "-vet=off", "./a", "./b", cwd=world.project / "svc")
+    advice, each = follow_each(world, result, world.project / "svc")
+    assert advice == "-- go test ./b -vet=off"
+    assert "svc/b > TestIt" in each.stdout and each.returncode == 1, each
+
+
+def test_concurrent_tests_get_the_each_command_for_just_their_file(world):
+    suite = NAMINGS["jest"]
+    suite.install(world)
+    world.write("svc/test/it.test.cjs", 'it("elsewhere", () => {});')
+    world.write("svc/test/also-it.test.cjs", """
+        it.concurrent("innocent", async () => {});
+        it.concurrent("guilty", async () => require("fs").writeFileSync("../state/x", ""));
+    """)
+    _, each = follow_each(world, world.run("--", *JEST, cwd=world.project / "svc"),
+                          world.project / "svc")
+    assert "FAIL guilty" in each.stdout and "innocent" in each.stdout, each
+    assert "elsewhere" not in each.stdout
+
+
+def test_each_gives_a_test_and_a_fixture_the_names_that_a_plain_run_does(world):
+    NAMINGS["pytest"].install(world)
+    _, report = world.report("each", "--", "python3", "-m", "pytest",
+                             cwd=world.project / "svc/tests")
+    assert blamed(report) == NAMINGS["pytest"].blamed
+
+
+def test_each_takes_playwright(world):
+    NAMINGS["playwright"].install(world)
+    world.write("svc/test/it.test.cjs", """
+        const { test } = require("@playwright/test");
+        test.describe("a (b)", { tag: "@slow" }, () => {
+          test("c", () => {});
+          test("c d", () => require("fs").writeFileSync("../state/x", ""));
+          test.skip("e", () => {});
+        });
+    """)
+    result, report = world.report("each", "--", "playwright", "test", cwd=world.project / "svc")
+    assert [(test["name"], test["outcome"]) for test in report["tests"]] == [
+        (f"test/it.test.cjs › a (b) › {title}", outcome) for title, outcome in
+        (("c", "passed"), ("c d", "ledger-write"), ("e", "skipped"))], result
+    assert blamed(report) == {"x": "svc/test/it.test.cjs › a (b) › c d"}
+
+
+def test_each_says_why_it_does_not_take_junit(world):
+    result = world.run("each", "--runner", "junit", "--", "true")
+    assert result.returncode == 125 and "Maven and Gradle cannot" in result.stderr
+
+
+@pytest.mark.parametrize("method", ["forkserver", "spawn"])
+def test_a_child_of_multiprocessing_is_the_running_tests(world, method):
+    Naming({"test_it.py": PYTHON + f"""
+    import multiprocessing, os, tempfile
+
+    def work(name):
+        write(name) if name else None
+        return tempfile.gettempdir(), os.environ["XDG_STATE_HOME"]
+
+    def check(name):
+        with multiprocessing.get_context("{method}").Pool(1) as pool:
+            assert pool.apply(work, [name]) == work("")
+
+    def test_first(): check("")
+    def test_second(): check("")
+    def test_third(): check("third")
+    """}, [], {}).install(world)
+    result, report = world.report("run", "--", "python3", "-m", "pytest", "svc")
+    assert blamed(report) == {"third": "svc/test_it.py::test_third"}
+    assert "1 failed, 2 passed" in result.stdout and "assert (" not in result.stdout, result
+    assert "callback" not in result.stdout and "may not have acted" not in result.stdout
+
+
+@pytest.mark.parametrize("restore", ["process.env = { ...saved }",
+                                     "Object.assign(process.env, saved)"])
+@pytest.mark.parametrize("runner", ["jest", "mocha", "node"])
+def test_a_saved_copy_of_the_environment_does_not_undo_a_tests_directories(world, runner, restore):
+    suite = NAMINGS[runner]
+    suite.install(world)
+    [file] = (world.project / "svc/test").iterdir()
+    start = 'const { it, beforeEach } = require("node:test");' if runner == "node" else ""
+    world.write(file, start + f"""
+        const saved = {{ ...process.env }}, os = require("os"), fs = require("fs");
+        beforeEach(() => {{ {restore}; }});
+        for (const name of "ab") it(name, () => {{
+          require("assert").equal(process.env.TMPDIR, os.tmpdir());
+          fs.mkdirSync(os.tmpdir() + "/x");
+        }});
+    """)
+    result = world.run("--", *suite.command, cwd=world.project / "svc")
+    assert result.returncode == 0, result
+
+
+def test_vitest_prints_no_colours_to_a_pipe(world):
+    NAMINGS["vitest-5"].install(world)
+    world.write("svc/test/it.test.mjs", """
+        import { it, expect } from "vitest";
+        it("differs", () => expect({ a: 1 }).toEqual({ a: 2 }));
+    """)
+    result = world.run("--", "vitest", "run", env={"AI_AGENT": "made-up"})
+    output = result.stdout + result.stderr
+    assert result.returncode == 1 and '"a": 2' in output and "\x1b" not in output, result
+
+
+def test_the_hooks_outlast_a_task_runner_that_passes_on_only_node_options(world):
+    suite = NAMINGS["mocha"]
+    suite.install(world)
+    world.write("svc/package.json", json.dumps({"scripts": {
+        "test": "env -i NODE_OPTIONS=\"$NODE_OPTIONS\" PATH=\"$PATH\" mocha"}}))
+    suite.run(world, [], ["npm", "test"], world.project / "svc")
