@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 from launcher import PYTHON
@@ -9,6 +10,8 @@ from measure import Bench, Command
 
 TOOLS = Path(os.environ.get("BELLJAR_TOOLS", Path(__file__).resolve().parents[2] / "build-tools"))
 RUNNERS = "pytest", "unittest", "node", "jest", "vitest", "mocha"
+JUNIT_JARS = ("junit-jupiter-*[a-z].jar", "junit-platform-[cel]*[a-z].jar", "opentest4j.jar",
+              "junit-platform-reporting.jar", "opentest4j-reporting-*[a-z].jar", "picocli.jar")
 
 
 def empty_tests(bench: Bench, runner: str, count: int) -> Command:
@@ -52,6 +55,39 @@ def hooks(bench: Bench) -> None:
         off, on = bench.compare(f"{runner} on 4,000 empty tests",
                                 without_and_with(bench, runner, 4000), 3).values()
         print_added(off, on, 4000)
+
+
+def named_suite(bench: Bench, runner: str, count: int) -> Command:
+    """Empty tests for the runners whose hooks only name them."""
+    if runner == "rspec":
+        (bench.project / "empty_spec.rb").write_text(
+            f'RSpec.describe("it") {{ {count}.times {{ |n| it("test #{{n}}") {{}} }} }}')
+        return ["rspec", "empty_spec.rb"]
+    if runner == "playwright":
+        modules = TOOLS / "playwright/node_modules"
+        (bench.project / "empty.spec.js").write_text(
+            f"const {{ test }} = require('{modules}/@playwright/test');"
+            f"for (let n = 0; n < {count}; n++) test(`test ${{n}}`, () => {{}});")
+        return [str(modules / ".bin/playwright"), "test", "--reporter=dot", "--output=results",
+                "empty.spec.js"]
+    # The JUnit Platform's own launcher, with the class path that Surefire would be given.
+    (bench.project / "EmptyTest.java").write_text(
+        f"class EmptyTest {{ @org.junit.jupiter.api.RepeatedTest({count}) void it() {{}} }}")
+    jars = ":".join(str(path) for name in JUNIT_JARS for path in Path("/usr/share/java").glob(name))
+    subprocess.run(["javac", "-nowarn", "-cp", jars, "EmptyTest.java"], cwd=bench.project,
+                   check=True, stderr=subprocess.DEVNULL)
+    return ["sh", "-c", f'java -cp "{jars}:.:${{MAVEN_OPTS#*=}}" org.junit.platform.console.'
+            "ConsoleLauncher --details=summary -c EmptyTest", "mvn"]
+
+
+def naming(bench: Bench) -> None:
+    """go test, cargo test, nextest and bats have no hook, and cost nothing until a test writes."""
+    for runner, count in ("rspec", 4000), ("playwright", 1000), ("junit", 4000):
+        command = named_suite(bench, runner, count)
+        off, on = bench.compare(f"{runner} on {count:,} empty tests", {
+            "hooks off": bench.jar("--write", ".", "--runner", "none", "--", *command),
+            "hooks on": bench.jar("--write", ".", "--", *command)}, 5).values()
+        print_added(off, on, count)
 
 
 def many_tests(bench: Bench) -> None:
