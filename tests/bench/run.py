@@ -20,8 +20,8 @@ SOURCE = Path(__file__).resolve().parents[2]
 PARTS = {part.__name__: part for part in (
     launcher.startup, launcher.size, launcher.suites, launcher.worst_case, launcher.rules,
     launcher.known, launcher.memory, starting.programs, growth.growth,
-    per_test.fixtures, per_test.hooks, per_test.many_tests, verbs.plugin, verbs.each, verbs.audit,
-    verbs.audit_memory, agents.agent_hook)}
+    per_test.fixtures, per_test.hooks, per_test.naming, per_test.many_tests, verbs.plugin,
+    verbs.each, verbs.audit, verbs.audit_memory, agents.agent_hook)}
 
 
 def make_bench(top: Path, belljar: Path) -> Bench:
