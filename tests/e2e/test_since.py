@@ -182,7 +182,7 @@ def test_the_github_job_works_as_printed(world):
 
     result = world.bare(script, env=env)
     assert result.returncode == 123, result.stdout + result.stderr
-    assert "title=test_it.py%3A%3Atest_writes::" in result.stdout
+    assert "\n::error file=test_it.py,line=4,title=test_it.py%3A%3Atest_writes::" in result.stdout
     assert "test_writes" in (world.project / "junit.xml").read_text()
     assert world.bare("bash", "-ec", steps[3]["run"]).returncode == 0
     world.policy('paths.write = ["state/"]')
