@@ -49,7 +49,7 @@ def tenfold(bench: Bench, title: str, size: int, make: Callable[[int], Command],
 
 def growth(bench: Bench) -> None:
     def beside_bare(title: str, *command: str) -> None:
-        tenfold(bench, title, 2000, lambda n: bench.jar("--", *command, str(n)),
+        tenfold(bench, title, 2000, lambda n: bench.jar("--write", ".", "--", *command, str(n)),
                 lambda n: [*command, str(n)])
 
     def private(count: int) -> Command:

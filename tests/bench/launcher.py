@@ -2,7 +2,6 @@
 
 import shutil
 import subprocess
-import tarfile
 
 from measure import Bench, Command
 
@@ -10,25 +9,19 @@ PYTHON = "/usr/bin/python3"
 TRUE = "/bin/true"
 
 
-def both_backends(bench: Bench, command: Command) -> dict[str, Command]:
+def both_backends(bench: Bench, command: Command, *flags: str) -> dict[str, Command]:
     """Wherever bubblewrap works, belljar chooses namespaces by itself."""
-    return {"belljar, namespaces": bench.jar("--", *command),
-            "belljar, landlock": bench.jar("--backend", "landlock", "--", *command)}
-
-
-def strictly(bench: Bench, command: Command) -> dict[str, Command]:
-    return {"strict, namespaces": bench.jar("--strict", "--", *command),
-            "strict, landlock": bench.jar("--strict", "--backend", "landlock", "--", *command)}
+    return {"belljar, namespaces": bench.jar(*flags, "--", *command),
+            "belljar, landlock": bench.jar(*flags, "--backend", "landlock", "--", *command)}
 
 
 def startup(bench: Bench) -> None:
-    bench.compare("Start-up of /bin/true with a policy and a watched ledger", {
+    bench.compare("Start-up of /bin/true with a policy", {
         "bubblewrap": [*bench.bubblewrap(), TRUE],
         "bubblewrap, with a new /dev as well": [*bench.bubblewrap(new_dev=True), TRUE],
         "bare": [TRUE],
         "env -i": ["env", "-i", TRUE],
         **both_backends(bench, [TRUE]),
-        **strictly(bench, [TRUE]),
     }, 1000)
 
 
@@ -43,21 +36,21 @@ def size(bench: Bench) -> None:
                 directory = top / f"d{number // 100}"
                 directory.mkdir(parents=True, exist_ok=True)
                 (directory / f"f{number}").touch()
-    bench.compare("Strict start-up and the size of the checkout and of HOME", {
+    bench.compare("Start-up and the size of the checkout and of HOME", {
         name: ["env", "-C", str(top / "project"), f"HOME={top}/home",
-               *bench.jar("--strict", "--", TRUE)] for name, top in tops.items()}, 500)
+               *bench.jar("--", TRUE)] for name, top in tops.items()}, 500)
     for large in bench.project.parent.glob("large*"):
         shutil.rmtree(large)
 
 
 def suites(bench: Bench) -> None:
     for title, modules, rounds in (
-        ("CPython's tests of json, argparse, decimal and re", "json argparse decimal re", 51),
+        ("CPython's tests of json, argparse, decimal and re", "json argparse decimal re", 9),
         ("CPython's tests of pathlib, tempfile, zipfile and tarfile",
-         "pathlib tempfile zipfile tarfile", 15),
+         "pathlib tempfile zipfile tarfile", 5),
     ):
         command = [PYTHON, "-m", "test", *(f"test_{name}" for name in modules.split())]
-        bench.compare(title, {"bare": command, **strictly(bench, command)}, rounds)
+        bench.compare(title, {"bare": command, **both_backends(bench, command)}, rounds)
 
 
 def known(bench: Bench) -> None:
@@ -65,26 +58,11 @@ def known(bench: Bench) -> None:
     for count in (0, 10_000):
         project = bench.project.parent / f"known{count}"
         project.mkdir()
-        (project / "belljar.toml").write_text("strict = true\n")
+        (project / "belljar.toml").write_text("")
         (project / "belljar.known").write_text(
             "".join(f"tests/test_old.py::test_{n:05}\tstate/rows{n}\n" for n in range(count)))
         commands[f"{count:,} entries"] = ["env", "-C", str(project), *bench.jar("--", TRUE)]
     bench.compare("Start-up and the size of belljar.known", commands, 50)
-
-
-def worst_case(bench: Bench) -> None:
-    sample = bench.project / "sample"
-    sample.write_bytes(b"x" * 1000)
-    with tarfile.open(bench.project / "files.tar", "w") as archive:
-        for number in range(5000):
-            archive.add(sample, f"d{number % 50}/f{number}")
-    for workers, rounds in (1, 51), (8, 25):
-        script = (f"for n in $(seq {workers}); do "
-                  "(mkdir w$n && tar -C w$n -xf files.tar && rm -r w$n) & done; wait")
-        command = ["sh", "-c", script]
-        bench.compare(f"Untar and remove 5,000 files, {workers} at once", {
-            "bare": command, "belljar, no ledger": bench.jar("--no-policy", "--", *command),
-            **both_backends(bench, command)}, rounds)
 
 
 def rules(bench: Bench) -> None:
@@ -93,7 +71,8 @@ def rules(bench: Bench) -> None:
     commands = {}
     for count in (10, 1000):
         ledgers = [f'"logs/l{n}.db", "logs/l{n}-*.jsonl"' for n in range(count // 2)]
-        (bench.project / f"{count}.toml").write_text(f"paths.protect = [{', '.join(ledgers)}]\n")
+        (bench.project / f"{count}.toml").write_text(
+            f"paths.write = ['logs/']\npaths.protect = [{', '.join(ledgers)}]\n")
         commands[f"{count} rules"] = bench.jar("--policy", f"{count}.toml", "--", *loop)
     bench.compare("50,000 watched calls beside the ledgers, start-up included", commands, 7)
 

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 
 import agents
+import files
 import growth
 import launcher
 import per_test
@@ -18,7 +19,8 @@ from measure import Bench
 
 SOURCE = Path(__file__).resolve().parents[2]
 PARTS = {part.__name__: part for part in (
-    launcher.startup, launcher.size, launcher.suites, launcher.worst_case, launcher.rules,
+    launcher.startup, launcher.size, launcher.suites, launcher.rules,
+    files.untar, files.shadow, files.git_fixtures, files.hidden, files.toolchains,
     launcher.known, launcher.memory, starting.programs, growth.growth,
     per_test.fixtures, per_test.hooks, per_test.naming, per_test.many_tests, verbs.plugin,
     verbs.each, verbs.audit, verbs.audit_memory, agents.agent_hook)}

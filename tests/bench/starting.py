@@ -6,7 +6,7 @@ from measure import Bench
 
 def programs(bench: Bench) -> None:
     (bench.project / "no-retry.toml").write_text(
-        'paths.protect = ["state/"]\nrun.retry_interrupted = false\n')
+        'run.retry_interrupted = false\n')
     for shell in ("bash", "dash"):
         loop = [shell, "-c", f"i=0; while [ $i -lt 1000 ]; do {TRUE}; i=$((i+1)); done"]
         bench.compare(f"A {shell} loop that starts 1,000 programs", {
