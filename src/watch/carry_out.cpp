@@ -20,6 +20,8 @@ namespace {
 
 Reply result_of(long result) { return fail_with(result < 0 ? errno : 0); }
 
+int or_error(long fd) { return fd < 0 ? -errno : static_cast<int>(fd); }
+
 /// One entry of a directory.
 struct Entry {
     explicit Entry(const Location& location)
@@ -90,18 +92,27 @@ private:
         return result;
     }
 
-    /// While it waits for a reader, the caller must be able to take a signal.
-    long open_fifo(const Entry& entry, int flags) const {
+    /// An open can wait for a FIFO's reader or for the holder of a lease. Meanwhile the caller must
+    /// be able to take a signal. Returns a descriptor, or minus an errno.
+    int open_existing(const Entry& entry, int flags) const {
         // The kernel's own code for a call that a signal has interrupted.
         constexpr int restart_or_interrupt = 512;
-        int fd = -1;
-        while ((fd = ::openat(entry.at(), entry.name.c_str(), flags | O_NONBLOCK)) < 0 &&
-               errno == ENXIO && (flags & O_NONBLOCK) == 0) {
-            if (has_signal_to_take(in_.pid()) || !in_.listener.is_waiting(in_.call)) {
-                errno = restart_or_interrupt;
-                return -1;
-            }
-            ::usleep(500);
+        const int must_wait = write_.first.is(S_IFIFO) ? ENXIO : EWOULDBLOCK;
+        const auto attempt = [&] {
+            const auto caller = in_.as_caller();
+            return or_error(::openat(entry.at(), entry.name.c_str(), flags | O_NONBLOCK));
+        };
+        int fd = attempt();
+        if (fd == -must_wait && (flags & O_NONBLOCK) == 0) {
+            fd = in_.workers.unlocked([&] {
+                while ((fd = attempt()) == -must_wait) {
+                    if (has_signal_to_take(in_.pid()) || !in_.listener.is_waiting(in_.call)) {
+                        return -restart_or_interrupt;
+                    }
+                    ::usleep(500);
+                }
+                return fd;
+            });
         }
         if (fd >= 0) {
             ::fcntl(fd, F_SETFL, flags);
@@ -111,22 +122,12 @@ private:
 
     Reply open(const Entry& entry) const {
         const int flags = static_cast<int>(trap_.flags) | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC;
-        const auto call = [&](mode_t mode) {
-            return ::openat(entry.at(), entry.name.c_str(), flags, mode);
-        };
-        const auto or_error = [](long fd) { return fd < 0 ? -errno : static_cast<int>(fd); };
-        int fd = 0;
-        if (write_.first.is(S_IFIFO)) {
-            fd = in_.workers.unlocked([&] { return or_error(open_fifo(entry, flags)); });
-        } else if (write_.first.is(S_IFREG)) {
-            // It can wait for the holder of a lease. A file that has gone since is not made again.
-            fd = in_.workers.unlocked([&] {
-                const auto caller = in_.as_caller();
-                return or_error(::openat(entry.at(), entry.name.c_str(), flags & ~O_CREAT));
-            });
-        }
-        if (fd == 0 || (fd == -ENOENT && trap_.has_flags(O_CREAT))) {
-            fd = or_error(create(entry, trap_.mode, call));
+        const bool exists = write_.first.is(S_IFIFO) || write_.first.is(S_IFREG);
+        int fd = exists ? open_existing(entry, flags & ~O_CREAT) : 0;
+        if (!exists || (fd == -ENOENT && trap_.has_flags(O_CREAT))) {
+            fd = or_error(create(entry, trap_.mode, [&](mode_t mode) {
+                return ::openat(entry.at(), entry.name.c_str(), flags, mode);
+            }));
         }
         return fd < 0 ? fail_with(-fd) : GiveFile{sys::Fd(fd), trap_.has_flags(O_CLOEXEC)};
     }

@@ -20,7 +20,7 @@ __attribute__((noinline)) static long forward(const long* word, strategy* how, v
         return -1;
     }
     // Only sendto has a sixth argument. For the others the register may hold an old mark.
-    call.word[5] = how == send_data ? call.word[5] : 0;
+    call.word[5] = how == send_to_path ? call.word[5] : 0;
     return how(&call);
 }
 
@@ -89,7 +89,7 @@ WRAP(open_directory, opendir) WRAP(adopt_directory, fdopendir)
 WRAP(repeat, getdents64) WRAP(list_directory, readdir) WRAP(list_directory, readdir64)
 
 WRAP(repeat, bind) WRAP(repeat, listen) WRAP(connect_path, connect)
-WRAP(send_data, sendto) WRAP(send_data, sendmmsg) WRAP(send_message, sendmsg)
+WRAP(send_to_path, sendto) WRAP(send_data, sendmmsg) WRAP(send_message_to_path, sendmsg)
 
 WRAP(hold_signals, mkstemp) WRAP(hold_signals, mkstemp64) WRAP(hold_signals, mkstemps)
 WRAP(hold_signals, mkstemps64) WRAP(hold_signals, mkostemp) WRAP(hold_signals, mkostemp64)

@@ -184,16 +184,17 @@ long resolve_path(struct call* call) { return unshadowed(look_with(resolve_unmar
 
 long name_working_directory(struct call* call) { return unshadowed(make(call)); }
 
-/// A path in the shadow may be too long for an address, so the socket is named by a descriptor.
-long connect_path(struct call* call) {
-    const struct sockaddr_un* given = (const void*)text_at(call, 1);
-    size_t size = (socklen_t)call->word[2];
+/// For a call with an address and its size in these words. A path in the shadow may be too long for
+/// an address, so the socket is named by a descriptor.
+static long reach(strategy* how, struct call* call, long* address_word, long* size_word) {
+    const struct sockaddr_un* given = (void*)*address_word; // NOLINT(performance-no-int-to-ptr)
+    size_t size = (socklen_t)*size_word;
     char path[sizeof given->sun_path + 1];
     struct belljar_where where;
     if (!given || size <= sizeof given->sun_family || given->sun_family != AF_UNIX ||
         !put_within(path, sizeof path, given->sun_path, size - sizeof given->sun_family) ||
         !may_be_shadowed(AT_FDCWD, path, true) || !is_elsewhere(&where, AT_FDCWD, path, true)) {
-        return connect_socket(call);
+        return how(call);
     }
     long fd =
         raw_call(SYS_openat, AT_FDCWD, (long)where.path, O_PATH | O_CLOEXEC, 0, 0, BELLJAR_MARK);
@@ -203,11 +204,39 @@ long connect_path(struct call* call) {
     struct sockaddr_un address;
     address.sun_family = AF_UNIX;
     char* end = put_number(put(address.sun_path, "/proc/self/fd/"), (uint32_t)fd);
-    call->word[1] = (long)&address;
-    call->word[2] = end - (char*)&address;
-    long result = connect_socket(call);
+    *address_word = (long)&address;
+    *size_word = end - (char*)&address;
+    long result = how(call);
+    *address_word = (long)given;
     int error = errno;
     raw_call(SYS_close, fd, 0, 0, 0, 0, 0);
     errno = error;
     return result;
+}
+
+long connect_path(struct call* call) {
+    return reach(connect_socket, call, &call->word[1], &call->word[2]);
+}
+
+long send_to_path(struct call* call) {
+    return reach(send_data, call, &call->word[4], &call->word[5]);
+}
+
+/// The call's two spare words hold the message's address.
+static long send_readdressed(struct call* call) {
+    struct msghdr message = *(const struct msghdr*)text_at(call, 1);
+    message.msg_name = (void*)text_at(call, 3);
+    message.msg_namelen = (socklen_t)call->word[4];
+    struct call copy = {call->next, {call->word[0], (long)&message, call->word[2]}};
+    return send_message(&copy);
+}
+
+long send_message_to_path(struct call* call) {
+    const struct msghdr* message = (const void*)text_at(call, 1);
+    if (!message || !message->msg_name) {
+        return send_message(call);
+    }
+    call->word[3] = (long)message->msg_name;
+    call->word[4] = message->msg_namelen;
+    return reach(send_readdressed, call, &call->word[3], &call->word[4]);
 }

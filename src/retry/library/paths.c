@@ -31,17 +31,31 @@ static const char* beneath(const char* path, const char* directory) {
     return rest && (!*rest || *rest == '/') ? rest : NULL;
 }
 
-static char kind_of_place(const char* path) {
-    char kind = BELLJAR_PLAIN;
-    const char* longest = NULL;
+struct place {
+    char kind;
+    const char* rest; ///< Of the path.
+};
+
+static struct place place_of(const char* path) {
+    struct place found = {BELLJAR_PLAIN, NULL};
     for (const char* place = hints.places; *place; place += length(place) + 1) {
         const char* rest = beneath(path, place + 1);
-        if (rest > longest) {
-            longest = rest;
-            kind = *place;
+        if (rest > found.rest) {
+            found = (struct place){*place, rest};
         }
     }
-    return kind;
+    return found;
+}
+
+static char kind_of_place(const char* path) { return place_of(path).kind; }
+
+/// The zone's own name is an entry of the directory around it.
+static bool is_in_free_zone(const char* path) {
+    struct place place = place_of(path);
+    while (place.kind == BELLJAR_FREE && *place.rest == '/') {
+        place.rest++;
+    }
+    return place.kind == BELLJAR_FREE && *place.rest;
 }
 
 static bool is_dots(const char* name, size_t size) { return size == 2 && after(name, ".."); }
@@ -90,7 +104,7 @@ bool is_free(int directory, const char* path) {
         return false;
     }
     if (*path == '/') {
-        return kind_of_place(path) == BELLJAR_FREE;
+        return is_in_free_zone(path);
     }
     if (directory != AT_FDCWD) {
         return is_free_directory(directory);
@@ -101,7 +115,7 @@ bool is_free(int directory, const char* path) {
         return false;
     }
     put(put(whole + length(whole), "/"), path);
-    return kind_of_place(whole) == BELLJAR_FREE;
+    return is_in_free_zone(whole);
 }
 
 static bool has_bit(const void* bytes, size_t size) {
