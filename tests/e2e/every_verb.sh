@@ -30,7 +30,7 @@ harmless_verbs() {
     expect 1 "Replay:" shake "$@" --only timezone -- sh -c 'date +%z | grep -q +0000'
 }
 
-printf '[paths]\nprotect = ["state/"]\n' > belljar.toml
+printf '[paths]\nprotect = ["state/"]\nwrite = ["made"]\n' > belljar.toml
 # That plugin, if it is installed, opens a socket, which Codex refuses with or without belljar.
 printf '[pytest]\naddopts = -p no:rerunfailures\n' > pytest.ini
 cat > test_it.py <<'EOF'
@@ -72,6 +72,6 @@ else
     harmless_verbs
 fi
 rm belljar.toml
-expect 0 belljar.toml init "$@" --in-place -- true
+expect 0 belljar.toml init "$@" -- true
 
 [ "$failures" = 0 ] && [ "$(cat state/ledger)" = "a real row" ]

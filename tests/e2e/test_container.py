@@ -14,7 +14,7 @@ pytestmark = [pytest.mark.hosts("docker"), pytest.mark.users("root", "stranger",
 
 example = test_example.example
 for module, names in {
-    test_example: ["a_short_policy_stops_all_three"],
+    test_example: ["a_loose_policy_that_names_the_ledger_stops_all_three"],
     test_ledger: ["a_swallowed_write_is_blocked_and_reported",
                   "reading_it_and_working_beside_it_are_free",
                   "the_owner_appends_and_rotates_unhindered",
@@ -30,6 +30,8 @@ for module, names in {
 def world(request, stage):
     need(os.geteuid() == 0, "root")
     made = Container(stage, *request.param)
+    if request.function.__module__ == "test_ledger":
+        made.loosen()
     yield made
     made.close()
 
@@ -46,7 +48,7 @@ def test_the_container_is_what_it_claims(world):
 @pytest.mark.users("root", "stranger")
 def test_each_engine_gets_the_best_backend_that_it_allows(world):
     ledger = make_ledger(world)
-    result, report = world.report("run", "--", "sh", "-c", f"touch made {ledger}")
+    result, report = world.report("run", "--write=made", "--", "sh", "-c", f"touch made {ledger}")
     assert_caught(result, report, ledger)
     assert report["backend"] == world.backend and (world.project / "made").exists()
 

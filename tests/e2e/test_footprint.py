@@ -10,7 +10,7 @@ from world import PATIENCE
 
 
 @pytest.mark.parametrize("rule", ["--private", "--write"])
-def test_a_users_own_sticky_files_are_no_placeholders(world, rule):
+def test_a_users_own_empty_files_stay(world, rule):
     paths = [world.mkdir(world.outside / "empty"), world.write(world.outside / "file", ""),
              world.write(world.outside / "full/file", ROW).parent]
     for path in paths:
@@ -21,12 +21,12 @@ def test_a_users_own_sticky_files_are_no_placeholders(world, rule):
     assert snapshot(world.root) == before
 
 
-def test_a_copy_of_a_placeholder_is_the_users(world):
-    process = start_paused(world, "true", "--write", "~/new/")
-    assert_passed(world.bare("cp", "-a", world.home / "new", world.home / "copy"))
+def test_a_rule_for_a_missing_path_makes_nothing_even_while_it_runs(world):
+    process = start_paused(world, "true", "--write", "~/new/", "--private", "scratch/",
+                           "--protect", "~/ledger/", "--hide", ".env")
+    assert os.listdir(world.home) == os.listdir(world.project) == []
     process.communicate("\n", timeout=PATIENCE)
-    assert_passed(world.sh("true", "--write", "~/copy/"))
-    assert os.listdir(world.home) == ["copy"]
+    assert os.listdir(world.home) == os.listdir(world.project) == []
 
 
 @pytest.mark.parametrize("flags", [[], ["--protect", "ledger", "--write", "~/new/"]],
@@ -57,7 +57,7 @@ def test_a_failure_tells_that_other_owners_are_hidden(world):
 @pytest.mark.users("user")
 def test_sandboxes_side_by_side_have_pids_of_their_own(world):
     world.write("list", "".join(f"touch pid-$$ # {number}\n" for number in range(6)))
-    assert_passed(world.run("each", "--from", "list"))
+    assert_passed(world.run("each", "--write", ".", "--from", "list"))
     assert len(list(world.project.glob("pid-*"))) > 3
 
 

@@ -65,6 +65,7 @@ def test_errors_hold_no_inherited_value(world):
 
 
 @pytest.mark.hosts("namespaces", "docker")
+@pytest.mark.loose
 def test_ten_thousand_entries_work(world):
     names = ", ".join(f'"NAME_{index}"' for index in range(10_000))
     paths = ", ".join(f'"state/{index}.log"' for index in range(10_000))
@@ -76,6 +77,7 @@ def test_ten_thousand_entries_work(world):
     assert os.listdir(world.project / "state") == ["free.log"]
 
 
+@pytest.mark.loose
 def test_file_paths_start_at_the_file_and_flag_paths_where_you_are(world):
     world.policy('paths.protect = ["a"]')
     below = world.mkdir("below")
@@ -98,7 +100,7 @@ def test_a_profile_adds_to_the_policy(world):
 
 def test_a_policy_may_come_through_a_pipe(world):
     result = world.bare("bash", "-c", """
-        belljar --policy <(echo 'paths.protect = ["a"]') -- touch a b""")
+        belljar --policy <(echo 'paths = { protect = ["a"], write = ["b"] }') -- touch a b""")
     assert result.returncode == 123, result.stderr
     assert os.listdir(world.project) == ["b"]
 
@@ -175,12 +177,13 @@ def test_a_monorepos_ledgers_hold_wherever_the_command_starts(world):
 
 
 def test_what_protects_nothing_is_said_even_when_quiet(world):
-    world.policy('paths.protect = ["localhost:6379"]')
+    world.policy('paths.write = ["."]')
     world.write("svc/belljar.toml", "[paths")
-    result = world.sh("true", "--quiet")
-    assert result.returncode == 0
-    assert "run.network" in result.stderr and "svc/belljar.toml:1" in result.stderr
-    assert "belljar.toml:1" in refusal(world, "--strict")
+    result = world.sh("touch svc/new", "--quiet")
+    assert "svc/belljar.toml:1" in result.stderr
+    world.policy('paths.protect = ["localhost:6379"]')
+    message = refusal(world, "--quiet")
+    assert "belljar.toml:1" in message and "run.network" in message
 
 
 def test_a_malformed_known_file_is_refused(world):
@@ -221,7 +224,7 @@ def test_init_writes_a_usable_policy_at_the_top_once(world):
     assert (result.returncode, result.stderr) == (0, "")
 
     policy = world.project / "belljar.toml"
-    assert "# protect = [" in policy.read_text()
+    assert "# write = [" in policy.read_text()
     policy.write_text("# mine\n")
     for flags in [[], ["--no-policy"]]:
         again = world.run("init", *flags, cwd=below)

@@ -70,7 +70,8 @@ def same_unwatched(world, script, *flags):
     def printed(*watch):
         result = world.sh(script, "--no-policy", *watch, *flags)
         root = re.compile(r"(?<=[=:])/\S*?(?=/(t|state|run|cache)$)", re.M)
-        return result.returncode, root.sub("PRIVATE", result.stdout), result.stderr
+        said = re.sub(r"^belljar: .*\n", "", result.stderr, flags=re.M)
+        return result.returncode, root.sub("PRIVATE", result.stdout), said
 
     watched = printed("--watch")
     assert watched == printed("--no-watch")

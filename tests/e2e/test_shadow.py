@@ -25,7 +25,8 @@ MARK = 0x6a61726c
 # Each script's output follows a line with its name. A place that starts absent is seeded inside.
 DRIVER = """exec 2>&1; [ -d "$1/append" ] || {{ mkdir -p "$1"; cp -a {seed}/. "$1"; }}
     for script in {scripts}/*; do
-        echo "=== ${{script##*/}}"; cd "$1/${{script##*/}}"; sh $script | sed "s|$PWD||"
+        echo "=== ${{script##*/}}"; cd "$1/${{script##*/}}"
+        sh -c "$(cat $script)" | sed "s|$PWD||"
     done"""
 bare_results = {}
 

@@ -10,6 +10,7 @@
 //   systemd          SystemCallFilter=@system-service of systemd 252, which kills
 //   systemd-errno    the same with SystemCallErrorNumber=EPERM
 //   gvisor           the calls that runsc lacks
+//   linux-5.13       a trapped call can be interrupted even while the supervisor answers it
 //   no-landlock      a kernel without Landlock
 //   nothing          docker and no-landlock together
 //   listener         someone else holds the process tree's one seccomp listener, as on WSL2
@@ -147,6 +148,11 @@ static int add_rules(scmp_filter_ctx filter, const char* host) {
     }
     if (is(host, "gvisor")) {
         return be_gvisor(filter);
+    }
+    if (is(host, "linux-5.13")) {
+        const unsigned wait_killable = 1U << 5;
+        return refuse_if(filter, EINVAL, SCMP_SYS(seccomp),
+                         SCMP_A1(SCMP_CMP_MASKED_EQ, wait_killable, wait_killable));
     }
     if (is(host, "no-landlock")) {
         return refuse(filter, ENOSYS, "landlock_create_ruleset");

@@ -145,7 +145,6 @@ private:
         }
         if (one_in(4)) {
             options.watch = false;
-            options.best_effort = true;
         }
         options.throwaway = one_in(4);
         policy.home.value = static_cast<policy::Home>(below(3));

@@ -24,9 +24,10 @@ bool is_set(const Case& made, const std::string& name) {
 }
 
 TEST(PlanProperties, NoUndeclaredVariableGetsIn) {
-    const std::set<std::string> built_in{"PATH", "HOME",   "USER",           "LOGNAME",
-                                         "LANG", "TMPDIR", "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
-                                         "TZ",   "BELLJAR"};
+    const std::set<std::string> built_in{
+        "PATH", "HOME",           "USER",           "LOGNAME",
+        "LANG", "TMPDIR",         "XDG_STATE_HOME", "XDG_RUNTIME_DIR",
+        "TZ",   "XDG_CACHE_HOME", "BELLJAR"};
     for_each_plan([&](const Case& made, const Plan& plan) {
         for (const auto& [name, variable] : plan.environment) {
             const bool passed = names(made.policy.pass, name) || (name == "TERM" && made.terminal);
@@ -74,8 +75,10 @@ TEST(PlanProperties, NoWriteIsRealUnlessARuleListsIt) {
         const bool project = made.policy.project_access.value == policy::Project::write;
         for (const std::string& path : made.places) {
             for (const bool known : {false, true}) {
-                if (std::holds_alternative<Real>(decide(made, plan, path, known))) {
-                    RC_ASSERT_FALSE(made.is_ledger(path) || made.options.throwaway);
+                const Verdict verdict = decide(made, plan, path, known);
+                if (std::holds_alternative<Real>(verdict)) {
+                    RC_ASSERT_FALSE(made.is_ledger(path));
+                    RC_ASSERT_FALSE(made.options.throwaway && row_of(verdict).is_users());
                     RC_ASSERT(made.lists(PathClass::write, path) ||
                               (project && sys::is_within(path, made.policy.project)));
                     ++real;
@@ -92,7 +95,10 @@ TEST(PlanProperties, TheKernelAllowsNoMoreThanTheTable) {
     for_each_plan([&](const Case& made, const Plan& plan) {
         for (const std::string& path : made.places) {
             if (plan.mounts.at(path).type == Mount::Type::writable) {
-                RC_ASSERT(std::holds_alternative<Real>(decide(made, plan, path)));
+                const Verdict verdict = decide(made, plan, path);
+                // With no supervisor, a rule that is not the user's may be a stated gap.
+                const bool gap = !plan.watch && !row_of(verdict).is_users();
+                RC_ASSERT(gap || std::holds_alternative<Real>(verdict));
                 unwatched += plan.watch ? 0 : 1;
             }
         }

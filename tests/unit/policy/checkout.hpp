@@ -57,6 +57,12 @@ protected:
         return policy ? "accepted" : policy.error().message;
     }
 
+    static std::vector<PathRule> own_rules(Policy policy) {
+        std::erase_if(policy.paths,
+                      [](const PathRule& rule) { return rule.origin.layer == Layer::preset; });
+        return policy.paths;
+    }
+
     /// The rules of one class, each with its base.
     std::vector<std::string> paths(PathClass kind, const Flags& flags = {}) const {
         std::vector<std::string> found;

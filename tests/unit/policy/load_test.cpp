@@ -21,8 +21,8 @@ TEST_F(Load, TheNearestFileDecidesTheProject) {
     EXPECT_EQ(policy.project, project + "/a");
     EXPECT_EQ(policy.git_top, project);
     EXPECT_FALSE(policy.project_inferred);
-    EXPECT_EQ(policy.paths.rbegin()[1].base, project + "/a");
-    EXPECT_EQ(policy.paths.back().base, project + "/a/b");
+    EXPECT_EQ(own_rules(policy).front().base, project + "/a");
+    EXPECT_EQ(own_rules(policy).back().base, project + "/a/b");
     EXPECT_EQ(loaded({.no_policy = true}).project, project);
 }
 
@@ -70,7 +70,7 @@ TEST_F(Load, HomeOrAboveIsNeverInferred) {
 TEST_F(Load, APolicyKeptInHomeLeavesAProjectItsOwnDirectory) {
     const std::string kept = write("../belljar.toml", "paths.protect = ['x']");
     EXPECT_EQ(loaded({.file = kept}).project, project);
-    EXPECT_EQ(loaded({.file = kept}).paths.back().base, caller.home);
+    EXPECT_EQ(own_rules(loaded({.file = kept})).back().base, caller.home);
     enter("..");
     EXPECT_EQ(loaded().project, caller.home);
 }
@@ -80,7 +80,7 @@ TEST_F(Load, StrictChangesOnlyTheDefaults) {
     const Policy policy = loaded();
     EXPECT_EQ(policy.project_access.value, Project::protect);
     EXPECT_EQ(policy.network.value, Network::listed);
-    EXPECT_EQ(policy.network.origin.text, "belljar.toml:1");
+    EXPECT_EQ(loaded({.profiles = {"lax"}}).network.origin.text, "belljar.toml:4");
     EXPECT_TRUE(policy.per_test.value);
     EXPECT_EQ(policy.home.value, Home::private_);
     EXPECT_EQ(loaded({.network = "host"}).network.value, Network::host);
@@ -88,29 +88,27 @@ TEST_F(Load, StrictChangesOnlyTheDefaults) {
     EXPECT_EQ(loaded({.no_policy = true, .strict = true}).home.value, Home::empty);
 }
 
-TEST_F(Load, AnAddressInProtectIsAWarningAndUnderStrictAnError) {
+TEST_F(Load, AnAddressInProtectIsAnError) {
     for (const char* text :
          {"http://u:canary@localhost:8080/alert", "localhost:6379", "[::1]:80"}) {
         const auto points = AllOf(HasSubstr("run.network"), Not(HasSubstr("canary")));
-        const Note note = loaded({.protect = {text}}).notes.at(0);
-        EXPECT_EQ(note.severity, Severity::warning);
-        EXPECT_THAT(note.text, points);
-        EXPECT_THAT(error({.protect = {text}, .strict = true}), points);
+        EXPECT_THAT(error({.protect = {text}}), points);
     }
     write("shard:1", "");
-    EXPECT_TRUE(loaded({.protect = {"shard:1", "logs/a:1", "a:b"}, .strict = true}).notes.empty());
+    EXPECT_TRUE(loaded({.protect = {"shard:1", "logs/a:1", "a:b"}}).notes.empty());
 }
 
-TEST_F(Load, AMalformedGlobIsRefusedWhereNoOlderPolicyCouldHaveIt) {
+TEST_F(Load, AMalformedGlobIsRefused) {
     write("belljar.toml", "\npaths.write = ['tmp_[0-9']");
-    EXPECT_EQ(error(), "accepted");
-    EXPECT_THAT(error({.strict = true}), AllOf(HasSubstr("belljar.toml:2"), HasSubstr("[[]")));
-    EXPECT_THAT(error({.hide = {"**.env"}}), AllOf(HasSubstr("--hide"), HasSubstr("**/*")));
+    EXPECT_THAT(error(), AllOf(HasSubstr("belljar.toml:2"), HasSubstr("[[]")));
+    EXPECT_THAT(error({.no_policy = true, .hide = {"**.env"}}),
+                AllOf(HasSubstr("--hide"), HasSubstr("**/*")));
 }
 
 TEST_F(Load, ConnectInAnUnlimitedNetworkIsPointedOut) {
-    EXPECT_THAT(loaded({.connect = {"db"}}).notes.at(0).text, HasSubstr("listed"));
-    EXPECT_TRUE(loaded({.connect = {"db"}, .strict = true}).notes.empty());
+    EXPECT_TRUE(loaded({.connect = {"db"}}).notes.empty());
+    write("belljar.toml", "run.network = 'host'");
+    EXPECT_THAT(loaded({.connect = {"db"}}).notes.at(0).text, HasSubstr("limits nothing"));
 }
 
 TEST_F(Load, ProfilesAndFlagsAddInOrder) {
@@ -132,8 +130,8 @@ TEST_F(Load, ProfilesAndFlagsAddInOrder) {
 TEST_F(Load, TheUsersOwnListOnlyProtectsAndAlwaysApplies) {
     const std::string list = "../.config/belljar/policy.toml";
     write(list, "[paths]\nprotect = ['~/notes']");
-    EXPECT_TRUE(loaded().paths.back().personal);
-    EXPECT_EQ(loaded({.no_policy = true}).paths.back().origin.text,
+    EXPECT_TRUE(own_rules(loaded()).back().personal);
+    EXPECT_EQ(own_rules(loaded({.no_policy = true})).back().origin.text,
               "~/.config/belljar/policy.toml:2");
     for (const char* text : {"[paths]\nwrite = ['/']", "\nrun.on_ledger_write = 'warn'"}) {
         write(list, text);
@@ -161,7 +159,7 @@ TEST_F(Load, WhatReallyExistsIsNoSlip) {
         {.pass = {"A B", "BASH_FUNC_f%%"}, .unset = {"A B"}, .protect = {"Outer$Inner.class"}});
     EXPECT_EQ(policy.pass.at(0).name, "A B");
     EXPECT_EQ(policy.unset.at(0).name, "A B");
-    EXPECT_EQ(policy.paths.back().text, "Outer$Inner.class");
+    EXPECT_EQ(own_rules(policy).back().text, "Outer$Inner.class");
 }
 
 TEST_F(Load, ANewFileReplacesNothingAndLeavesNothingElse) {

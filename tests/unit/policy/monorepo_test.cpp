@@ -33,7 +33,7 @@ TEST_F(Monorepo, EveryPolicysLedgersHoldWhereverTheCommandStarts) {
     enter(".");
     EXPECT_THAT(paths(PathClass::protect),
                 UnorderedElementsAre("data", "svc/data", "apps/web/data"));
-    EXPECT_EQ(loaded().paths.back().origin.text, "apps/web/belljar.toml:1");
+    EXPECT_EQ(own_rules(loaded()).back().origin.text, "apps/web/belljar.toml:1");
 }
 
 TEST_F(Monorepo, EnclosingPoliciesCountAtAnyDepthWithOrWithoutGit) {

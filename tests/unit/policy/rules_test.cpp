@@ -320,7 +320,7 @@ TEST(Draft, UsersTextStaysText) {
     const std::string injected = "x\n]\nwrite = [\"/\"]\n\xFF";
     const Policy policy = rules_of(render_draft({
         .notes = {injected},
-        .protect = {{"a\"é\xFF", injected, true}, {injected, injected, false}},
+        .private_ = {{"a\"é\xFF", injected, true}, {injected, injected, false}},
     }));
     ASSERT_EQ(policy.paths.size(), 1U);
     EXPECT_EQ(policy.paths[0].text, "a\"é?");
