@@ -57,7 +57,7 @@ Record::Record(const plan::Restrictions& rules, std::optional<std::string> test)
 
 std::string Record::listed_as(const std::vector<std::string>& names, const std::string& path) {
     for (const std::string& name : names) {
-        const std::string test = name.empty() ? test_.value_or("") : name;
+        std::string test = name.empty() ? test_.value_or("") : name;
         if (rules_.learning || known_.lists(test, spell(path))) {
             return test;
         }

@@ -284,5 +284,6 @@ def check_maven(world, parallel):
     suite.check(world)
     [xml] = world.project.glob("svc/target/surefire-reports/*.xml")
     failed = {re.match(r"\w+", case.get("name"))[0]
-              for case in ElementTree.parse(xml).iter("testcase") if case.find("failure") is not None}
+              for case in ElementTree.parse(xml).iter("testcase")
+              if case.find("failure") is not None}
     assert failed == {name for name, test in expected.items() if test and name != "set-up"}

@@ -63,6 +63,19 @@ def test_a_list_from_version_0_2_holds_until_an_update_gives_it_the_new_names(wo
     assert result.returncode == 0, result
 
 
+@pytest.mark.parametrize("runner, old, new", [
+    ("jest", "test/it.test.cjs", "other/it.test.cjs"), ("go", "b/it_test.go", "d/it_test.go")])
+def test_an_entry_does_not_excuse_a_new_test_of_the_same_title_elsewhere(world, runner, old, new):
+    suite, directory = NAMINGS[runner], world.project / "svc"
+    suite.install(world)
+    assert world.run("--update-known", "--", *suite.command, cwd=directory).returncode == 0
+    world.write(directory / new, (directory / old).read_text())
+    result, report = world.report("run", "--", *suite.command, cwd=directory)
+    unexcused = [entry["test"] for entry in report["blocked"] if not entry["known"]]
+    assert result.returncode == 123 and unexcused
+    assert all(f"svc/{new.partition('/')[0]}" in test for test in unexcused), result
+
+
 def follow_each(world, result, directory):
     [advice] = re.findall(r"^ +\S+ each (.*)", result.stderr, re.MULTILINE)
     return advice, world.bare(*world.launcher()[:-1], "sh", "-c", f"belljar each {advice}",
