@@ -23,7 +23,7 @@ takes() {
     flake8:*.py) ;;
     mypy:tests/*) false ;;
     mypy:*.py) ;;
-    mandoc:man/*.[1-8]) ;;
+    mandoc:man/*.md) ;;
     *) false ;;
     esac
 }
@@ -34,14 +34,18 @@ run_clang_tidy() {
     /usr/bin/python3 packaging/tidy.py build-lint "$@"
 }
 
-# Which manuals this machine has installed says nothing about ours.
+# It checks the man pages that the sources become. lowdown's spare paragraph breaks do no harm.
 run_mandoc() {
-    local found
-    found=$(mandoc -Tlint -Wstyle "$@" 2>&1 | grep -vE 'referenced manual not found|mandoc\.db')
-    [[ -z $found ]] || {
-        echo "$found"
-        return 1
-    }
+    local source found status=0
+    for source in "$@"; do
+        found=$(packaging/man_page.sh "$source" | mandoc -Tlint -Wwarning 2>&1 |
+            grep -v 'skipping paragraph macro')
+        if [[ -n $found ]]; then
+            echo "${found//<stdin>/$source as roff}"
+            status=1
+        fi
+    done
+    return $status
 }
 
 # run LINTER FILE...

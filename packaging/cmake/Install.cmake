@@ -3,6 +3,24 @@ set(data "${CMAKE_INSTALL_DATADIR}")
 
 install(TARGETS belljar)
 
+find_program(LOWDOWN lowdown REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/man/*.[1-8].md")
+file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/man")
+set(man_pages "")
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM LAST_ONLY name)
+  string(REGEX MATCH ".$" section "${name}")
+  set(page "${PROJECT_BINARY_DIR}/man/${name}")
+  add_custom_command(OUTPUT "${page}"
+    COMMAND sh "${packaging}/man_page.sh" "${source}" > "${page}"
+    DEPENDS "${source}" "${packaging}/man_page.sh" "${packaging}/debian/changelog"
+    VERBATIM)
+  install(FILES "${page}" DESTINATION "${CMAKE_INSTALL_MANDIR}/man${section}")
+  list(APPEND man_pages "${page}")
+endforeach()
+add_custom_target(manual ALL DEPENDS ${man_pages})
+add_dependencies(belljar manual)
+
 foreach(section 1 5 7)
   file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/man/*.${section}")
   install(FILES ${pages} DESTINATION "${CMAKE_INSTALL_MANDIR}/man${section}")

@@ -26,7 +26,7 @@ def test_install_stages_everything_under_destdir(tmp_path):
         "share/cmake/Belljar/BelljarConfig.cmake",
         "share/fish/vendor_completions.d/belljar.fish",
         "share/zsh/site-functions/_belljar",
-        *(f"share/man/man{page.suffix[1:]}/{page.name}" for page in PAGES),
+        *(f"share/man/man{name[-1]}/{name}" for name in PAGES),
     }
 
 

@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from manual import PAGES, displays, page, unescape
+from manual import MAN, PAGES, displays, page, terms
 from world import BUILD, SOURCE
 
 SCHEMA = json.loads((SOURCE / "packaging" / "belljar.schema.json").read_text())
@@ -31,38 +31,41 @@ def options_in_help(*verb):
 
 def options_in_page(name):
     """Those that head an item of a list."""
-    items = " ".join(re.findall(r"^\.It Fl .*", unescape(page(name)), re.M))
-    return {f"-{flag}" for flag in re.findall(r"\bFl (\S+)", items)}
+    return {option for term in terms(page(name)) for option in re.findall(f"^{OPTION}", term)}
 
 
 def page_of(verb):
     own = f"belljar-{verb}.1"
-    return own if (SOURCE / "man" / own).exists() else "belljar.1"
+    return own if own in PAGES else "belljar.1"
 
 
 def examples():
-    """Every display of the man pages and code block of the README, with its file's name."""
-    readme = (SOURCE / "README.md").read_text()
-    blocks = re.findall(r"^```\w*\n((?s:.*?))^```$", readme, re.M)
-    return [("README.md", block) for block in blocks] + [
-        (path.name, display) for path in PAGES for display in displays(path.read_text())]
+    """Every code block of the manual and the README, with its file's name."""
+    texts = {name: page(name) for name in PAGES} | {"README.md": (SOURCE / "README.md").read_text()}
+    return [(name, block) for name, text in texts.items() for block in displays(text)]
+
+
+def anchors(text):
+    """What a repository's web page makes of the headings."""
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
+            for heading in re.findall(r"^#+ (.*)", text, re.M)}
 
 
 def policy_keys():
     """Each table's keys, by the heading that belljar.toml(5) gives the table."""
     top = SCHEMA["properties"]
-    tables = {f"[{name}]": set(definition["properties"])
+    tables = {f"`[{name}]`": set(definition["properties"])
               for name, definition in SCHEMA["definitions"].items()
               if name in top and "properties" in definition}
-    plain = {name for name in top if f"[{name}]" not in tables and name != "profile"}
-    return {"Top level": plain, **tables, "[profile.NAME]": set()}
+    plain = {name for name in top if f"`[{name}]`" not in tables and name != "profile"}
+    return {"Top level": plain, **tables, "`[profile.NAME]`": set()}
 
 
 def test_every_verb_is_in_the_help_and_the_manual():
     assert "run" in verbs()
     for verb in verbs():
         assert re.search(rf"^ +{verb} ", belljar("--help"), re.M)
-        assert re.search(rf"^\.It (Cm|Ic) {verb}\b", page("belljar.1"), re.M), verb
+        assert verb in terms(page("belljar.1"))
 
 
 def test_every_option_in_the_help_is_in_the_manual():
@@ -88,14 +91,15 @@ def test_the_examples_use_only_options_that_exist():
 
 
 def test_the_policy_page_has_the_keys_of_the_schema():
-    section = unescape(page("belljar.toml.5")).split("\n.Sh KEYS\n")[1].split("\n.Sh ")[0]
-    parts = [part.split("\n", 1) for part in re.split(r"^\.Ss ", section, flags=re.M)[1:]]
-    documented = {title: set(re.findall(r"^\.It Ic (\w+)", body, re.M)) for title, body in parts}
+    section = page("belljar.toml.5").split("\n## Keys\n")[1].split("\n## ")[0]
+    parts = [part.split("\n", 1) for part in re.split(r"^### ", section, flags=re.M)[1:]]
+    documented = {title: {term for term in terms(body) if term.isidentifier()}
+                  for title, body in parts}
     assert documented == policy_keys()
 
 
 def test_the_presets_page_has_every_preset():
-    documented = re.findall(r"^\.It Cm (\S+)", page("belljar-presets.7"), re.M)
+    documented = terms(page("belljar-presets.7"))
     assert sorted(documented) == sorted(belljar("--complete", "--preset", "").split()[1:])
 
 
@@ -113,12 +117,30 @@ def test_every_policy_example_loads(world):
         assert result.returncode == 0, f"{name}:\n{text}\n{result.stderr}"
 
 
-def test_the_pages_refer_to_pages_that_exist():
-    named = {f"{title}.{section}" for path in PAGES
-             for title, section in re.findall(r"\bXr (belljar\S*) (\d)", path.read_text())}
-    assert named == {path.name for path in PAGES}
+def test_every_link_leads_to_a_file_and_a_heading():
+    links = [(path, link) for path in [*SOURCE.glob("*.md"), *MAN.glob("*.md")]
+             for link in re.findall(r"\]\(([^)\s]+)\)", path.read_text())]
+    assert links
+    for path, link in links:
+        name, _, anchor = link.partition("#")
+        target = path.parent / name if name else path
+        if target.with_suffix("").is_file():
+            continue
+        assert target.exists(), (path.name, link)
+        assert not anchor or anchor in anchors(target.read_text()), (path.name, link)
 
 
 def test_the_readme_lists_every_page():
     readme = (SOURCE / "README.md").read_text()
-    assert [path.name for path in PAGES if f"man/{path.name}" not in readme] == []
+    assert [name for name in PAGES if f"man/{name}" not in readme] == []
+
+
+def test_a_man_page_keeps_its_summary_and_its_examples():
+    for source in MAN.glob("*.md"):
+        text = source.read_text()
+        shown = subprocess.check_output(["mandoc", "-Tutf8", BUILD / "man" / source.stem]).decode()
+        words = " ".join(re.sub(".\b", "", shown).split())
+        name, summary = re.match(r"# (\S+)\(\d\): (.*)", text).groups()
+        assert f"NAME {name} - {summary} DESCRIPTION" in words
+        for block in displays(text):
+            assert " ".join(block.split()) in words, source.name

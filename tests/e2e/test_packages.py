@@ -39,8 +39,7 @@ def check_installed(world, packages, program, prefix):
     """The command is the tarball's binary itself, has its manual, and catches the example."""
     assert program.read_bytes() == subprocess.check_output(
         ["tar", "-xOf", packages / TARBALL, "--wildcards", "*/bin/belljar"])
-    assert {path.name.removesuffix(".gz") for path in prefix.glob("**/share/man/*/*")} == {
-        path.name for path in PAGES}
+    assert {path.name.removesuffix(".gz") for path in prefix.glob("**/share/man/*/*")} == {*PAGES}
     copy_example(world)
     ledger = (world.project / "state/alerts.jsonl").read_text()
     result = world.bare(program, "--", "python3", "-m", "pytest", env={"PATH": "/usr/bin:/bin"})
