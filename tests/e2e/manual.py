@@ -39,3 +39,18 @@ def terms(text):
             else re.findall(r"^(?:Cm|Ic) (\S+)", head))]
     heads = re.findall(r"^[-|] (`[^`]+`(?:, `[^`]+`)*)(?::| \|)", text, re.M)
     return re.findall(r"`([^`]+)`", " ".join(heads))
+
+
+def follow_console(world, block):
+    """Runs each `$ ` line of a console example in the project, and checks the output beneath it.
+
+    A line of dots stands for any lines, and durations may differ."""
+    status = 0
+    for step in re.split(r"^\$ ", block, flags=re.M)[1:]:
+        command, *shown = step.splitlines()
+        result = world.bare(*world.launcher()[:-1], "sh", "-c",
+                            f"exec 2>&1; (exit {status}); {command}")
+        status = result.returncode
+        lines = [r"(?:.*\n)*" if line.strip() == "..." else
+                 re.sub(r"\d+\\\.\d+s", r"[\\d.]+s", re.escape(line)) + r"\n" for line in shown]
+        assert re.fullmatch("".join(lines), result.stdout), f"$ {command}\n{result.stdout}"

@@ -7,7 +7,8 @@ import subprocess
 
 import pytest
 
-from manual import MAN, PAGES, displays, page, terms
+from manual import MAN, PAGES, displays, follow_console, page, terms
+from packages import copy_example
 from world import BUILD, SOURCE
 
 SCHEMA = json.loads((SOURCE / "packaging" / "belljar.schema.json").read_text())
@@ -115,6 +116,14 @@ def test_every_policy_example_loads(world):
         required = re.findall(r'"(\w+)"', " ".join(re.findall(r"require = .*", text)))
         result = world.run("explain", env=dict.fromkeys(required, "set"))
         assert result.returncode == 0, f"{name}:\n{text}\n{result.stderr}"
+
+
+def test_the_console_examples_of_the_readme_print_what_they_show(world):
+    copy_example(world)
+    blocks = displays((SOURCE / "README.md").read_text(), "console")
+    assert blocks
+    for block in blocks:
+        follow_console(world, block)
 
 
 def test_every_link_leads_to_a_file_and_a_heading():
