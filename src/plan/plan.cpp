@@ -255,6 +255,7 @@ Result<> decide(Plan& plan, const Inputs& in) {
         .and_then([&] {
             return plan.backend == Backend::none ? Result<>() : enforce(plan, layout.rules, in);
         })
+        .map([&] { add_private_tool_files(plan, in); })
         .and_then([&] { return check_containment(plan, in); })
         .map([&] { hint_at_lost_arguments(plan, in); });
 }

@@ -137,7 +137,7 @@ std::optional<std::string> excerpt_of(const std::string& file, const Patterns& k
         }
         prune(document.document_element(), "", kept);
         document.save(out);
-    } else if (file.ends_with(".toml")) {
+    } else if (!file.ends_with(".properties")) {
         const Node top = parse_document(text, file).value_or(Node{});
         for (const Node& entry : top.children) {
             if (const std::string value = kept_toml(entry, entry.key, kept); !value.empty()) {

@@ -24,9 +24,12 @@ bool is_named_by_a_variable(const plan::Plan& plan, const std::string& path) {
 /// The mounts will cover them. One that cannot be read is left out, as it would be of no use.
 void open_originals(Setup& setup) {
     for (const plan::Copy& copy : setup.plan.copies) {
-        setup.originals.emplace_back(::open(copy.original.path.c_str(), O_RDONLY | O_CLOEXEC));
-        setup.check(setup.originals.back() || errno == EACCES ? 0 : -1, "read", copy.original.path,
-                    Missing::nothing);
+        sys::Fd& file = setup.originals.emplace_back();
+        if (!copy.text) {
+            file.reset(::open(copy.original.path.c_str(), O_RDONLY | O_CLOEXEC));
+            setup.check(file || errno == EACCES ? 0 : -1, "read", copy.original.path,
+                        Missing::nothing);
+        }
     }
 }
 
@@ -79,9 +82,13 @@ void make_private_directories(Setup& setup) {
         check(!file || sys::write_all(file.get(), library.content) ? 0 : -1, path);
     }
     for (std::size_t i = 0; i < plan.copies.size(); ++i) {
-        const auto& [path, original] = plan.copies[i];
+        const auto& [path, original, text] = plan.copies[i];
         const sys::Fd from = std::move(setup.originals[i]);
-        if (const sys::Fd to = from ? create(path, original.mode & ACCESSPERMS) : sys::Fd()) {
+        if (text) {
+            const sys::Fd file = create(path, 0644);
+            check(!file || sys::write_all(file.get(), *text) ? 0 : -1, path);
+        } else if (const sys::Fd to =
+                       from ? create(path, original.mode & ACCESSPERMS) : sys::Fd()) {
             check(sys::copy_content(from.get(), to.get()), path);
         }
     }

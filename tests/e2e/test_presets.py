@@ -18,7 +18,7 @@ one_host = pytest.mark.hosts("namespaces")
 def test_a_name_that_resembles_an_output_is_none(world, sign, path):
     world.write(sign, "")
     file = world.write(path, ROW)
-    assert world.sh(f"echo x >> {path}", "--strict").returncode == 123
+    assert world.sh(f"echo x >> {path}").returncode == 123
     assert file.read_text() == ROW
 
 
@@ -31,7 +31,7 @@ def test_a_cache_that_holds_the_project_is_no_cache(world, name, value):
     (world.outside / "link").symlink_to(world.project)
     file = world.write("pkg/rows", ROW)
     env = {name: value.format(project=world.project, outside=world.outside)}
-    assert world.sh("echo x >> pkg/rows", "--strict", env=env).returncode == 123
+    assert world.sh("echo x >> pkg/rows", env=env).returncode == 123
     assert file.read_text() == ROW
 
 
@@ -50,7 +50,7 @@ def go_result_never_counts(world):
     assert "(cached)" in output
     ledger = world.write("ledger", ROW)
     for _ in range(2):
-        result = world.run("--strict", "--", "go", "test", "./...")
+        result = world.run("--", "go", "test", "./...")
         assert result.returncode == 123 and "=== RUN" in result.stdout, result
     assert ledger.read_text() == ROW
 
@@ -85,7 +85,7 @@ def test_pythonpath_chooses_the_code_and_addopts_the_tests(world):
     world.write(world.home / "libs/mine.py", "")
     world.write("test_a.py", "import mine\ndef test_a(): pass\ndef test_b(): assert False\n")
     env = {"PYTHONPATH": f"{world.home}/libs", "PYTEST_ADDOPTS": "-k test_b"}
-    result = world.run("--strict", "--", "pytest", env=env)
+    result = world.run("--", "pytest", env=env)
     assert result.returncode == 1 and "1 failed, 1 deselected" in result.stdout, result
 
 
@@ -104,14 +104,14 @@ def test_pythonpath_chooses_the_code_and_addopts_the_tests(world):
     ("/run/it/db.sock", "STORE", "unix:///run/it/db.sock?db=9")])
 def test_a_withheld_variable_that_steers_a_listed_service_refuses_the_run(world, address, name,
                                                                           value):
-    world.policy(f'strict = true\nrun.connect = ["{address}"]\n')
+    world.policy(f'run.connect = ["{address}"]\n')
     result = world.sh("echo started", env={name: value})
-    assert_refused(result, name, address, "belljar.toml:2")
+    assert_refused(result, name, address, "belljar.toml:1")
     assert "s3cret" not in result.stderr
     ways = re.findall(r"under (\[\w+\]):\n +(.*)", result.stderr)
     assert [line.split()[0] for _, line in ways] == ["set", "pass", "ignore"]
     for table, line in ways:
-        world.policy(f'strict = true\nrun.connect = ["{address}"]\n{table}\n{line}\n')
+        world.policy(f'run.connect = ["{address}"]\n{table}\n{line}\n')
         assert assert_passed(world.sh("echo started", env={name: value})) == "started\n"
 
 
@@ -122,4 +122,59 @@ def test_a_withheld_variable_that_steers_a_listed_service_refuses_the_run(world,
     ("localhost:5432", "PROD_URL", "postgres://db.example.test:5432/app"),
     ("localhost:5432", "PGDATABASE", ""), ("localhost", "no_proxy", "localhost")])
 def test_other_withheld_variables_do_not(world, address, name, value):
-    assert_passed(world.sh("true", "--strict", "--connect", address, env={name: value}))
+    assert_passed(world.sh("true", "--connect", address, env={name: value}))
+
+
+def visible(world, *names, flags=(), **options):
+    """Those of these files of HOME that the command can read."""
+    script = 'for name; do cat ~/$name >/dev/null 2>&1 && echo $name; done; true'
+    result = world.run(*flags, "--", "sh", "-c", script, "sh", *names, **options)
+    return assert_passed(result).split()
+
+
+def test_a_search_path_shows_code_but_no_settings_or_credentials(world):
+    code = ["libs/a.py", "libs/b/c.py", "jars/a.jar"]
+    rest = ["notes", ".config/app/key", ".local/share/keys", ".ssh/id", "libs/.env", ".netrc"]
+    for name in code + rest:
+        world.write(world.home / name, "")
+    paths = ["libs", "", ".config", ".local/share", ".ssh", ".netrc", "libs/.."]
+    env = {"PYTHONPATH": ":".join(f"{world.home}/{path}" for path in paths),
+           "CLASSPATH": f"{world.home}/jars/*"}
+    assert visible(world, *code, *rest, env=env) == code
+    env = {"NETRC": f"{world.home}/.netrc"}
+    assert visible(world, *rest, flags=["--pass", "NETRC"], env=env) == [".netrc"]
+
+
+def test_a_program_on_path_brings_its_installation_but_no_credentials(world):
+    links = {"npmed": "packages/node_modules/it/cli.js", "built": "opt/it/bin/built"}
+    code = [*links.values(), "packages/node_modules/other/index.js", "opt/it/lib/data",
+            ".local/lib/libit.so", ".cloud/lib/data"]
+    rest = ["packages/.npmrc", "opt/it/credentials.json", ".local/share/keys", ".cloud/config.yml"]
+    for name in code + rest:
+        world.write(world.home / name, "", 0o755)
+    for name, target in links.items():
+        (world.mkdir(world.home / ".local/bin") / name).symlink_to(f"../../{target}")
+    env = {"PATH": f"{world.home}/.local/bin:{world.mkdir(world.home / '.cloud/bin')}:/bin"}
+    assert visible(world, *code, *rest, ".local/bin/built", env=env) == [*code, ".local/bin/built"]
+
+
+def test_a_tool_gets_its_settings_without_their_secrets(world):
+    world.write("Cargo.toml", "")
+    world.write("pom.xml", "")
+    world.write(world.home / ".cargo/credentials.toml", "s3cret")
+    world.write(world.home / ".cargo/config.toml", 'net.retry = 77\nregistry.token = "s3cret"\n')
+    world.write(world.home / ".m2/settings.xml", """<settings>
+        <mirrors><mirror><url>https://me:s3cret@mirror.test/</url></mirror></mirrors>
+        <servers><server><password>s3cret</password></server></servers></settings>""")
+    env = {"CARGO_HOME": f"{world.home}/.cargo"}
+    script = "cat ~/.cargo/*.toml ~/.m2/settings.xml"
+    text = assert_passed(world.sh(script, env=env))
+    assert "77" in text and "https://mirror.test/" in text and "s3cret" not in text
+    assert "<password>s3cret" in world.sh(script, "--show", "~/.m2/settings.xml").stdout
+
+
+def test_mavens_store_cannot_be_emptied(world):
+    world.write("pom.xml", "")
+    installed = world.write(world.home / ".m2/repository/ours/1/ours.jar", ROW)
+    script = "cat ~/.m2/repository/ours/1/ours.jar && rm -r ~/.m2/repository/ours; rm -rf ~/.m2; :"
+    assert world.sh(script).stdout == installed.read_text() == ROW

@@ -120,7 +120,7 @@ def test_npm(world):
 
     cache = world.home / ".npm/_cacache"
     assert not cache.exists()
-    assert inside(world, "npm pack --silent") == "sum-1.0.0.tgz\n"
+    assert inside(world, "npm pack --silent", "--write", "*.tgz") == "sum-1.0.0.tgz\n"
     assert any(path.is_file() for path in cache.rglob("*"))
 
 
@@ -161,7 +161,7 @@ def test_ccache_keeps_its_place_and_its_settings(world, variable, cache, setting
     world.mkdir(world.home / cache)
     world.write(world.home / settings / "ccache.conf", "max_files = 77\n")
     env = {variable[0]: str(world.home / variable[1])} if variable else {}
-    ask = "ccache -k cache_dir; ccache -k max_files"
+    ask = "realpath $(ccache -k cache_dir); ccache -k max_files"
     assert outside(world, ask, env=env) == f"{world.home / cache}\n77\n"
     assert inside(world, f"{ask}; touch ~/{cache}/new", env=env) == f"{world.home / cache}\n77\n"
     assert (world.home / cache / "new").exists()
@@ -209,16 +209,17 @@ def test_java(world):
         }
     """)
     repository = world.mkdir(world.home / ".m2/repository")
-    test = "javac Sum.java 2>&1; java Sum 2>&1"
+    test = "javac -d target Sum.java 2>&1; java -cp target Sum 2>&1"
     assert inside(world, f"{test}; touch ~/.m2/repository/new", env={"JAVA_HOME": "/jdk"}) \
         == outside(world, test, env={"JAVA_HOME": "/jdk"}) == "/jdk\n"
-    assert os.listdir(repository) == ["new"]
+    assert os.listdir(repository) == []
     assert_kept(world, ".m2/settings.xml")
 
 
 def test_make_stays_parallel(world):
     has(world, "make")
     # Each of the two jobs waits for the other, so they finish only if they run at once.
+    world.policy('paths.write = ["meeting"]')
     world.write("Makefile", f"""
         outer:
         \t+@{" ".join(world.launcher())} --quiet --preset make -- $(MAKE) -s both

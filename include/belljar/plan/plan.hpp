@@ -23,10 +23,11 @@ struct Inputs {
     std::optional<Traps> observers;
 };
 
-/// A file that an empty HOME starts with.
+/// A file that an empty HOME or a private directory starts with.
 struct Copy {
     std::string path;
     host::Resolved original;
+    std::optional<std::string> text; ///< If set, it takes the place of the original's.
 };
 
 /// A sandbox, decided in full and not yet built.

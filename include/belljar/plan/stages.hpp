@@ -9,6 +9,8 @@ using Rules = std::vector<Rule>;
 
 /// Shows, in empty directories, what rules list and what the command cannot do without.
 void reveal(Plan& plan, const Rules& rules, const Inputs& in);
+/// The presets' files that go in the private directories. It comes after plan_mounts().
+void add_private_tool_files(Plan& plan, const Inputs& in);
 
 /// Fills `plan.mounts` from the table.
 void plan_mounts(Plan& plan, const Inputs& in);
