@@ -5,6 +5,7 @@
 #include "belljar/each/execute.hpp"
 #include "belljar/each/junit.hpp"
 #include "belljar/report/messages.hpp"
+#include "belljar/report/rerun.hpp"
 #include "belljar/sys/escape.hpp"
 #include "belljar/sys/interrupts.hpp"
 #include "belljar/sys/text.hpp"
@@ -41,14 +42,14 @@ unsigned count_workers(const Settings& settings) {
     return static_cast<unsigned>(allowed);
 }
 
-std::string rerun_command(const Settings& settings, const Suite& suite, const Job& job) {
+Words rerun_command(const Settings& settings, const Suite& suite, const Job& job) {
     std::vector<std::string> words = settings.launcher;
     if (suite.discovery) {
         std::ranges::copy(suite.discovery->listing.flags, std::back_inserter(words));
     }
     words.emplace_back("--");
     words.insert(words.end(), job.command.begin(), job.command.end());
-    return sys::shell_join(words);
+    return words;
 }
 
 /// Passes what each sandbox has to tell on to the user and the report.
@@ -56,7 +57,8 @@ class Narrator {
 public:
     Narrator(const sandbox::Request& request, const Settings& settings, const Suite& suite,
              report::Report& report)
-        : project_(request.policy.project), settings_(settings), suite_(suite), report_(report),
+        : caller_(*request.caller), project_(request.policy.project), settings_(settings),
+          suite_(suite), report_(report),
           console_(suite.jobs.size(), has_terminal(*request.caller), settings.quiet) {}
 
     void hear(const Job& job, Finished& finished, const sandbox::Outcome* outcome) {
@@ -67,7 +69,10 @@ public:
             say_once(outcome->notes);
         }
         if (is_failure(finished.status)) {
-            details += fmt::format("rerun: {}\n", rerun_command(settings_, suite_, job));
+            const Words words = rerun_command(settings_, suite_, job);
+            details +=
+                fmt::format("rerun: {}\n", settings_.junit ? report::without_values(words, caller_)
+                                                           : sys::shell_join(words));
         }
         console_.show(job.name, finished, details);
         keep_for_junit(finished, details);
@@ -104,6 +109,7 @@ private:
         finished.output.swap(kept); // Assigning a short string would keep the long one's memory.
     }
 
+    const host::Caller& caller_;
     std::string project_;
     const Settings& settings_;
     const Suite& suite_;
@@ -173,7 +179,7 @@ Result<> run(sandbox::Request request, const Settings& settings, report::Report&
     }
     for (const Job& job : suite->jobs) {
         if (!job.command.empty()) {
-            report::print(rerun_command(settings, *suite, job) + '\n');
+            report::print(sys::shell_join(rerun_command(settings, *suite, job)) + '\n');
         }
     }
     return {};

@@ -203,3 +203,11 @@ def test_known_writes_are_recorded_and_then_fail_no_test(world):
     result, _, outcomes = each(world, [old, new])
     assert outcomes == {old: "passed", new: "ledger-write"} and "1 known write" in result.stderr
     assert ledger.read_text() == "real"
+
+
+def test_a_value_in_the_command_stays_out_of_the_junit_file(world):
+    world.write("test_it.py", "def test_it(): assert False")
+    result = world.run("each", "--junit", "j.xml", "--", "env", "KEY=made-up-0123456789", "pytest",
+                       env={"TOKEN": "made-up-0123456789"})
+    xml = (world.project / "j.xml").read_text()
+    assert result.returncode == 1 and "$TOKEN" in xml and "made-up" not in xml, xml
