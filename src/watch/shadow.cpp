@@ -150,17 +150,32 @@ void Shadow::set_mount(const std::string& path, std::optional<MountType> type) {
     }
 }
 
+void Shadow::make_directories(const std::string& directory) {
+    const bool kept = holds(directory) && mount_at(directory).type != MountType::empty;
+    if (kept || !rooms_.insert(directory).second) {
+        return;
+    }
+    if (directory != "/") {
+        make_directories(std::string(sys::parent_path(directory)));
+    }
+    // A child of root's command may be another user.
+    if (const std::string room = Location{root(), directory_ + directory}.whole();
+        ::mkdir(room.c_str(), 0) == 0) {
+        ::chmod(room.c_str(), ACCESSPERMS);
+    }
+}
+
 Location Shadow::make_room(const std::string& path) {
-    const std::string parent(sys::parent_path(path));
-    if (!holds(parent) && rooms_.insert(parent).second) {
-        const std::string room = path == "/" || parent == "/" ? Location{root(), directory_}.whole()
-                                                              : make_room(parent).whole();
-        // A child of root's command may be another user.
-        if (::mkdir(room.c_str(), 0) == 0) {
-            ::chmod(room.c_str(), ACCESSPERMS);
-        }
+    if (mount_at(path).type != MountType::empty) {
+        make_directories(std::string(sys::parent_path(path)));
     }
     return {root(), physical(path)};
+}
+
+void Shadow::release(const std::string& directory) {
+    ::rmdir(make_room(directory).whole().c_str());
+    const std::lock_guard lock(mutex_);
+    taken_.erase(directory);
 }
 
 void Shadow::take(const std::string& path) {

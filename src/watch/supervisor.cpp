@@ -111,8 +111,13 @@ void Supervisor::answer(const seccomp_notif& call) {
                              host_root_.get(), users_differ_});
         });
     }
-    // What cannot be examined is never let through.
-    if (!reply) {
+    // What cannot be examined is let through only if it can neither change nor reveal anything.
+    if (!reply && !is_calls_own(reply.error()) && only_looks(call) && !scope->shadow.hides()) {
+        scope->record.note(Severity::gap,
+                           fmt::format("{} could not be examined, so it read the real files.",
+                                       actor.attempt("", "").program));
+        reply = Allow{};
+    } else if (!reply) {
         const int error = reply.error();
         if (!is_calls_own(error) && blind_to_.empty() && listener_.is_waiting(call)) {
             blind_to_ = fmt::format("{} ({})", actor.attempt("", "").program, std::strerror(error));

@@ -212,6 +212,16 @@ private:
 
 } // namespace
 
+bool only_looks(const seccomp_notif& notification) {
+    const Call* call = find_call(notification.data);
+    if (call != nullptr && call->kind == Kind::open) {
+        return (notification.data.args[call->flags] & (O_ACCMODE | O_CREAT | O_TRUNC)) == 0;
+    }
+    constexpr std::array looks{Kind::stat,    Kind::statx, Kind::access,          Kind::read_link,
+                               Kind::execute, Kind::list,  Kind::change_directory};
+    return call != nullptr && std::ranges::count(looks, call->kind) > 0;
+}
+
 Read<Trap> decode(const seccomp_notif& notification, const Inspector& inspector, unsigned message) {
     const Call* call = find_call(notification.data);
     if (call == nullptr) {

@@ -216,12 +216,19 @@ private:
         }
     }
 
+    /// A mount point cannot be removed, so the shadow hides it until it is made again.
+    static bool is_overlay(const Route& route) {
+        const plan::Mount mount = route.scope->shadow.mount_at(route.place->path);
+        return mount.type == plan::Mount::Type::overlay && mount.file.path == route.place->path;
+    }
+
     Route::Way way_of_shadowed(const Route& route) const {
         using Type = plan::Mount::Type;
         const Scope& scope = *route.scope;
         const Place& place = *route.place;
         const plan::Mount mount = scope.shadow.mount_at(place.path);
-        const bool held = scope.shadow.holds(place.path);
+        const bool held =
+            scope.shadow.holds(place.path) || (trap_.action == Action::remove && is_overlay(route));
         if (mount.type == Type::lent || (mount.covers() && !held)) {
             return mount.covers() ? Route::kernel : Route::lent;
         }
@@ -447,7 +454,8 @@ private:
         for (const Route& route : routes_) {
             const Place& place = *route.place;
             const plan::Mount mount = route.scope->shadow.mount_at(place.path);
-            if (mount.covers() && mount.file.path == place.path && !write_.changes_inode()) {
+            if (mount.covers() && mount.file.path == place.path && !write_.changes_inode() &&
+                !(route.way == Route::shadow && is_overlay(route))) {
                 return EBUSY;
             }
             const bool first_write =
@@ -618,7 +626,9 @@ private:
         const std::string& path = route.place->path;
         if (route.way == Route::shadow) {
             const bool unchanged = trap_.action == Action::metadata && !shadow.holds(path);
-            if (done && !unchanged) {
+            if (done && write_.kind() == Kind::make_directory && is_overlay(route)) {
+                shadow.release(path);
+            } else if (done && !unchanged) {
                 shadow.take(path);
             } else if (!shadow.holds(path)) {
                 ::unlink(shadow.make_room(path).whole().c_str());

@@ -1,7 +1,7 @@
 #!/bin/sh
 # Tries each verb of the belljar on PATH, in a new project that holds only the file state/ledger.
 # With --refused, the host has nothing to enforce with: verbs must say so, and --best-effort work.
-# With --unwatched, it has no supervisor: a ledger must be refused, and the rest work.
+# With --unwatched, it has no supervisor: a run must be refused, and --best-effort work.
 set -u
 
 failures=0
@@ -55,14 +55,14 @@ if [ "${1-}" = --refused ]; then
     done
     expect 0 state explain --best-effort
     harmless_verbs --best-effort
-    set -- --best-effort
+    set --
 elif [ "${1-}" = --unwatched ]; then
     expect 0 "runs here are refused" doctor
-    expect 125 "needs the supervisor" run -- sh -c 'echo fake >> state/ledger'
-    : > belljar.toml
-    expect 0 landlock explain
+    expect 125 "Nothing is watched" run -- sh -c 'echo fake >> state/ledger'
+    touch made
+    expect 0 landlock explain --best-effort
+    harmless_verbs --best-effort
     set --
-    harmless_verbs
 else
     expect 0 "was blocked" doctor
     expect 0 state explain
@@ -70,8 +70,9 @@ else
     expect 123 "test_it.py::test_alert" run -- python3 -m pytest test_it.py
     expect 1 "it tried to write a ledger" each -- python3 -m pytest test_it.py
     harmless_verbs
+    set -- -- true
 fi
 rm belljar.toml
-expect 0 belljar.toml init "$@" -- true
+expect 0 belljar.toml init "$@"
 
 [ "$failures" = 0 ] && [ "$(cat state/ledger)" = "a real row" ]

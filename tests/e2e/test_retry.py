@@ -69,7 +69,7 @@ def same_unwatched(world, script, *flags):
     """What the script prints, which must not depend on the supervisor."""
     def printed(*watch):
         result = world.sh(script, "--no-policy", *watch, *flags)
-        root = re.compile(r"(?<=[=:])/\S*?(?=/(t|state|run|cache)$)", re.M)
+        root = re.compile(r"(?<=[=:])/\S*?(?=/(t|state|run|cache|home)$)", re.M)
         said = re.sub(r"^belljar: .*\n", "", result.stderr, flags=re.M)
         return result.returncode, root.sub("PRIVATE", result.stdout), said
 

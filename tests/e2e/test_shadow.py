@@ -205,6 +205,18 @@ def test_a_missing_path_is_made_when_it_is_written_and_not_before(world):
     assert (world.home / ".cache/c/f").read_text() == "x\n"
 
 
+@pytest.mark.parametrize("rule", ["data/", "~/data/"])
+def test_a_private_directory_can_be_filled_removed_and_made_again(world, rule):
+    world.write((world.home if "~" in rule else world.project) / "data/old", ROW)
+    before = snapshot(world.root)
+    assert assert_passed(world.sh(f"""set -e; touch {rule}first; ls {rule}
+        for round in 1 2; do
+            rm -r {rule}; test ! -e {rule}; ! touch {rule}early 2> /dev/null || exit 9
+            mkdir -p {rule}sub; echo x > {rule}sub/new; ls {rule}; busybox cat {rule}sub/new
+        done""", "--private", rule)) == "first\nold\n" + "sub\nx\n" * 2
+    assert snapshot(world.root) == before
+
+
 @one_user
 @pytest.mark.parametrize("rule", ["out/", "~/out/"])
 def test_a_writable_directory_can_be_removed_and_made_again(world, rule):

@@ -37,6 +37,8 @@ public:
     /// The root of the sandbox.
     int root() const { return root_.get(); }
 
+    /// Whether this run, or one around it, has a `hide` rule.
+    bool hides() const { return hides_ || (outer_ && outer_->hides()); }
     bool holds(std::string_view path) const;
     /// Where the shadow of this run, or of one around it, keeps a path that it holds.
     std::optional<Location> find(std::string_view path) const;
@@ -65,11 +67,14 @@ public:
     int copy_in(const std::string& path, std::size_t most_entries = 100'000);
     /// From now on the shadow holds the path, with whatever has been put in its room.
     void take(const std::string& path);
+    /// Gives up an empty directory that it has taken, so that the sandbox's own shows again.
+    void release(const std::string& directory);
 
 private:
     using Paths = std::set<std::string, std::less<>>;
 
     std::string physical(std::string_view path) const;
+    void make_directories(const std::string& directory);
     bool is_hidden(std::string_view path) const;
     bool fits(const std::string& path, std::size_t& entries, off_t& bytes) const;
     int copy_tree(const std::string& path);

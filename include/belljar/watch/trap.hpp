@@ -56,4 +56,7 @@ struct Trap {
 Read<Trap> decode(const seccomp_notif& notification, const Inspector& inspector,
                   unsigned message = 0);
 
+/// Whether the call changes nothing, as far as its registers tell.
+bool only_looks(const seccomp_notif& notification);
+
 } // namespace belljar::watch

@@ -127,7 +127,10 @@ static int search_and_start(const char* file, const char* search, char* const* a
 
 int find_program(const char* file, const char* search, char* const* argv, program_user* use,
                  void* context) {
-    if (!file || !argv || !(hints.generation || may_be_shadowed(AT_FDCWD, file, true))) {
+    // A script in an empty directory may name an interpreter beside it by the real path.
+    if (!file || !argv ||
+        !(hints.generation || may_be_shadowed(AT_FDCWD, file, true) ||
+          (*hints.entrances && *file != '/' && find(file, "/")))) {
         return use(file, argv, context);
     }
     return search && !find(file, "/") ? search_and_start(file, search, argv, use, context)

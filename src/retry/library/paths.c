@@ -49,13 +49,26 @@ static struct place place_of(const char* path) {
 
 static char kind_of_place(const char* path) { return place_of(path).kind; }
 
-/// The zone's own name is an entry of the directory around it.
+static bool has_bit(const void* bytes, size_t size) {
+    uint32_t bit = belljar_bit_of(bytes, size);
+    return hints.names[bit / 8] >> bit % 8 & 1;
+}
+
+/// The zone's own name is an entry of the directory around it, and the shadow may have taken that.
 static bool is_in_free_zone(const char* path) {
     struct place place = place_of(path);
-    while (place.kind == BELLJAR_FREE && *place.rest == '/') {
+    if (place.kind != BELLJAR_FREE) {
+        return false;
+    }
+    const char* name = place.rest;
+    while (name > path && name[-1] != '/') {
+        name--;
+    }
+    bool taken = hints.generation && has_bit(name, place.rest - name);
+    while (*place.rest == '/') {
         place.rest++;
     }
-    return place.kind == BELLJAR_FREE && *place.rest;
+    return *place.rest && !taken;
 }
 
 static bool is_dots(const char* name, size_t size) { return size == 2 && after(name, ".."); }
@@ -116,11 +129,6 @@ bool is_free(int directory, const char* path) {
     }
     put(put(whole + length(whole), "/"), path);
     return is_in_free_zone(whole);
-}
-
-static bool has_bit(const void* bytes, size_t size) {
-    uint32_t bit = belljar_bit_of(bytes, size);
-    return hints.names[bit / 8] >> bit % 8 & 1;
 }
 
 static bool may_be_shadowed_name(const char* name, size_t size) {
