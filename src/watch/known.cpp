@@ -53,9 +53,9 @@ std::vector<plan::PatternSet::Match> KnownWrites::matches(const std::string& tes
     return all;
 }
 
-void KnownWrites::running(const std::string& test) {
+void KnownWrites::running(const std::string& test, bool runs) {
     if (Test* found = find(test)) {
-        found->ran = true;
+        found->ran = runs;
     }
 }
 
@@ -78,12 +78,17 @@ bool KnownWrites::names(const std::string& path) {
     return paths_.contains(path);
 }
 
+bool KnownWrites::is_beside_met_database(const std::string& path) const {
+    return met_paths_.contains(plan::database_of(path));
+}
+
 void KnownWrites::meet(const std::string& test, const std::string& path) {
+    met_paths_.insert(path);
     const auto all = matches(test, path);
     for (const plan::PatternSet::Match& match : all) {
         find(test)->met[match.id] = true;
     }
-    if (!all.empty() || learnt_.contains({test, std::string(plan::database_of(path))})) {
+    if (!all.empty() || is_beside_met_database(path)) {
         return;
     }
     for (std::size_t end = 1; (end = path.find('/', end + 1)) != std::string::npos;) {

@@ -18,10 +18,10 @@ public:
     bool is_empty() const { return !learning_ && entries_.all().empty(); }
 
     /// Notes that this test runs, so its entries that do not occur are out of date.
-    void running(const std::string& test);
+    void running(const std::string& test, bool runs = true);
 
     bool excuses(const std::string& test, const std::string& path) {
-        return learning_ || lists(test, path);
+        return learning_ || lists(test, path) || is_beside_met_database(path);
     }
     /// Whether an entry that is in the file does.
     bool lists(const std::string& test, const std::string& path);
@@ -43,6 +43,8 @@ private:
         std::vector<bool> met;     ///< The same.
     };
 
+    /// A connection that a known test leaves open removes its side files under another's name.
+    bool is_beside_met_database(const std::string& path) const;
     /// Null if the file does not list the test.
     Test* find(const std::string& test);
     Test* find_indexed(const std::string& test);
@@ -51,6 +53,7 @@ private:
     policy::KnownList entries_;
     std::map<std::string_view, Test> tests_; ///< Those that have come up so far.
     std::set<std::string_view> paths_;       ///< Of all entries, once names() is called.
+    std::set<std::string, std::less<>> met_paths_;
     bool learning_;
     std::set<std::pair<std::string, std::string>> learnt_;
 };

@@ -13,7 +13,8 @@ public:
     /// `rules` outlive it. `test` names what no process has named a test for.
     Record(const plan::Restrictions& rules, std::optional<std::string> test);
 
-    void running(const std::string& test) { known_.running(test); }
+    /// A test that turns out to be skipped does not run after all.
+    void running(const std::string& test, bool runs = true) { known_.running(test, runs); }
 
     /// Whether belljar.known excuses the actor's write to a path.
     bool is_known(Actor& actor, const std::string& path);
