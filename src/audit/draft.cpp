@@ -9,10 +9,10 @@ namespace {
 void add_variables(const Reads& reads, policy::Draft& draft) {
     for (const std::string& name : reads.leaks) {
         const auto read = std::ranges::find(reads.audit.reads, name, &report::Read::name);
-        draft.pass.push_back(
+        draft.lists["pass"].push_back(
             {name, fmt::format("would leak in: read by {}{}",
                                read->location.value_or(read->program), in_test(read->test))});
-        draft.audit_ignore.push_back({name});
+        draft.lists["ignore"].push_back({name});
     }
 }
 
@@ -33,6 +33,15 @@ policy::Draft draft_policy(const AuditResult& findings, const sandbox::Request& 
     for (const Note& note : outcome.notes) {
         if (note.is_gap()) {
             draft.notes.push_back("Gap: " + note.text);
+        }
+    }
+    constexpr std::size_t most_discarded = 50;
+    std::set<std::string> paths;
+    for (const watch::Attempt& write : outcome.discarded) {
+        if (paths.size() < most_discarded && paths.insert(write.path).second) {
+            draft.notes.push_back(fmt::format("Discarded, but real without belljar: {} {}{}",
+                                              write.operation, policy_path(write.path, request),
+                                              in_test(write.test)));
         }
     }
     add_variables(findings.reads, draft);

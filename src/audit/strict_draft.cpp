@@ -1,15 +1,18 @@
 #include "belljar/audit/strict_draft.hpp"
 
 #include "belljar/audit/dependencies.hpp"
-#include "belljar/audit/scratch_globs.hpp"
 #include "belljar/conditions/capture.hpp"
-#include "belljar/plan/layout.hpp"
-#include "belljar/runners/runner.hpp"
+#include "belljar/host/disk.hpp"
+#include "belljar/report/globs.hpp"
+#include "belljar/report/known.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 
 namespace belljar::audit {
 namespace {
@@ -35,133 +38,143 @@ std::vector<std::string> ignored_dotenv_files(const sandbox::Request& request) {
     return files;
 }
 
-/// What one run made in the project that no rule allows.
-struct Traces {
-    std::vector<NewFile> scratch; ///< It removed them again.
-    std::vector<NewFile> left;
-    NewFiles all{""};
-};
-
-/// Calls `launch` with the request changed so that every write succeeds, and returns its result.
-template <class Launch> auto trace(sandbox::Request request, Traces& traces, Launch launch) {
-    const plan::Table table =
-        plan::lay_out(request.policy, *request.caller, host::real_disk()).table;
-    traces = {.all = NewFiles(request.policy.project)};
-    request.options.update_known = true;
-    request.observers.write = std::bind_front(&NewFiles::add, &traces.all);
-    auto result = launch(std::move(request));
-    for (const NewFile& file : traces.all.all()) {
-        const plan::Verdict verdict = table.decide({file.path, plan::Shape::empty_directory});
-        if (row_of(verdict).kind == plan::Kind::unlisted &&
-            row_of(verdict).role != plan::Role::git && sys::base_name(file.path) != "__pycache__") {
-            (file.removed ? traces.scratch : traces.left).push_back(file);
-        }
-    }
-    return result;
+/// A flag's path starts from the working directory, and a policy's from the project.
+std::string from_project(const std::string& text, const sandbox::Request& request) {
+    const std::string& directory = request.caller->directory;
+    return directory == request.policy.project || text.find_first_of("/~${") == 0
+               ? text
+               : policy::escape_glob(policy_path(directory, request)) + '/' + text;
 }
 
-/// Adds the entries of the draft.
-class Entries {
-public:
-    Entries(const sandbox::Request& request, StrictDraft& result)
-        : request_(request), result_(result) {}
-
-    /// A file, from before the run or left by it, that the glob would put at risk.
-    std::optional<std::string> endangered_by(const ScratchGlob& glob, const Traces& traces) {
-        auto [names, fresh] = names_.try_emplace(glob.directory);
-        if (fresh) {
-            names->second = sys::list_directory(glob.directory);
-            for (const NewFile& file : traces.left) {
-                if (sys::parent_path(file.path) == glob.directory) {
-                    names->second.emplace_back(sys::base_name(file.path));
-                }
-            }
-        }
-        auto [known, unknown] = endangered_.try_emplace({glob.directory, glob.name});
-        if (unknown) {
-            known->second = endangered(glob.name, names->second);
-        }
-        return known->second;
-    }
-
-    void add_scratch(const ScratchGlob& glob, const Traces& traces) {
-        const std::string text = rule_for(glob);
-        if (const auto name = endangered_by(glob, traces)) {
-            comment(result_.draft.private_, text, "scratch, but too close to " + *name, glob.test);
-        } else {
-            result_.draft.private_.push_back(
-                {text, "made and removed again" + in_test(glob.test), true});
-        }
-    }
-
-    void add_left(const ScratchGlob& glob) {
-        comment(result_.draft.write, rule_for(glob), "left behind", glob.test);
-    }
-
-    void add_blocked(const watch::Attempt& attempt) {
-        // There is no entry if a rule names it as a ledger.
-        for (const std::string& entry : attempt.allow) {
-            if (attempt.connection) {
-                comment(result_.draft.connect, entry, "reached for", attempt.test);
-            } else {
-                comment(result_.draft.write, entry, attempt.operation + " blocked", attempt.test);
-            }
-        }
-    }
-
-private:
-    std::string rule_for(const ScratchGlob& glob) const {
-        // A stand-in name keeps the glob's own wildcards from being escaped.
-        std::string text =
-            policy::escape_glob(policy_path(sys::join_path(glob.directory, "x"), request_));
-        text.pop_back();
-        return text + (text.empty() && glob.name.find_first_of("~{") == 0 ? "./" : "") + glob.name;
-    }
-
-    void comment(std::vector<policy::DraftEntry>& list, const std::string& text,
-                 const std::string& why, const std::optional<std::string>& test) {
-        if (seen_.insert(text).second && ++result_.blocked <= most_comments) {
-            list.push_back({text, why + in_test(test)});
-        }
-    }
-
-    const sandbox::Request& request_;
-    StrictDraft& result_;
-    std::map<std::string, std::vector<std::string>> names_; ///< What is in each directory.
-    std::map<std::pair<std::string, std::string>, std::optional<std::string>> endangered_;
-    std::set<std::string> seen_;
-};
-
-Result<AuditResult> run_audited(sandbox::Request request) { return run(std::move(request), {}); }
-
-Result<conditions::Captured> run_unseen(sandbox::Request request) {
-    runners::attach_hooks(request);
-    return conditions::capture(std::move(request), conditions::Output::discard);
+/// Whether the shell has probably put one of the caller's values, other than a path, into this.
+bool holds_inherited(const std::string& text, const host::Caller& caller) {
+    return std::ranges::any_of(caller.environment, [&](const auto& variable) {
+        const std::string& value = variable.second;
+        return !value.starts_with('/') && (value.size() >= 8 ? text.find(value) != sys::npos
+                                                             : value.size() > 4 && text == value);
+    });
 }
 
-/// Whether the command passed, or would have but for a blocked write.
-bool succeeded(const sandbox::Outcome& outcome) {
-    return outcome.ending == sandbox::Ending::exited && outcome.status == 0;
-}
-
-void add_entries(const sandbox::Request& request, const Traces& first, const Traces& second,
-                 StrictDraft& result) {
-    Entries entries(request, result);
-    const auto is_safe = [&](const ScratchGlob& glob) {
-        return !entries.endangered_by(glob, first);
+void add_flags(const policy::Flags& flags, const sandbox::Request& request, policy::Draft& draft) {
+    const auto add = [&](const char* key, const std::string& text) {
+        draft.lists[key].push_back({text, "", true});
     };
-    for (const ScratchGlob& glob : scratch_globs(first.scratch, second.scratch, is_safe)) {
-        entries.add_scratch(glob, first);
-    }
-    for (const watch::Attempt& attempt : result.audit->reads.outcome.blocked) {
-        if (attempt.ledger && !first.all.has(attempt.path)) {
-            entries.add_blocked(attempt);
+    for (const auto& [key, paths] : {std::pair("protect", &flags.protect),
+                                     {"read_only", &flags.read_only},
+                                     {"private", &flags.private_},
+                                     {"write", &flags.write},
+                                     {"show", &flags.show},
+                                     {"hide", &flags.hide}}) {
+        for (const std::string& path : *paths) {
+            add(key, from_project(path, request));
         }
     }
-    // Here a name that both runs made stays as it is, numbers and all.
-    for (const ScratchGlob& glob :
-         scratch_globs(first.left, second.left, [](const ScratchGlob&) { return false; })) {
-        entries.add_left(glob);
+    for (const std::string& address : flags.connect) {
+        add("connect", address.starts_with('.') ? from_project(address, request) : address);
+    }
+    for (const std::string& name : flags.pass) {
+        add("pass", name);
+    }
+    std::map<std::string, std::string> settings;
+    for (const std::string& text : flags.set) {
+        settings[text.substr(0, text.find('='))] = text.substr(text.find('=') + 1);
+    }
+    for (const auto& [name, value] : settings) {
+        if (holds_inherited(value, *request.caller)) {
+            draft.lists["pass"].push_back({name, "--set gave it one of the caller's values", true});
+        } else {
+            draft.lines["env"] +=
+                fmt::format("set.{} = {}\n", policy::toml_key(name), policy::toml_quote(value));
+        }
+    }
+    for (const auto& [key, value] :
+         {std::pair("network", flags.network), {"timeout", flags.timeout}}) {
+        draft.lines["run"] +=
+            value ? fmt::format("{} = {}\n", key, policy::toml_quote(*value)) : "";
+    }
+    for (const std::string& name : flags.unset) {
+        draft.notes.push_back(
+            fmt::format("No key stands for --unset {}: give it to each run.", name));
+    }
+    draft.lists_presets = !flags.presets.empty();
+}
+
+/// A run that learns as --update-known does.
+struct Lesson {
+    AuditResult audit;
+    std::set<std::string> removed; ///< The paths whose last write took them away.
+
+    const sandbox::Outcome& outcome() const { return audit.reads.outcome; }
+};
+
+Result<Lesson> learn(sandbox::Request request) {
+    std::set<std::string> removed;
+    request.options.update_known = true;
+    request.observers.write = [&](const std::string& path, std::string_view operation,
+                                  const auto&) {
+        if (operation == "unlink" || operation == "rmdir") {
+            removed.insert(path);
+        } else {
+            removed.erase(path);
+        }
+    };
+    return run(std::move(request), {}).map([&](AuditResult audit) {
+        return Lesson{std::move(audit), std::move(removed)};
+    });
+}
+
+/// Whether writes to a real file beside `path`, or to its journal or lock, would fit the glob and
+/// so go untold.
+bool fits_real_file(const std::string& path, const std::string& glob) {
+    const std::string pattern(sys::base_name(glob));
+    return std::ranges::any_of(
+        sys::list_directory(std::string(sys::parent_path(path))), [&](const std::string& name) {
+            return std::ranges::any_of(std::array{"", "-journal", "-wal", "-shm", ".lock"},
+                                       [&](const char* ending) {
+                                           return plan::component_matches(pattern, name + ending);
+                                       });
+        });
+}
+
+/// Scratch files become private. All else stays blocked, and is drafted as a comment.
+void add_writes(const Lesson& lesson, const sandbox::Request& request, StrictDraft& result) {
+    const std::string home = host::real_disk().resolve(request.caller->home).path;
+    const auto globs = report::learnt_globs(lesson.outcome().known.added, request);
+    std::set<std::string> added; // Less what belljar.known lists, and the side files of databases.
+    for (const policy::KnownWrite& entry : lesson.outcome().known.added) {
+        added.insert(entry.path);
+    }
+    std::set<std::string> drafted;
+    std::set<std::string> made;
+    for (const watch::Attempt& attempt : lesson.outcome().blocked) {
+        const std::string path = plan::spell(attempt.path, request.policy.project, home);
+        const bool absent = ::access(attempt.path.c_str(), F_OK) != 0;
+        const bool inside_new = made.contains(std::string(sys::parent_path(attempt.path)));
+        if (absent && !attempt.connection) {
+            made.insert(attempt.path);
+        }
+        std::string entry = attempt.allow.empty() ? path : attempt.allow.front();
+        const bool listed = attempt.known && !added.contains(path) && !added.contains(entry);
+        if (!attempt.ledger || inside_new || listed) {
+            continue;
+        }
+        const bool just_this = !attempt.connection && (entry == path || entry == path + '/');
+        entry = just_this && globs.contains(path) ? globs.at(path) : entry;
+        if (!drafted.insert(entry).second) {
+            continue;
+        }
+        const bool scratch = just_this && absent && lesson.removed.contains(attempt.path);
+        if (scratch && !attempt.allow.empty() && !fits_real_file(attempt.path, entry)) {
+            result.draft.lists["private"].push_back(
+                {entry, "made and removed again" + in_test(attempt.test), true});
+        } else if (++result.blocked <= most_comments && !attempt.allow.empty()) {
+            const bool output = just_this && absent && !scratch && attempt.operation != "append";
+            result.draft.lists[attempt.connection ? "connect"
+                               : output           ? "write"
+                                                  : "private"]
+                .push_back({entry, (output ? "left behind" : attempt.operation + " blocked") +
+                                       in_test(attempt.test)});
+        }
     }
     if (result.blocked > most_comments) {
         result.draft.notes.push_back(fmt::format("{} more paths stay blocked, and are not listed.",
@@ -171,9 +184,11 @@ void add_entries(const sandbox::Request& request, const Traces& first, const Tra
 
 } // namespace
 
-Result<StrictDraft> draft_strict_policy(const sandbox::Request& request,
+Result<StrictDraft> draft_strict_policy(const sandbox::Request& request, const policy::Flags& flags,
                                         const std::function<void(std::string_view)>& tell) {
-    const auto dotenv_files = ignored_dotenv_files(request);
+    // Whoever has written a policy has decided what to hide.
+    const auto dotenv_files = request.policy.project_inferred ? ignored_dotenv_files(request)
+                                                              : std::vector<std::string>();
     sandbox::Request hiding = request;
     for (const std::string& file : dotenv_files) {
         hiding.policy.paths.push_back({policy::PathClass::hide,
@@ -184,36 +199,28 @@ Result<StrictDraft> draft_strict_policy(const sandbox::Request& request,
     StrictDraft result{.draft = {.presets = request.policy.presets}};
     bool hide = true;
     if (!request.command.empty()) {
-        Traces first;
-        Traces second;
-        auto audit = trace(hiding, first, run_audited);
-        const auto ran = [&] {
-            return audit && audit->reads.outcome.ending == sandbox::Ending::exited;
-        };
-        if (ran() && !dotenv_files.empty() && !succeeded(audit->reads.outcome)) {
-            tell("running the command again, unseen, to learn whether it needs the .env files");
-            const auto again = trace(request, second, run_unseen);
-            hide = !again || !succeeded(again->outcome);
-            if (!hide) {
-                audit = trace(request, first, run_audited);
-            }
+        auto lesson = learn(hiding);
+        if (!lesson) {
+            return failure(lesson);
         }
-        if (ran() && hide && !(first.scratch.empty() && first.left.empty())) {
-            tell("running the command again, unseen, to learn which of its files' names change");
-            (void)trace(hiding, second, run_unseen);
-        }
-        if (!audit) {
-            return failure(audit);
-        }
-        if (ran() && !audit->reads.outcome.observed) {
+        const bool ended = lesson->outcome().ending == sandbox::Ending::exited;
+        if (ended && !lesson->outcome().observed) {
             return fail("init has to watch the command's writes, and could not");
         }
-        result.draft = draft_policy(*audit, request);
-        result.audit = std::move(*audit);
-        add_entries(request, first, second, result);
+        if (ended && lesson->outcome().status != 0 && !dotenv_files.empty()) {
+            tell("running the command again, to learn whether it needs the .env files");
+            if (auto again = learn(request); again && again->outcome().status == 0) {
+                lesson = std::move(again);
+                hide = false;
+            }
+        }
+        result.draft = draft_policy(lesson->audit, request);
+        add_writes(*lesson, request, result);
+        result.audit = std::move(lesson->audit);
     }
+    add_flags(flags, request, result.draft);
     for (const std::string& file : dotenv_files) {
-        result.draft.hide.push_back(
+        result.draft.lists["hide"].push_back(
             {policy::escape_glob(file),
              hide ? "ignored by git" : "ignored by git, but the command fails without it", hide});
     }

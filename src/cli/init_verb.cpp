@@ -14,11 +14,12 @@ struct Drafted {
 };
 
 Result<Drafted> draft(Invocation& invocation) {
-    const auto result = audit::draft_strict_policy(invocation.request, [&](std::string_view step) {
-        if (!invocation.quiet) {
-            report::say(step);
-        }
-    });
+    const auto result = audit::draft_strict_policy(invocation.request, invocation.flags,
+                                                   [&](std::string_view step) {
+                                                       if (!invocation.quiet) {
+                                                           report::say(step);
+                                                       }
+                                                   });
     if (!result) {
         return failure(result);
     }
@@ -28,14 +29,16 @@ Result<Drafted> draft(Invocation& invocation) {
     const sandbox::Outcome& outcome = result->audit->reads.outcome;
     invocation.report.conclude(outcome);
     report::say_outcome(outcome, invocation.request.policy, true);
+    if (!invocation.quiet) {
+        report::say_discarded(outcome.discarded, invocation.request.policy);
+    }
     if (outcome.ending != sandbox::Ending::exited) {
         return Drafted{};
     }
     if (result->blocked > 0) {
-        return Drafted{
-            result->draft,
-            "What stays blocked is in it as comments. Mend those tests, allow what is harmless,\n"
-            "or list the offences for later with `belljar run --update-known -- CMD`."};
+        return Drafted{result->draft,
+                       "What stays blocked is there as comments. Mend those tests,\n"
+                       "or list the offences for later with `belljar run --update-known -- CMD`."};
     }
     return Drafted{result->draft, outcome.passed()
                                       ? "The command passes under it."
@@ -53,12 +56,14 @@ public:
     Result<> execute(Invocation& invocation) override {
         const sandbox::Request& request = invocation.request;
         const auto path = policy::new_policy_path(request.policy);
-        if (!path) {
+        if (!path && request.command.empty()) {
             return failure(path);
         }
-        if (const auto allowed = invocation.open_output(*path, watch::Outputs::Use::settings);
-            !allowed) {
-            return failure(allowed);
+        if (path) {
+            if (const auto allowed = invocation.open_output(*path, watch::Outputs::Use::settings);
+                !allowed) {
+                return failure(allowed);
+            }
         }
         const auto drafted = draft(invocation);
         if (!drafted) {
@@ -68,13 +73,21 @@ public:
             report::say("no policy was written, because the command did not run to its end");
             return {};
         }
-        if (auto made = policy::create_policy_file(*path, policy::render_draft(*drafted->draft));
-            !made) {
-            return made;
+        std::string done = "belljar.toml needs nothing more";
+        if (path) {
+            if (auto made =
+                    policy::create_policy_file(*path, policy::render_draft(*drafted->draft));
+                !made) {
+                return made;
+            }
+            done = fmt::format("wrote {}", sys::short_path(*path, request.caller->directory));
+        } else if (const std::string lines = policy::render_additions(*drafted->draft);
+                   !lines.empty()) {
+            report::print(lines);
+            done = "belljar.toml is left as it is; add the entries above to it";
         }
         if (!invocation.quiet) {
-            report::say(fmt::format(
-                "wrote {}\n{}", sys::short_path(*path, request.caller->directory), drafted->next));
+            report::say(done + '\n' + drafted->next);
         }
         invocation.report.outcome = sandbox::Status::passed;
         invocation.report.exit_code = 0;

@@ -14,19 +14,6 @@ namespace {
 
 using sandbox::Ending;
 
-/// One line, for a failure that a withheld variable could explain.
-void suggest_why(const Invocation& invocation, const sandbox::Outcome& outcome) {
-    // The arguments are not repeated: the shell may have put a variable's value into them.
-    const std::size_t count =
-        plan::withheld(*invocation.request.caller, outcome.environment).size();
-    const std::string withheld = fmt::format("{} {} withheld; ", sys::counted(count, "variable"),
-                                             count == 1 ? "was" : "were");
-    report::say(fmt::format(
-        "{}if the command passes without belljar, run `belljar why -- COMMAND`{}",
-        count == 0 ? "" : withheld,
-        outcome.hides_owners ? ", or for files' real owners try --backend landlock" : ""));
-}
-
 /// Where tests run at the same time in one process, a hook names only their file. What one test
 /// left running may act for another.
 void suggest_each(const Invocation& invocation, const sandbox::Outcome& outcome) {
@@ -105,13 +92,10 @@ private:
         return report::settle_known(invocation.report, request, invocation.quiet);
     }
 
-    void advise(const Invocation& invocation, const sandbox::Outcome& outcome) const {
+    static void advise(const Invocation& invocation, const sandbox::Outcome& outcome) {
         const policy::Policy& policy = invocation.request.policy;
-        if (outcome.result() == sandbox::Status::failed && !outcome.interrupted() &&
-            replay_.empty()) {
-            suggest_why(invocation, outcome);
-        } else if (outcome.result() == sandbox::Status::ledger_write && policy.file.empty() &&
-                   !invocation.flags.no_policy) {
+        if (outcome.result() == sandbox::Status::ledger_write && policy.file.empty() &&
+            !invocation.flags.no_policy) {
             report::say(
                 "there is no belljar.toml yet; `belljar init -- CMD` drafts one for these tests");
         }

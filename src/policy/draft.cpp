@@ -8,58 +8,85 @@
 
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <array>
 #include <cstdio>
 
 namespace belljar::policy {
 namespace {
 
-std::string list(std::string_view key, const std::vector<DraftEntry>& entries,
-                 std::string_view example) {
-    if (entries.empty()) {
-        return fmt::format("# {} = [{}]\n", key, example);
+struct DraftKey {
+    const char* table;
+    const char* name;
+    const char* comment;
+    const char* example;
+};
+
+constexpr std::array draft_keys{
+    DraftKey{"env", "pass",
+             "The environment starts empty. These are passed on from the caller, if set.",
+             R"("DATABASE_URL", "FIXTURE_*")"},
+    DraftKey{"paths", "private", "Writes to these succeed, and change nothing real.",
+             R"("var/run/", "tests/tmp_*")"},
+    DraftKey{"paths", "write", "Tests may really write only these, and their toolchain's outputs.",
+             R"("reports/")"},
+    DraftKey{"paths", "protect", "No other key opens these.", R"("state/")"},
+    DraftKey{"paths", "read_only", "A write to these is refused, but fails no test.",
+             R"("vendor/")"},
+    DraftKey{"paths", "hide", "These look absent.", R"(".env")"},
+    DraftKey{"paths", "show", "HOME is empty but for toolchains and these.",
+             R"("~/.config/mytool/")"},
+    DraftKey{"run", "connect", "Tests reach their own listeners, and only these besides.",
+             R"("localhost:5432")"},
+    DraftKey{"audit", "ignore",
+             "These stay withheld, but `belljar audit --check` accepts that tests read them.",
+             R"("NO_COLOR")"},
+};
+
+std::string draft_list(const DraftKey& key, const Draft& draft, bool with_examples) {
+    const auto entries = draft.lists.find(key.name);
+    if (entries == draft.lists.end()) {
+        return with_examples
+                   ? fmt::format("# {}\n# {} = [{}]\n", key.comment, key.name, key.example)
+                   : "";
     }
-    std::string text = fmt::format("{} = [\n", key);
-    for (const DraftEntry& entry : entries) {
+    std::string text = fmt::format("# {}\n{} = [\n", key.comment, key.name);
+    for (const DraftEntry& entry : entries->second) {
         text += fmt::format("{}{},{}{}\n", entry.active ? "    " : "    # ", toml_quote(entry.text),
                             entry.comment.empty() ? "" : "  # ", sys::printable(entry.comment));
     }
     return text + "]\n";
 }
 
-std::string heading(const Draft& draft) {
-    std::string text = "# What tests may see and change under belljar. Every key is optional.\n"
-                       "# `belljar explain` shows the result; belljar.toml(5) is the reference.\n";
-    for (const std::string& note : draft.notes) {
-        text += fmt::format("# {}\n", sys::printable(note));
+std::string tables(const Draft& draft, bool with_examples) {
+    std::string text;
+    for (const std::string table : {"env", "paths", "run", "audit"}) {
+        std::string body;
+        for (const DraftKey& key : draft_keys) {
+            body += key.table == table ? draft_list(key, draft, with_examples) : "";
+        }
+        if (table == "env" && with_examples) {
+            body += "# These get a fixed value. {tmp} and {state} are new, empty directories.\n"
+                    "# set.ALERT_LEDGER = \"{state}/alerts.jsonl\"\n";
+        }
+        body += draft.lines.contains(table) ? draft.lines.at(table) : "";
+        text += body.empty() ? "" : fmt::format("\n[{}]\n{}", table, body);
     }
-    std::vector<std::string> presets;
-    presets.reserve(draft.presets.size());
-    for (const std::string& preset : draft.presets) {
-        presets.push_back(toml_quote(preset));
-    }
-    text += "# Any write or connection that is not listed here is blocked, and fails its test.\n"
-            "version = 1\n";
-    return fmt::format("{}\n# Toolchains are detected from the project's files unless "
-                       "they are listed.\n# presets = [{}]\n",
-                       text, sys::join(presets, ", "));
+    return text;
 }
 
-std::string allowed_paths(const Draft& draft) {
-    return "[paths]\n# Tests may really write only these, and their toolchain's outputs.\n" +
-           list("write", draft.write, R"("reports/")") +
-           "# Writes to these succeed, and change nothing real.\n" +
-           list("private", draft.private_, R"("var/run/", "tests/tmp_*")") +
-           "# These look absent.\n" + list("hide", draft.hide, R"(".env")") +
-           "# HOME is empty but for toolchains and these.\n" +
-           list("show", {}, R"("~/.config/mytool/")") +
-           "\n[run]\n# Tests reach their own listeners, and only these besides.\n" +
-           list("connect", draft.connect, R"("localhost:5432")");
+std::string presets_line(const Draft& draft) {
+    std::vector<std::string> presets(draft.presets.size());
+    std::ranges::transform(draft.presets, presets.begin(), toml_quote);
+    return fmt::format("{}presets = [{}]\n", draft.lists_presets ? "" : "# ",
+                       sys::join(presets, ", "));
 }
 
 tl::unexpected<Error> already_there(const std::string& path) {
-    return fail(fmt::format("{} already exists, and init never overwrites.\nEdit it, or move it "
-                            "away and run init again.",
-                            path));
+    return fail(
+        fmt::format("{} already exists, and init never overwrites.\n`belljar init -- COMMAND` "
+                    "prints what to add to it.",
+                    path));
 }
 
 } // namespace
@@ -83,27 +110,42 @@ std::string toml_quote(std::string_view text) {
     return quoted + '"';
 }
 
+std::string toml_key(const std::string& name) {
+    const auto is_bare = [](unsigned char byte) { return std::isalnum(byte) != 0 || byte == '_'; };
+    return std::ranges::all_of(name, is_bare) ? name : toml_quote(name);
+}
+
 std::string escape_glob(std::string_view path) {
     std::string text;
     for (; !path.empty(); path.remove_prefix(1)) {
         const char next = path.front();
-        const bool special = next == '*' || next == '?' || next == '[' || path.starts_with("${");
-        text += special ? std::string{'[', next, ']'} : std::string{next};
+        // Besides wildcards and variables, what the loader would take for a slip of the pen.
+        const bool doubted = (next == ' ' || next == ',') &&
+                             (text.empty() || text.ends_with('/') || path.size() == 1);
+        const bool special = std::string_view("*?[$\\").find(next) != sys::npos || doubted ||
+                             path.starts_with(", ") || path.starts_with("; ");
+        text += std::iscntrl(static_cast<unsigned char>(next)) != 0 || next == '{' ? "?"
+                : special ? std::string{'[', next, ']'}
+                          : std::string{next};
     }
     return text;
 }
 
 std::string render_draft(const Draft& draft) {
-    return heading(draft) +
-           "\n[env]\n# The environment starts empty. These are passed on from the caller, if "
-           "set.\n" +
-           list("pass", draft.pass, R"("DATABASE_URL", "FIXTURE_*")") +
-           "# These get a fixed value. {tmp} and {state} are new, empty directories.\n"
-           "# set = { ALERT_LEDGER = \"{state}/alerts.jsonl\" }\n\n" +
-           allowed_paths(draft) +
-           "# timeout = \"10m\"\n\n[audit]\n"
-           "# These stay withheld, but `belljar audit --check` accepts that tests read them.\n" +
-           list("ignore", draft.audit_ignore, R"("NO_COLOR")");
+    std::string text = "# What tests may see and change under belljar. Every key is optional.\n"
+                       "# `belljar explain` shows the result; belljar.toml(5) is the reference.\n";
+    for (const std::string& note : draft.notes) {
+        text += fmt::format("# {}\n", sys::printable(note));
+    }
+    return text +
+           "# Any write or connection that is not listed here is blocked, and fails its test.\n"
+           "version = 1\n\n"
+           "# Toolchains are detected from the project's files unless they are listed.\n" +
+           presets_line(draft) + tables(draft, true);
+}
+
+std::string render_additions(const Draft& draft) {
+    return (draft.lists_presets ? presets_line(draft) : "") + tables(draft, false);
 }
 
 Result<std::string> new_policy_path(const Policy& policy) {

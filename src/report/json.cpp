@@ -25,12 +25,26 @@ Json json(const std::vector<std::string>& texts) {
     return array;
 }
 
-Json json(const watch::Attempt& attempt) {
-    return {{"path", json(attempt.path)},  {"operation", attempt.operation},
-            {"ledger", attempt.ledger},    {"program", json(attempt.program)},
-            {"rule", json(attempt.rule)},  {"test", json(attempt.test)},
-            {"count", attempt.count},      {"known", attempt.known},
-            {"allow", json(attempt.allow)}};
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : json(text); }
+
+enum class List { blocked, discarded };
+
+Json json(const watch::Attempt& attempt, List list) {
+    Json object{{"path", json(attempt.path)},
+                {"operation", attempt.operation},
+                {"program", json(attempt.program)},
+                {"test", json(attempt.test)},
+                {"file", text_or_null(attempt.file)},
+                {"line", attempt.line == 0 ? Json() : Json(attempt.line)},
+                {"count", attempt.count}};
+    if (list == List::blocked) {
+        object.update({{"ledger", attempt.ledger},
+                       {"rule", json(attempt.rule)},
+                       {"known", attempt.known},
+                       {"allow", json(attempt.allow)},
+                       {"host", text_or_null(attempt.host)}});
+    }
+    return object;
 }
 
 Json json(const Read& read) {
@@ -117,7 +131,8 @@ std::string to_json(const Report& report) {
         document.add("error", json(report.error));
     }
     document.add_array("gaps", report.gaps);
-    document.add_array("blocked", report.blocked);
+    document.add_array("blocked", report.blocked, List::blocked);
+    document.add_array("discarded", report.discarded, List::discarded);
     if (report.audit) {
         document.add_array("reads", report.audit->reads);
         document.add_array("copies", report.audit->copies);

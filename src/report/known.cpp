@@ -1,10 +1,16 @@
 #include "belljar/report/known.hpp"
 
+#include "belljar/policy/address.hpp"
 #include "belljar/policy/known.hpp"
+#include "belljar/report/globs.hpp"
 #include "belljar/report/messages.hpp"
 #include "belljar/sys/escape.hpp"
+#include "belljar/sys/files.hpp"
 #include "belljar/sys/output_file.hpp"
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
+
+#include <sys/file.h>
 
 #include <set>
 
@@ -22,32 +28,71 @@ Pairs pairs_of(const std::vector<KnownWrite>& entries) {
     return pairs;
 }
 
-/// An entry that one sandbox did not meet is still in use if another did.
-Pairs out_of_date(const Report& report) {
-    Pairs pairs = pairs_of(report.known.missed);
-    for (const auto& pair : pairs_of(report.known.met)) {
-        pairs.erase(pair);
+/// An entry that one sandbox did not meet is still in use if another did, or if its test was
+/// skipped. One with no test may be of any part of the suite, so it stays until a test takes it
+/// over.
+Pairs out_of_date(const Report& report, const std::vector<KnownWrite>& added) {
+    std::set<std::string> skipped;
+    for (const Test& test : report.tests.value_or(std::vector<Test>())) {
+        if (test.outcome == TestStatus::skipped) {
+            skipped.insert(test.name);
+        }
     }
+    std::set<std::string> taken_over;
+    for (const auto* entries : {&added, &report.known.added}) {
+        for (const KnownWrite& entry : *entries) {
+            taken_over.insert(entry.path);
+        }
+    }
+    const Pairs met = pairs_of(report.known.met);
+    Pairs pairs = pairs_of(report.known.missed);
+    std::erase_if(pairs, [&](const auto& pair) {
+        const auto& [test, path] = pair;
+        return met.contains(pair) || skipped.contains(test) ||
+               (test.empty() && !taken_over.contains(path));
+    });
     return pairs;
 }
 
-Result<> rewrite(const Report& report, const policy::Policy& policy) {
-    const Pairs gone = out_of_date(report);
-    std::vector<KnownWrite> entries(policy.known.all().begin(), policy.known.all().end());
-    std::erase_if(entries, [&](const KnownWrite& each) {
-        return gone.contains({each.test, each.path});
-    });
-    entries.insert(entries.end(), report.known.added.begin(), report.known.added.end());
-    if (entries.empty() && policy.known.all().empty()) {
+/// Changes the list as it is now, which another update may have changed since this run began.
+Result<> rewrite(const Report& report, const sandbox::Request& request) {
+    const std::string& file = request.policy.known_file;
+    std::vector<KnownWrite> added = report.known.added;
+    const auto globs = learnt_globs(added, request);
+    for (KnownWrite& entry : added) {
+        const auto glob = globs.find(entry.path);
+        if (glob != globs.end() && glob->second != literal_entry(entry.path)) {
+            entry.path = glob->second;
+        }
+    }
+    const Pairs gone = out_of_date(report, added);
+
+    // The file is replaced, so the lock is on its directory. Some file systems have none to give.
+    const sys::Fd lock(::open(std::string(sys::parent_path(file)).c_str(), O_RDONLY | O_CLOEXEC));
+    while (::flock(lock.get(), LOCK_EX) != 0 && errno == EINTR) {
+    }
+    const auto text = ::access(file.c_str(), F_OK) == 0
+                          ? sys::read_file(file, policy::max_known_bytes)
+                          : Result<std::string>();
+    auto entries = text.and_then(
+        [](const std::string& all) { return policy::parse_known(all, policy::known_file_name); });
+    if (!entries) {
+        return failure(entries);
+    }
+    if (entries->empty() && added.empty()) {
         say(fmt::format("no ledger write occurred, so {} needs no entry", policy::known_file_name));
         return {};
     }
-    return sys::OutputFile::prepare(policy.known_file)
+    const std::size_t removed = std::erase_if(*entries, [&](const KnownWrite& each) {
+        return gone.contains({each.test, each.path});
+    });
+    entries->insert(entries->end(), added.begin(), added.end());
+    return sys::OutputFile::prepare(file)
         .and_then(
-            [&](const sys::OutputFile& file) { return file.write(policy::render_known(entries)); })
+            [&](const sys::OutputFile& out) { return out.write(policy::render_known(*entries)); })
         .map([&] {
             say(fmt::format("updated {}: {} added, {} removed", policy::known_file_name,
-                            pairs_of(report.known.added).size(), gone.size()));
+                            pairs_of(added).size(), removed));
         });
 }
 
@@ -66,6 +111,17 @@ void point_out(const Pairs& gone) {
 
 } // namespace
 
+std::map<std::string, std::string> learnt_globs(const std::vector<KnownWrite>& added,
+                                                const sandbox::Request& request) {
+    std::vector<std::string> paths;
+    for (const KnownWrite& entry : added) {
+        if (!policy::looks_like_address(entry.path) && !entry.path.starts_with('@')) {
+            paths.push_back(entry.path);
+        }
+    }
+    return globs_for(paths, request.policy.project, request.caller->home);
+}
+
 Result<> start_updating_known(sandbox::Request& request) {
     if (request.policy.known_file.empty()) {
         return fail("--update-known writes belljar.known beside the policy; leave out --no-policy");
@@ -75,8 +131,11 @@ Result<> start_updating_known(sandbox::Request& request) {
 }
 
 Result<> settle_known(const Report& report, const sandbox::Request& request, bool quiet) {
+    if (report.tests && !quiet) {
+        say_discarded(report.discarded, request.policy);
+    }
     if (request.options.update_known) {
-        return rewrite(report, request.policy);
+        return rewrite(report, request);
     }
     std::uint64_t writes = 0;
     for (const watch::Attempt& attempt : report.blocked) {
@@ -86,7 +145,7 @@ Result<> settle_known(const Report& report, const sandbox::Request& request, boo
         say(fmt::format("{} blocked ({})", sys::counted(writes, "known write"),
                         policy::known_file_name));
     }
-    if (const Pairs gone = out_of_date(report); !gone.empty() && !quiet) {
+    if (const Pairs gone = out_of_date(report, {}); !gone.empty() && !quiet) {
         point_out(gone);
     }
     return {};

@@ -1,7 +1,9 @@
 #include "belljar/report/messages.hpp"
 
+#include "belljar/report/advice.hpp"
 #include "belljar/sys/escape.hpp"
 #include "belljar/sys/files.hpp"
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
@@ -10,7 +12,7 @@
 namespace belljar::report {
 namespace {
 
-constexpr std::size_t most_lines = 20;
+constexpr std::size_t most_paths = 12;
 
 /// There is nowhere to report that a message could not be written.
 void write(int fd, std::string_view text) { static_cast<void>(sys::write_all(fd, text)); }
@@ -19,67 +21,54 @@ std::size_t width_of(const std::string& text) {
     return std::count_if(text.begin(), text.end(), [](char c) { return (c & 0xc0) != 0x80; });
 }
 
-bool is_database(std::string_view path) {
-    return path.ends_with(".db") || path.ends_with(".sqlite") || path.ends_with(".sqlite3");
-}
+/// The attempts on one path.
+struct Group {
+    watch::Attempt first;           ///< With the count of them all.
+    std::vector<std::string> tests; ///< Each once, with its place.
+};
 
-/// SQLite makes a reader look like a writer in two ways.
-std::string sqlite_advice(const std::vector<const watch::Attempt*>& writes) {
-    bool database = false;
-    bool side_files = false;
-    for (const watch::Attempt* write : writes) {
-        database = database || (write->operation == "write" && is_database(write->path));
-        side_files = side_files || write->path.ends_with("-shm") || write->path.ends_with("-wal");
+std::string with_place(const std::string& test, const watch::Attempt& attempt) {
+    if (attempt.line == 0 && test.find(attempt.file) != sys::npos) {
+        return test;
     }
-    if (database) {
-        return "  SQLite opens a database for writing even to read it; if the test only reads, "
-               "open it read-only, or list it under paths.read_only and not paths.protect.\n";
-    }
-    return side_files ? "  SQLite writes -wal and -shm files even to read a WAL database; a reader "
-                        "can open file:PATH?mode=ro&immutable=1, or a copy in $TMPDIR.\n"
-                      : "";
+    return fmt::format("{}  ({}{})", test, attempt.file,
+                       attempt.line == 0 ? "" : fmt::format(":{}", attempt.line));
 }
 
-bool may_be_random(const std::string& path) {
-    return path.find("tmp") != path.npos || path.find_first_of("0123456789") != path.npos;
-}
-
-/// Lines to paste for what no rule lists, and a sentence for what a rule forbids.
-std::string advice(const std::vector<const watch::Attempt*>& writes) {
-    std::vector<std::string> paths;
-    std::vector<std::string> addresses;
-    bool declared = false;
-    for (const watch::Attempt* write : writes) {
-        auto& entries = write->connection ? addresses : paths;
-        for (const std::string& entry : write->allow) {
-            const auto covers = [&](const std::string& each) {
-                return each == entry || (each.ends_with('/') && entry.starts_with(each));
-            };
-            if (std::ranges::none_of(entries, covers)) {
-                entries.push_back(entry);
-            }
+std::vector<Group> by_path(const std::vector<watch::Attempt>& attempts) {
+    std::vector<Group> groups;
+    std::map<std::string_view, std::size_t> places;
+    std::set<std::pair<std::string_view, std::string_view>> seen;
+    for (const watch::Attempt& attempt : attempts) {
+        const auto [place, is_new] = places.emplace(attempt.path, groups.size());
+        Group& group = is_new ? groups.emplace_back(Group{attempt}) : groups[place->second];
+        group.first.count += is_new ? 0 : attempt.count;
+        if (attempt.test && seen.emplace(attempt.path, *attempt.test).second) {
+            group.tests.push_back(with_place(*attempt.test, attempt));
         }
-        declared = declared || (write->cause == watch::Cause::rule);
     }
-    std::string text = !declared
-                           ? ""
-                           : "  Point the test at $TMPDIR. If the path holds no real records, "
-                             "take it out of paths.protect, which wins over every other rule.\n";
-    if (!paths.empty() || !addresses.empty()) {
-        text += "  Point the test at $TMPDIR or at a server of its own, or allow this in "
-                "belljar.toml:\n";
+    return groups;
+}
+
+/// A line from `heading` for each path, and its first tests. The more paths, the fewer tests.
+template <class Heading>
+std::string list(const std::vector<Group>& groups, const Heading& heading) {
+    const std::size_t most_tests = groups.size() <= 3 ? 4 : 1;
+    std::string lines;
+    for (const Group& group : std::span(groups).first(std::min(groups.size(), most_paths))) {
+        lines += fmt::format("  {}\n", heading(group.first));
+        const std::size_t shown = std::min(group.tests.size(), most_tests);
+        for (std::size_t index = 0; index < shown; ++index) {
+            const std::size_t more = index + 1 == shown ? group.tests.size() - shown : 0;
+            lines += fmt::format("    {}{}\n", sys::printable(group.tests[index]),
+                                 more == 0 ? "" : " and " + sys::counted(more, "more test"));
+        }
     }
-    if (!paths.empty()) {
-        text += fmt::format("    [paths]\n    {}\n", watch::allowing_line("write", paths));
+    if (groups.size() > most_paths) {
+        lines +=
+            fmt::format("  ... and {} more; --report lists them\n", groups.size() - most_paths);
     }
-    if (!addresses.empty()) {
-        text += fmt::format("    [run]\n    {}\n", watch::allowing_line("connect", addresses));
-    }
-    if (std::ranges::any_of(paths, may_be_random)) {
-        text += "  A name that changes in each run needs a glob; `belljar init -- COMMAND` "
-                "drafts those.\n";
-    }
-    return text + sqlite_advice(writes);
+    return lines;
 }
 
 void say_read_only_writes(const sandbox::Outcome& outcome, const std::string& project) {
@@ -92,27 +81,9 @@ void say_read_only_writes(const sandbox::Outcome& outcome, const std::string& pr
         }
     }
     if (count > 0) {
-        say("writes to read-only paths were blocked; paths.write or --write allows them" + lines);
-    }
-}
-
-/// Each path once, with the first test that wrote it.
-void say_discarded_writes(const sandbox::Outcome& outcome) {
-    constexpr std::size_t most = 8;
-    std::set<std::string_view> paths;
-    std::string lines;
-    for (const watch::Attempt& attempt : outcome.discarded) {
-        if (paths.insert(attempt.path).second && paths.size() <= most) {
-            lines += fmt::format("\n{} {}  ({})", attempt.operation, sys::printable(attempt.path),
-                                 sys::printable(attempt.test.value_or(attempt.program)));
-        }
-    }
-    if (paths.size() > most) {
-        lines += fmt::format("\n... and {} more; --report lists them", paths.size() - most);
-    }
-    if (!paths.empty()) {
-        say(fmt::format("discarded the writes to {}, which would be real without belljar{}",
-                        sys::counted(paths.size(), "path"), lines));
+        say("writes to read-only paths were blocked; under paths.private they succeed, and change "
+            "nothing" +
+            lines);
     }
 }
 
@@ -130,34 +101,44 @@ void print(std::string_view text) { write(STDOUT_FILENO, text); }
 
 std::string describe_ledger_writes(const std::vector<watch::Attempt>& blocked,
                                    const std::string& project) {
-    std::string lines;
+    std::vector<watch::Attempt> offences;
     std::uint64_t writes = 0;
-    std::size_t kinds = 0;
-    std::vector<const watch::Attempt*> listed;
     for (const watch::Attempt& attempt : blocked) {
-        if (!attempt.ledger || attempt.known) {
-            continue;
+        if (attempt.ledger && !attempt.known) {
+            offences.push_back(attempt);
+            writes += attempt.count;
         }
-        writes += attempt.count;
-        if (++kinds > most_lines) {
-            continue;
-        }
-        if (attempt.test && (listed.empty() || attempt.test != listed.back()->test)) {
-            lines += fmt::format("  {}\n", sys::printable(*attempt.test));
-        }
-        lines +=
-            fmt::format("{}{}\n", attempt.test ? "    " : "  ", watch::describe(attempt, project));
-        listed.push_back(&attempt);
     }
     if (writes == 0) {
         return {};
     }
-    if (kinds > most_lines) {
-        lines += fmt::format("  ... and {} more; --report lists them\n", kinds - most_lines);
-    }
+    const std::string lines = list(by_path(offences), [&](const watch::Attempt& attempt) {
+        return watch::describe(attempt, project);
+    });
     return fmt::format("belljar: {}{} blocked\n{}{}", sys::counted(writes, "write"),
                        writes == 1 ? " to a ledger was" : " to ledgers were", lines,
-                       advice(listed));
+                       advice(offences, project));
+}
+
+void say_discarded(const std::vector<watch::Attempt>& discarded, const policy::Policy& policy) {
+    if (discarded.empty() || policy.on_discarded_write.value != policy::OnDiscardedWrite::note) {
+        return;
+    }
+    std::vector<Group> groups = by_path(discarded);
+    std::set<std::string, std::less<>> directories;
+    for (const Group& group : groups) {
+        directories.emplace(sys::parent_path(group.first.path));
+    }
+    std::erase_if(groups,
+                  [&](const Group& group) { return directories.contains(group.first.path); });
+    const std::string lines = list(groups, [](const watch::Attempt& attempt) {
+        return sys::printable(
+            fmt::format("{} {}  ({})", attempt.operation, attempt.path, attempt.program));
+    });
+    write(
+        STDERR_FILENO,
+        fmt::format("belljar: discarded the writes to {}, which would be real without belljar\n{}",
+                    sys::counted(groups.size(), "path"), lines));
 }
 
 void say_outcome(const sandbox::Outcome& outcome, const policy::Policy& policy, bool quiet) {
@@ -178,8 +159,8 @@ void say_outcome(const sandbox::Outcome& outcome, const policy::Policy& policy, 
     if (!quiet && (outcome.status != 0 || outcome.asked_to_watch)) {
         say_read_only_writes(outcome, policy.project);
     }
-    if (!quiet && policy.on_discarded_write.value == policy::OnDiscardedWrite::note) {
-        say_discarded_writes(outcome);
+    if (!quiet) {
+        say_discarded(outcome.discarded, policy);
     }
 }
 

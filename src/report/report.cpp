@@ -49,7 +49,14 @@ void Report::add(const sandbox::Outcome& run) {
     extend(blocked, run.blocked);
     extend(known.added, run.known.added);
     extend(known.met, run.known.met);
-    extend(known.missed, run.known.missed);
+    // A test that failed, or was stopped, may not have got as far as its writes.
+    if (run.status == 0) {
+        extend(known.missed, run.known.missed);
+    }
+    // Trials would each repeat them.
+    if (!diagnosis) {
+        extend(discarded, run.discarded);
+    }
 }
 
 void Report::conclude(const sandbox::Outcome& run) {

@@ -8,18 +8,6 @@
 namespace belljar::watch {
 namespace {
 
-/// What a test's own output says of a write that fails it.
-std::string line_for_test(const Attempt& attempt, const std::string& project) {
-    const bool connects = attempt.connection;
-    return fmt::format(
-        "{}{}\n", describe(attempt, project),
-        attempt.allow.empty()
-            ? ""
-            : fmt::format("; to allow it, put {} under [{}]",
-                          allowing_line(connects ? "connect" : "write", attempt.allow),
-                          connects ? "run" : "paths"));
-}
-
 /// Whether a name has six letters and digits in a row that are no word.
 bool looks_random(std::string_view name) {
     constexpr std::size_t shortest = 6;
@@ -82,14 +70,18 @@ bool Record::is_known_beside(Actor& actor, const std::string& path) {
 
 void Record::add(Attempt attempt, bool personal, Actor* actor) {
     attempt.test = attempt.test ? attempt.test : test_;
-    const std::string test = listed_as(attempt.known_as, attempt.path);
-    attempt.known = attempt.ledger && !personal && known_.excuses(test, spell(attempt.path));
+    // A host's address changes, so it goes by its name, unless the list has the address itself.
+    const bool by_name = !attempt.host.empty() &&
+                         !known_.lists(listed_as(attempt.known_as, attempt.path), attempt.path);
+    const std::string& target = by_name ? attempt.allow.front() : attempt.path;
+    const std::string test = listed_as(attempt.known_as, target);
+    attempt.known = attempt.ledger && !personal && known_.excuses(test, spell(target));
     if (attempt.known) {
-        known_.meet(test, spell(attempt.path));
+        known_.meet(test, spell(target));
     }
     attempt.fails_run = attempt.ledger && !attempt.known && (personal || rules_.ledger_writes_fail);
     if (attempt.fails_run && actor != nullptr) {
-        actor->tell(line_for_test(attempt, rules_.project));
+        actor->tell(describe(attempt, rules_.project) + '\n');
     }
     blocked_.add(std::move(attempt));
 }

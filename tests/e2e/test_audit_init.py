@@ -1,14 +1,13 @@
-"""`belljar init --strict -- CMD`."""
+"""`belljar init -- CMD`."""
 
 import re
 import socket
 import tomllib
-from pathlib import Path
 
 import pytest
 
 from diagnosis import track
-from world import remove_tree
+from judge import assert_passed
 
 pytestmark = pytest.mark.users("user")
 
@@ -16,22 +15,19 @@ PYTEST = ["--", "python3", "-m", "pytest", "-q"]
 
 
 def snapshot(root):
+    """Less the toolchain's caches, which are real under init too."""
     return {str(path.relative_to(root)): path.is_file() and path.read_bytes()
-            for path in root.rglob("*") if path.name != "belljar.toml"}
+            for path in root.rglob("*")
+            if not {"belljar.toml", "__pycache__", ".pytest_cache"} & set(path.parts)}
 
 
-def init(world, *command):
-    """Returns the policy's text, the policy, and what was moved out of the unchanged project."""
+def init(world, *command, **options):
+    """Returns the policy's text and the policy. The project is otherwise unchanged."""
     before = snapshot(world.project)
-    result = world.run("init", "--strict", *command)
-    moved = {}
-    if found := re.search(r"is now in (\S+)", result.stderr):
-        moved = snapshot(Path(found[1]))
-        remove_tree(found[1])
-    assert result.returncode == 0, result.stdout + result.stderr
+    assert_passed(world.run("init", *command, **options))
     assert snapshot(world.project) == before
     text = (world.project / "belljar.toml").read_text()
-    return text, tomllib.loads(text), moved
+    return text, tomllib.loads(text)
 
 
 def test_scratch_files_become_globs_and_the_suite_is_green(world):
@@ -39,7 +35,7 @@ def test_scratch_files_become_globs_and_the_suite_is_green(world):
     world.write("tests/test_scratch.py", """
         import os, pathlib, tempfile
         def test_random_directory():
-            with tempfile.TemporaryDirectory(prefix="work_", dir="tests") as directory:
+            with tempfile.TemporaryDirectory(prefix="tmp_work_", dir="tests") as directory:
                 pathlib.Path(directory, "inner").write_text("x")
         def test_random_file():
             with tempfile.NamedTemporaryFile(suffix=".json", dir="."):
@@ -49,9 +45,9 @@ def test_scratch_files_become_globs_and_the_suite_is_green(world):
             os.rename("out.txt", "out.old")
             os.remove("out.old")
         """)
-    _, policy, _ = init(world, *PYTEST)
-    assert policy["strict"] is True
-    assert sorted(policy["paths"]["write"]) == ["out.old", "out.txt", "tests/work_*", "tmp*.json"]
+    _, policy = init(world, "--strict", *PYTEST)
+    assert list(policy["paths"]) == ["private"]
+    assert sorted(policy["paths"]["private"]) == ["out.old", "out.txt", "tests/tmp*", "tmp*.json"]
     result = world.run(*PYTEST)
     assert result.returncode == 0, result.stdout + result.stderr
 
@@ -77,13 +73,13 @@ def test_damage_stays_blocked_and_is_drafted_as_comments(world):
                 with contextlib.suppress(OSError):
                     socket.create_connection({server.getsockname()})
             """)
-        text, policy, moved = init(world, *PYTEST)
+        text, policy = init(world, *PYTEST)
         address = "%s:%d" % server.getsockname()
-        assert policy["paths"]["write"] == policy["run"]["connect"] == []
+        assert policy["paths"] == {"private": [], "write": []} and policy["run"]["connect"] == []
         for entry, test in [("state/log", "appends"), ("state/new.md", "leaves"),
                             ("app.db-journal", "journal"), (address, "posts")]:
             assert re.search(f'# "{entry}",  # .* in test_damage.py::test_{test}$', text, re.M)
-        assert moved["state/new.md"] == b"fake"
+        assert re.search(r'write = \[\n    # "state/new.md",.*\n]', text)
         assert world.run(*PYTEST).returncode == 123
         world.run("run", "--update-known", *PYTEST)
         assert world.run(*PYTEST).returncode == 0
@@ -101,7 +97,7 @@ def test_ignored_dotenv_files_are_hidden_unless_they_are_needed(world, command, 
     track(world, world.write(".gitignore", ".env\n.env.local\n"), world.write("web/.env.test", ""))
     for path in ".env", "web/.env.local":
         world.write(path, "KEY=canary\n")
-    text, policy, _ = init(world, *command)
+    text, policy = init(world, *command)
     assert policy["paths"]["hide"] == hidden and '".env",' in text and "canary" not in text
     assert world.run(*(command or ["--", "true"])).returncode == 0
 
@@ -126,6 +122,8 @@ def test_allowing_every_drafted_entry_makes_the_suite_green(world):
         switch_on(world)
         result = world.run(*command)
     assert (result.returncode, result.stderr) == (0, "")
+    assert (world.project / "log[1]").read_text() == (world.outside / "log").read_text() == ""
+    assert (world.project / "old/file").exists()
 
 
 def test_why_finds_what_a_failed_command_lacks(world):
@@ -145,3 +143,55 @@ def test_passing_a_drafted_variable_makes_the_suite_green(world, strict):
     assert world.run(*command, env=caller).returncode == 1
     switch_on(world)
     assert world.run(*command, env=caller).returncode == 0
+
+
+def test_the_command_runs_once(world):
+    script = "echo ran; rm $(mktemp -p .); echo > left-$(date +%F).log"
+    assert assert_passed(world.run("init", "--", "sh", "-c", script)) == "ran\n"
+    assert '# "left-[0-9]*.log",' in (world.project / "belljar.toml").read_text()
+
+
+def test_a_scratch_directory_that_later_holds_data_is_safe(world):
+    script = "mkdir -p data; touch data/x; rm -r data"
+    init(world, "--", "sh", "-c", script)
+    real = world.write("data/rows", "real\n")
+    assert_passed(world.sh("rm data/rows; test ! -e data/rows"))
+    world.sh(script)
+    assert real.read_text() == "real\n"
+
+
+def test_odd_scratch_names_give_a_policy_that_loads(world):
+    names = ["$name", "${name}", "{a,b}", "{tmp}", "a\tb", "a, b", "!x", "~x", " x ", "'x'", "a\\b",
+             "[x", "a**b", "\udcff"]
+    command = ["--", "sh", "-c", 'for name; do touch "./$name" && rm "./$name"; done', "sh", *names]
+    init(world, *command)
+    result = world.run(*command)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_flags_are_saved_but_no_inherited_value(world):
+    world.mkdir(".git")
+    world.write("below/.secret", "")
+    world.write(world.home / ".apprc", "")
+    where = {"cwd": world.project / "below", "env": {"KEY": "canary", "WANTED": "1"}}
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        port = server.getsockname()[1]
+        command = ["--", "bash", "-ec", f"""cat ~/.apprc; : < /dev/tcp/127.0.0.1/{port}; touch log
+            test ! -e .secret; test "$MODE,$WANTED,${{#KEY}}" = 'a "b",1,6'"""]
+        text, policy = init(
+            world, "--show", "~/.apprc", "--connect", f"127.0.0.1:{port}", "--private", "log",
+            "--hide", ".secret", "--set", 'MODE=a "b"', "--set", "KEY=canary", "--pass", "WANTED",
+            "--timeout", "9m", "--preset", "go", *command, **where)
+        assert_passed(world.run(*command, **where))
+    assert "canary" not in text and policy["run"]["timeout"] == "9m" and "go" in policy["presets"]
+
+
+def test_where_a_policy_exists_it_prints_what_to_add(world):
+    policy = world.policy("# mine\n")
+    command = ["--", "sh", "-c", "touch scratch && rm scratch"]
+    lines = assert_passed(world.run("init", *command))
+    assert policy.read_text() == "# mine\n"
+    assert tomllib.loads(lines) == {"paths": {"private": ["scratch"]}}
+    world.policy(lines)
+    assert_passed(world.run(*command))
+    assert assert_passed(world.run("init", *command)) == ""

@@ -50,7 +50,8 @@ def test_it_leaves_no_zombie_and_the_commands_usage_is_its_own(world, flags):
 @pytest.mark.users("user")
 def test_a_failure_tells_that_other_owners_are_hidden(world):
     result, report = world.report("run", "--", "sh", "-c", "test $(stat -c %u /etc/passwd) = 0")
-    assert "--backend landlock" in result.stderr and any("nobody" in gap for gap in report["gaps"])
+    assert result.returncode == 1
+    assert any("nobody" in gap and "--backend landlock" in gap for gap in report["gaps"])
     assert_passed(world.sh("test $(stat -c %u /etc/passwd) = 0", "--backend", "landlock"))
 
 

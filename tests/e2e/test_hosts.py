@@ -191,8 +191,8 @@ def test_a_socket_fits_beneath_a_tests_own_directory(world):
 def test_owners_that_show_as_nobody_are_a_gap_with_advice_that_works(world):
     command = ["--", "sh", "-c", "[ $(stat -c %u /etc/passwd) = 0 ]"]
     result, report = world.report("run", *command)
-    assert result.returncode == 1 and "--backend landlock" in result.stderr
-    assert any("nobody" in gap for gap in report["gaps"])
+    assert result.returncode == 1
+    assert any("nobody" in gap and "--backend landlock" in gap for gap in report["gaps"])
     assert_passed(world.run("--backend", "landlock", *command))
 
 

@@ -1,5 +1,7 @@
 """belljar.known: old offences are still blocked, and fail nothing."""
 
+import subprocess
+
 import pytest
 
 from judge import ROW, assert_caught, assert_passed, assert_refused
@@ -52,7 +54,8 @@ def test_an_update_keeps_globs_and_other_tests_and_drops_what_is_gone(world, led
 
 def test_other_known_operations_succeed_too(world, ledger):
     world.write("belljar.known", b"\tstate/rows\n")
-    assert assert_passed(world.sh("cat <> state/rows; rm state/rows; echo $?; ls state")) == f"{ROW}0\n"
+    result = world.sh("cat <> state/rows; rm state/rows; echo $?; ls state")
+    assert assert_passed(result) == f"{ROW}0\n"
     assert ledger.read_text() == ROW
 
 
@@ -68,3 +71,48 @@ def test_it_works_for_declared_ledgers_but_excuses_none_of_the_users_own(world):
 
 def test_there_is_nothing_to_update_without_a_policy(world):
     assert_refused(world.run("run", "--no-policy", "--update-known", "--", "true"), "--no-policy")
+
+
+def test_dates_and_random_parts_become_globs(world, ledger):
+    script = ("cd state; touch day-$(date +%F).log $$.pid job-$(cat /proc/sys/kernel/random/uuid);"
+              "mktemp -d -p . tmpXXXXXX; echo >> rows")
+    assert_passed(world.run("run", "--update-known", "--", "sh", "-c", script))
+    assert known(world) == [f"\tstate/{name}" for name in
+                            ["[0-9]*.pid", "day-[0-9]*.log", "job-*", "rows", "tmp*"]]
+    assert_passed(world.sh(script.replace("%F", "%F --date tomorrow")))
+    assert world.sh("touch state/other").returncode == 123
+
+
+def start_update(world, script):
+    """Starts an update, and waits until it has read the list. communicate() lets it go on."""
+    process = world.start("run", "--update-known", "--", "sh", "-c", f"echo; read go; {script}",
+                          stdin=subprocess.PIPE)
+    process.stdout.readline()
+    return process
+
+
+def test_updates_at_once_keep_each_others_entries(world, ledger):
+    names = "abcdef"
+    updates = [start_update(world, f"touch {name}") for name in names]
+    for update in updates:
+        update.stdin.close()
+    assert [update.wait() for update in updates] == [0] * len(names)
+    assert known(world) == [f"\t{name}" for name in names]
+
+
+def test_a_list_that_is_damaged_meanwhile_is_not_rewritten(world, ledger):
+    update = start_update(world, "touch a")
+    world.write("belljar.known", b"\tb\n<<<<<<< HEAD\n")
+    assert "belljar.known:2" in update.communicate()[1] and update.returncode == 125
+    assert_refused(world.run("run", "--update-known", "--", "touch", "a"), "belljar.known:2")
+    assert known(world) == ["\tb", "<<<<<<< HEAD"]
+
+
+@pytest.mark.parametrize("verb, first_step", [
+    ("run", "raise KeyboardInterrupt"), ("run", "assert False"), ("each", "pytest.skip()")])
+def test_an_update_keeps_what_it_did_not_see(world, ledger, verb, first_step):
+    world.write("test_old.py", f"import pytest\ndef test_old():\n    {first_step}\n")
+    lines = ["\tstate/unnamed", "test_old.py::test_old\tstate/rows"]
+    world.write("belljar.known", "\n".join(lines).encode())
+    assert "0 added, 0 removed" in world.run(verb, "--update-known", *PYTEST).stderr
+    assert known(world) == lines

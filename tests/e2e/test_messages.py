@@ -8,7 +8,8 @@ import pytest
 from judge import assert_passed, assert_refused, environment, make_ledger, snapshot
 
 pytestmark = pytest.mark.users("user")
-KEYS = {"version", "backend", "outcome", "exit_code", "command_status", "gaps", "blocked"}
+KEYS = {"version", "backend", "outcome", "exit_code", "command_status", "gaps", "blocked",
+        "discarded"}
 UNECHOED = ["--set", "--pass", "--protect"]  # Their mistaken values are empty, or may be secrets.
 
 
@@ -22,28 +23,20 @@ def line_with(text, *words):
     return any(all(str(word) in line for word in words) for line in text.splitlines())
 
 
-def test_with_no_policy_one_line_points_to_init(world):
-    assert "belljar init" in one_line(world.sh("true"))
-    assert world.sh("true", "--quiet").stderr == world.sh("true", "--no-policy").stderr == ""
-    world.policy("")
+def test_with_no_policy_only_a_blocked_write_points_to_init(world):
     assert world.sh("true").stderr == ""
+    assert "belljar init" in world.sh("touch x").stderr
+    for flag in "--quiet", "--no-policy":
+        assert "belljar init" not in world.sh("touch x", flag).stderr
 
 
-def test_a_failure_gets_one_line_on_what_was_withheld(world):
-    world.policy('env.pass = ["V0"]')
-    caller = {f"V{number}": "x" for number in range(18)}
-    line = one_line(world.sh("false", env=caller))
-    assert "17 " in line and "belljar why" in line
-    assert world.sh("false", "--quiet", env=caller).stderr == ""
-
-
-def test_that_line_counts_no_variables_if_none_was_withheld(world):
-    line = one_line(world.sh("false", "--pass", "*"))
-    assert "withheld" not in line and "belljar why" in line
+def test_an_ordinary_failure_gets_no_hint(world):
+    result = world.sh("false", env={"WITHHELD": "x"})
+    assert (result.returncode, result.stderr) == (1, "")
 
 
 @pytest.mark.hosts("namespaces")
-@pytest.mark.parametrize("argument", ["--junitxml=/tmp/r.xml", "{home}/r.xml"])
+@pytest.mark.parametrize("argument", ["--out=/tmp/r.xml", "{home}/r.xml"])
 def test_an_argument_whose_writes_are_lost_gets_the_flag_that_keeps_them(world, argument):
     world.policy("")
     argument = argument.format(home=world.home)

@@ -1,19 +1,19 @@
 #pragma once
 
 #include "belljar/audit/audit.hpp"
+#include "belljar/policy/load.hpp"
 
 namespace belljar::audit {
 
 struct StrictDraft {
     policy::Draft draft;
     std::optional<AuditResult> audit; ///< Of the run that the draft follows, if there is a command.
-    std::size_t blocked = 0;          ///< The comments for what stays blocked.
+    std::size_t blocked = 0;          ///< The paths and addresses that stay blocked.
 };
 
-/// Drafts a policy for the request's command, if it has one. The command runs on a shadowed
-/// project. It runs twice if it makes files there, to see which parts of their names change. `tell`
-/// is given a line about each run whose output is not shown.
-Result<StrictDraft> draft_strict_policy(const sandbox::Request& request,
+/// Drafts a policy from the flags, and from one run of the request's command, if it has one, on a
+/// shadowed project. If that fails with .env files hidden, `tell` announces a second run with them.
+Result<StrictDraft> draft_strict_policy(const sandbox::Request& request, const policy::Flags& flags,
                                         const std::function<void(std::string_view)>& tell);
 
 } // namespace belljar::audit

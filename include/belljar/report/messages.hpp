@@ -15,6 +15,9 @@ void print(std::string_view text);
 std::string describe_ledger_writes(const std::vector<watch::Attempt>& blocked,
                                    const std::string& project);
 
+/// Lists on stderr the writes that the empty HOME and /tmp swallowed, unless they are offences.
+void say_discarded(const std::vector<watch::Attempt>& discarded, const policy::Policy& policy);
+
 /// Says on stderr all that one sandbox's outcome calls for: notices, blocked writes, a timeout,
 /// and unless `quiet`, hints.
 void say_outcome(const sandbox::Outcome& outcome, const policy::Policy& policy, bool quiet);

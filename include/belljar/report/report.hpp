@@ -98,6 +98,7 @@ struct Report {
     std::optional<std::string> error;
     std::vector<std::string> gaps;
     std::vector<watch::Attempt> blocked;
+    std::vector<watch::Attempt> discarded;
     watch::KnownChanges known; ///< Not written; settle_known() acts on it.
 
     std::optional<Audit> audit;

@@ -44,13 +44,11 @@ struct Attempt {
     Cause cause = Cause::rule;
     bool connection = false; ///< `path` is an address that the network does not list.
     bool shadowed = false;   ///< The call succeeded, and changed nothing real.
+    std::string host;        ///< The name that the program looked up for the address, if any.
 };
 
 /// One printable line: "append state/alerts.jsonl  (python3 monitor.py; protected by ...)".
 std::string describe(const Attempt& attempt, const std::string& project);
-
-/// The line of a policy that allows these entries of `key`: write = ["reports/"].
-std::string allowing_line(std::string_view key, const std::vector<std::string>& entries);
 
 /// Who made a call. Looking that up costs tens of microseconds, so observers get it on demand.
 struct Author {

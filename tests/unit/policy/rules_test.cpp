@@ -312,7 +312,7 @@ TEST(Draft, ThePlainOneHasNoRulesAndItsExamplesAreValid) {
         uncommented += fmt::format("{}\n", line.substr(example ? 2 : 0));
     }
     const Policy full = rules_of(uncommented);
-    EXPECT_EQ(full.paths.size(), 5U);
+    EXPECT_EQ(full.paths.size(), 7U);
     EXPECT_THAT(full.presets, testing::ElementsAre("go"));
 }
 
@@ -320,7 +320,7 @@ TEST(Draft, UsersTextStaysText) {
     const std::string injected = "x\n]\nwrite = [\"/\"]\n\xFF";
     const Policy policy = rules_of(render_draft({
         .notes = {injected},
-        .private_ = {{"a\"é\xFF", injected, true}, {injected, injected, false}},
+        .lists = {{"private", {{"a\"é\xFF", injected, true}, {injected, injected, false}}}},
     }));
     ASSERT_EQ(policy.paths.size(), 1U);
     EXPECT_EQ(policy.paths[0].text, "a\"é?");

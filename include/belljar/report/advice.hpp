@@ -1,0 +1,11 @@
+#pragma once
+
+#include "belljar/watch/attempt.hpp"
+
+namespace belljar::report {
+
+/// What to do about these offences: indented lines, escaped for a terminal. Its reader may paste
+/// the first thing that it offers, so nothing in it opens a file that holds data.
+std::string advice(const std::vector<watch::Attempt>& offences, const std::string& project);
+
+} // namespace belljar::report
