@@ -1,6 +1,7 @@
 #include "belljar/watch/network.hpp"
 
 #include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
 #include "belljar/watch/answers.hpp"
 
 namespace belljar::watch {
@@ -73,8 +74,26 @@ Listening Network::listener_of(const Case& in, const Write& write, const Peer& p
     return own ? Listening::run : sockets_.find(write.first, shadow.locate(peer.text).whole());
 }
 
+bool Network::hears_of_host(const Case& in, const Peer& peer) {
+    constexpr std::size_t most_hosts = 10'000;
+    const auto words = sys::split(peer.text, ' '); // See retry/library/hosts.c.
+    if (peer.kind != Peer::Kind::abstract || words.size() != 3 || words[0] != "@belljar-host") {
+        return false;
+    }
+    if (hosts_.size() == most_hosts) {
+        hosts_.clear();
+    }
+    if (const auto ip = parse_ip(std::string(words[1]))) {
+        hosts_[{sys::process_of(in.pid()), *ip}] = words[2];
+    }
+    return true;
+}
+
 Reply Network::send(const Case& in, const Write& write, const Descriptor& socket) {
     const Peer peer = Peer::from(in.trap.address, write.first.path);
+    if (hears_of_host(in, peer)) {
+        return fail_with(ECONNREFUSED);
+    }
     if (peer.kind == Peer::Kind::path) {
         if (!write.first.exists) {
             return fail_with(write.first.error);
@@ -132,6 +151,10 @@ Reply Network::refuse(const Case& in, Scope& scope, const Peer& peer, const Desc
     attempt.cause = Cause::no_rule;
     attempt.rule = scope.rules.network.origin.text;
     attempt.allow = {relative ? "./" + entry : entry};
+    if (const auto host = hosts_.find({sys::process_of(in.pid()), peer.ip}); host != hosts_.end()) {
+        attempt.host = host->second;
+        attempt.allow = {fmt::format("{}:{}", attempt.host, peer.port)};
+    }
     if (!is_udp(socket) || in.trap.call->name != "connect") {
         if (in.listener.is_waiting(in.call)) {
             scope.record.add(std::move(attempt), false, &in.actor);

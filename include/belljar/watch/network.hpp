@@ -28,12 +28,15 @@ private:
     };
 
     Reply send(const Case& in, const Write& write, const Descriptor& socket);
+    /// Whether the call was only the library's word of a name that it has looked up.
+    bool hears_of_host(const Case& in, const Peer& peer);
     Reply refuse(const Case& in, Scope& scope, const Peer& peer, const Descriptor& socket);
     Listening listener_of(const Case& in, const Write& write, const Peer& peer,
                           const Descriptor& socket);
 
     Sockets sockets_;
     std::list<Corked> corked_;
+    std::map<std::pair<pid_t, Ip>, std::string> hosts_; ///< The names that processes looked up.
 };
 
 } // namespace belljar::watch
