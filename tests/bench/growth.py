@@ -68,10 +68,21 @@ def growth(bench: Bench) -> None:
         return ["prlimit", f"--as={1 << 30}",
                 *bench.jar("each", "--list", "--from", f"list{count}")]
 
+    def known(count: int) -> Command:
+        """Half of the entries are globs. All are one test's, which writes a tenth of them."""
+        project = bench.project.parent / f"known-growth{count}"
+        (project / "state").mkdir(parents=True)
+        (project / "belljar.toml").touch()
+        (project / "belljar.known").write_text("".join(
+            f"\tstate/rows{n}-{'*' if n % 2 else 'a'}.log\n" for n in range(count)))
+        script = f"for n in $(seq 0 {count // 10 - 1}); do : >> state/rows$n-a.log; done"
+        return ["env", "-C", str(project), *bench.jar("--quiet", "--", "sh", "-ec", script)]
+
     subprocess.run(["cc", "-pthread", "-xc", "-", "-o", "threads"], input=THREADS, text=True,
                    check=True)
     beside_bare("Threads that make 20 watched calls each", "./threads")
     beside_bare("Directories in one chain, made and removed", PYTHON, "-Sc", DEEP)
     tenfold(bench, "Missing private paths", 10_000, private)
+    tenfold(bench, "Entries of belljar.known, globs among them", 40_000, known)
     tenfold(bench, "Variables passed", 20_000, variables)
     tenfold(bench, "Lines of 62 KiB in a --from list, under a cap of 1 GB", 1000, listed)
