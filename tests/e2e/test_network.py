@@ -33,8 +33,8 @@ CLIENT = """
 
 
 @pytest.fixture(autouse=True)
-def strict(world):
-    world.policy("strict = true\n")
+def client(world):
+    world.policy("")
     world.write("client.py", CLIENT)
 
 
@@ -184,3 +184,59 @@ def test_a_test_that_posts_to_a_url_from_dotenv_is_named_until_that_is_hidden(wo
     assert report["blocked"][0]["test"] == "test_page.py::test_page" and "1 failed" in result.stdout
     assert "1 passed" in assert_passed(world.run("--hide", ".env", *pytest_command))
     assert not pager.was_reached()
+
+
+@one_user
+@pytest.mark.parametrize("more", ["for _ in range(280): client.send(b'x' * 1000)",
+                                  "for _ in range(10): connected()"], ids=["bytes", "sockets"])
+def test_a_blocked_datagram_is_reported_whatever_follows(world, more):
+    service = Service(world, "ipv4", socket.SOCK_DGRAM)
+    world.write("busy.py", f"""
+        import contextlib, socket
+        def connected():
+            client = socket.socket(type=socket.SOCK_DGRAM)
+            client.connect({service.address})
+            return client
+        client = connected()
+        client.send(b"x")
+        with contextlib.suppress(OSError):
+            {more}
+    """)
+    assert_caught(*world.report("run", "--", "python3", "-S", "busy.py"), service.text)
+    assert not service.was_reached()
+
+
+@one_user
+def test_multicast_on_loopback_is_the_runs_own(world):
+    world.write("group.py", """
+        from socket import *
+        group, loopback = "239.1.2.3", inet_aton("127.0.0.1")
+        server, client = socket(type=SOCK_DGRAM), socket(type=SOCK_DGRAM)
+        server.bind(("", 0))
+        server.setsockopt(IPPROTO_IP, IP_ADD_MEMBERSHIP, inet_aton(group) + loopback)
+        client.setsockopt(IPPROTO_IP, IP_MULTICAST_IF, loopback)
+        client.sendto(b"x", (group, server.getsockname()[1]))
+        print(server.recv(1))
+    """)
+    result = world.run("--", "python3", "-S", "group.py")
+    assert (result.returncode, result.stdout, result.stderr) == (0, "b'x'\n", "")
+
+
+@pytest.mark.hosts("namespaces")
+@pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM], ids=["stream", "datagram"])
+def test_a_private_network_closes_sockets_that_have_a_path(world, kind):
+    service = Service(world, "path", kind)
+    result = world.run("--network", "private", *service.client())
+    assert result.stdout == "ECONNREFUSED\n" and not service.was_reached()
+
+
+@one_user
+def test_a_message_queue_from_outside_is_out_of_reach_or_a_stated_gap(world):
+    queue = world.bare("ipcmk", "--queue").stdout.split()[-1]
+    try:
+        result, report = world.report("run", "--", "ipcs", "--queues", "--id", queue)
+    finally:
+        assert_passed(world.bare("ipcrm", "--queue-id", queue))
+    reached = f"msqid={queue}" in result.stdout
+    assert reached == (report["backend"] == "landlock")
+    assert reached == any("message queues" in gap for gap in report["gaps"])
