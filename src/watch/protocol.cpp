@@ -29,9 +29,10 @@ Read<Reply> Supervisor::talk(const Case& in) {
             if (verb == protocol::where) {
                 return Lookups::answer_where(in, trap.value(1));
             }
-            return inspector_.read(pid, trap.value(1), trap.value(2)).map([&](std::string payload) {
-                return fail_with(take_message(in, sys::process_of(pid), verb, std::move(payload)));
-            });
+            return inspector_.read(pid, trap.value(1), trap.value(2))
+                .map([&](const std::string& payload) {
+                    return fail_with(take_message(in, sys::process_of(pid), verb, payload));
+                });
         });
     }
     if (trap.action == Action::make && path != protocol::path) {
@@ -63,7 +64,7 @@ Read<Reply> Supervisor::talk(const Case& in) {
 }
 
 int Supervisor::take_message(const Case& in, pid_t pid, std::string_view verb,
-                             std::string payload) {
+                             std::string_view payload) {
     network_.check_corked();
     if (verb == protocol::test || verb == protocol::set_up) {
         Announcement said = Announcement::parse(payload);

@@ -96,8 +96,9 @@ OTHERS = {
         fs.copyFileSync("log", "u/v/l"); fs.promises.appendFile("u/v/l", "x").then(() => {
         console.log(fs.readFileSync("u/v/l", "utf8"), fs.statSync("u").isDirectory());
         fs.rmSync("old", {recursive: true}); console.log(fs.readdirSync(".")) })'""",
-    "ruby": """ruby --disable-gems -rfileutils -e 'FileUtils.mkdir_p("r/s"); FileUtils.mv("log", "r")
-        Dir.chdir("r") { File.write("n", "x"); p Dir.glob("*").sort }; p File.realpath("r/n")[-4..]'""",
+    "ruby": """ruby --disable-gems -rfileutils -e 'FileUtils.mkdir_p("r/s")
+        FileUtils.mv("log", "r"); Dir.chdir("r") { File.write("n", "x"); p Dir.glob("*").sort }
+        p File.realpath("r/n")[-4..]'""",
     "perl": """perl -i.bak -pe s/two/2/ log; cat log log.bak""",
     "php": """php -r 'file_put_contents("log", "x", FILE_APPEND); mkdir("p"); rename("old", "p/o");
         print_r([glob("p/o/*"), file("log")]);'""",

@@ -8,8 +8,8 @@ from judge import ROW, assert_caught, assert_passed, make_ledger, processes
 
 pytestmark = pytest.mark.loose
 INNER = "belljar --no-policy --write . --protect inner.jsonl --report inner.json"
-outer_watches_or_not = pytest.mark.parametrize("flags", [["--no-watch"], ["--protect", "outer.jsonl"]],
-                                               ids=["unwatched", "watched"])
+outer_watches_or_not = pytest.mark.parametrize(
+    "flags", [["--no-watch"], ["--protect", "outer.jsonl"]], ids=["unwatched", "watched"])
 
 
 def run(world, script, *flags):

@@ -223,7 +223,8 @@ def test_multicast_on_loopback_is_the_runs_own(world):
 
 
 @pytest.mark.hosts("namespaces")
-@pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM], ids=["stream", "datagram"])
+@pytest.mark.parametrize("kind", [socket.SOCK_STREAM, socket.SOCK_DGRAM],
+                         ids=lambda kind: kind.name)
 def test_a_private_network_closes_sockets_that_have_a_path(world, kind):
     service = Service(world, "path", kind)
     result = world.run("--network", "private", *service.client())

@@ -209,26 +209,30 @@ def test_on_random_rules_and_operations_the_kernel_does_what_the_table_says(worl
         for name in FILES:
             world.write(top / name, ROW)
         tracked, known = chance.sample(FILES, 4), chance.sample(FILES, 2)
-        assert_passed(world.bare("sh", "-c", f"git init -q && git add {' '.join(tracked)}", cwd=top))
+        assert_passed(world.bare("sh", "-c", f"git init -q && git add {' '.join(tracked)}",
+                                 cwd=top))
         patterns = [*FOLDERS, *FILES, *(f"{folder}/{glob}" for folder in [*FOLDERS, "*"]
                                         for glob in ("*.db", "y*"))]
         rules = [(chance.choice(list(OUTCOMES)), pattern) for pattern in chance.sample(patterns, 7)]
         world.write(top / "belljar.toml", "".join(
-            f"paths.{key} = {[pattern for each, pattern in rules if each == key]}\n" for key in OUTCOMES))
+            f"paths.{key} = {[pattern for each, pattern in rules if each == key]}\n"
+            for key in OUTCOMES))
         world.write(top / "belljar.known", "".join(f"\t{name}\n" for name in known).encode())
         cases = []
         for name in FILES:
             operation = chance.choice(list(OPERATIONS))
             name = name.replace(".", "-new.") if operation in ("create", "mkdir") else name
             outcome, absent = deciding_keys(rules, name, tracked, known)
-            above = [deciding_keys(rules, name[:end], [], [])[1] for end in (1, 3) if name[end] == "/"]
+            above = [deciding_keys(rules, name[:end], [], [])[1]
+                     for end in (1, 3) if name[end] == "/"]
             if not any(above) and not (absent and operation in ("remove", "mode")):
                 cases.append((name, operation, outcome))
         before = snapshot(top)
         result, report = run(world, "; ".join(f"{OPERATIONS[operation].format(name)}; echo $?"
                                               for name, operation, _ in cases), cwd=top)
         after = snapshot(top)
-        offences = {each["path"] for each in report["blocked"] if each["ledger"] and not each["known"]}
+        offences = {each["path"] for each in report["blocked"]
+                    if each["ledger"] and not each["known"]}
         for (name, operation, outcome), status in zip(cases, result.stdout.split(), strict=True):
             facts = status == "0", before.get(name) != after.get(name), str(top / name) in offences
             assert facts == (outcome in ("real", "shadowed"), outcome == "real",

@@ -109,7 +109,8 @@ def test_cpythons_tests_of_files_pass_in_the_shadow(world):
     command = ["python3", "-B", "-m", "unittest", "-v", *(f"test.{name}" for name in modules)]
 
     def verdicts(result):
-        return re.findall(r"^(\w+ \(.*\))(?:\n.*)? \.\.\. (ok|FAIL|ERROR|skipped)", result.stderr, re.M)
+        return re.findall(r"^(\w+ \(.*\))(?:\n.*)? \.\.\. (ok|FAIL|ERROR|skipped)",
+                          result.stderr, re.M)
 
     bare = verdicts(world.bare(*world.launcher()[:-1], *command, cwd=world.outside))
     world.policy('paths.private = ["."]\nrun.runner_hooks = false')
@@ -121,7 +122,8 @@ def test_cpythons_tests_of_files_pass_in_the_shadow(world):
 @one_user
 def test_a_known_test_may_do_what_it_does_bare(world):
     with contextlib.closing(sqlite3.connect(world.project / "app.db")) as database:
-        database.executescript("pragma journal_mode=wal; create table t(x); insert into t values (1)")
+        database.executescript("pragma journal_mode=wal; create table t(x)")
+        database.executescript("insert into t values (1)")
     world.own(world.project)
     world.write("conf.json", "old")
     world.write("test_old.py", """
@@ -242,7 +244,8 @@ def test_a_file_too_large_to_copy_gets_an_error_and_belljar_names_the_cause(worl
     os.truncate(large, 2 << 30)
     result = world.sh("echo x >> large; echo $?; echo y > large; cat large", "--private", "large")
     assert assert_passed(result) == "2\ny\n" and large.stat().st_size == 2 << 30
-    assert "append failed on large, which could not enter the shadow: it is too large" in result.stderr
+    assert ("append failed on large, which could not enter the shadow: it is too large"
+            in result.stderr)
 
 
 @landlock
@@ -259,7 +262,8 @@ def test_a_shadow_that_runs_out_of_room_gives_an_error_and_belljar_names_the_cau
 
 CALLS = [["unlinkat", -100, "d/f", 0, 0, 0], ["unlinkat", -100, "d/e", 0x200, 0, 0],
          ["mkdirat", -100, "d/new", 0o777, 0, 0], ["symlinkat", "f", -100, "d/link", 0, 0],
-         ["renameat2", -100, "d/f", -100, "d/moved", 0], ["renameat2", -100, "d/f", -100, "out/f", 0],
+         ["renameat2", -100, "d/f", -100, "d/moved", 0],
+         ["renameat2", -100, "d/f", -100, "out/f", 0],
          ["renameat2", -100, "out/own", -100, "d/f", 0], ["linkat", -100, "d/f", -100, "out/l", 0],
          ["unlinkat", -100, "out/door/f", 0, 0, 0], ["unlinkat", -100, "belljar.toml", 0, 0, 0],
          *(["openat", -100, name, flags, 0o644, 0] for name in ("d/f", "d/new", "out/door/f")
@@ -321,10 +325,12 @@ def test_a_live_owner_loses_nothing_whatever_the_verb_and_whenever_it_is_killed(
     moments = random.Random(1)
     with own_scratch():
         verbs = [["run"], ["run", "--private", "data/*"], ["run", "--update-known"], ["init"],
-                 ["audit"], ["why", "--budget", "1s"], ["shake", "--only", "umask", "--budget", "1s"]]
+                 ["audit"], ["why", "--budget", "1s"],
+                 ["shake", "--only", "umask", "--budget", "1s"]]
         for verb in verbs:
             for kill in False, True, True:
-                process = world.start(*verb, "--", "python3", "-S", "-c", VANDAL, start_new_session=True)
+                process = world.start(*verb, "--", "python3", "-S", "-c", VANDAL,
+                                      start_new_session=True)
                 if kill:
                     time.sleep(moments.uniform(0, 0.1))
                     os.killpg(process.pid, signal.SIGKILL)
@@ -350,6 +356,7 @@ def test_a_call_that_a_signal_cancels_after_it_was_carried_out_is_not_made_twice
         for (1 .. 1500) { mkdir "d" or die "mkdir: $!"; rmdir "d" or die "rmdir: $!" }
         $SIG{ALRM} = "IGNORE";
         """)
-    result = world.bare(world.bin / "simulate_host", "linux-5.13", *world.launcher(), "--write", "d",
+    result = world.bare(world.bin / "simulate_host", "linux-5.13", *world.launcher(),
+                        "--write", "d",
                         "--", "perl", "loop.pl")
     assert_passed(result)

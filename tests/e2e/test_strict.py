@@ -152,7 +152,8 @@ def test_what_toolchains_merely_try_passes_in_silence(world):
 def test_home_is_empty_and_writable_and_the_real_one_unchanged(world):
     world.write(world.home / ".gitconfig", "[init]\ndefaultBranch = personal\n")
     before = snapshot(world.home)
-    out = assert_only_discards(world.sh("""set -e; find ~/ -type f; git init -q $TMPDIR/r 2> /dev/null
+    out = assert_only_discards(world.sh("""set -e; find ~/ -type f
+        git init -q $TMPDIR/r 2> /dev/null
         cat $TMPDIR/r/.git/HEAD; git config --global a.b c; git config a.b
         mkdir -p ~/.config/app; echo saved > ~/.config/app/c; cat ~/.config/app/c"""))
     assert out.split("\n")[1:] == ["c", "saved", ""] and out.startswith("ref: ")

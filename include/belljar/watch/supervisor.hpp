@@ -62,7 +62,7 @@ private:
 
     // protocol.cpp
     Read<Reply> talk(const Case& in);
-    int take_message(const Case& in, pid_t pid, std::string_view verb, std::string payload);
+    int take_message(const Case& in, pid_t pid, std::string_view verb, std::string_view payload);
     int adopt(pid_t keeper, std::string_view message);
     bool is_nested_keeper(pid_t pid) const;
 
