@@ -189,6 +189,10 @@ private:
         std::vector<PathRule> placed;
         for (PathRule& rule : std::span(policy_.paths).subspan(first)) {
             const std::string path = absolute(rule.text);
+            if (rule.kind == PathClass::hide && rule.text.starts_with('~') &&
+                policy_.home.value != Home::empty) {
+                continue;
+            }
             if (const auto place = places_.find(leading_name(rule.text)); place != places_.end()) {
                 if (path.empty()) {
                     continue;

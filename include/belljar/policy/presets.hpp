@@ -28,8 +28,10 @@
 //     tmp_cache     a name: that name in TMPDIR, followed by the uid in base 36, is a link
 //                   to a lasting cache
 //
-// A relative path in a preset's `outputs` starts at each folder where it was detected. {config} and
-// {data} are the caller's XDG directories, and {run} is the private XDG_RUNTIME_DIR.
+// `hide` keeps a tool's own state off the list of discarded writes. In HOME it counts only if that
+// is empty, since it would otherwise slow every lookup. A relative path in a preset's `outputs`
+// starts at each folder where it was detected. {config} and {data} are the caller's XDG
+// directories, and {run} is the private XDG_RUNTIME_DIR.
 namespace belljar::policy {
 
 /// Every preset that is built in.
