@@ -186,8 +186,9 @@ private:
                 bare || !inside.edits.empty() || (script.named_as_test && !inside.starts_belljar);
         }
         use.starts_belljar = use.starts_belljar || wrapped;
+        // With no PATH, installed programs such as git are not searched for a test framework.
         return bare || (!wrapped && runners::is_test_command({launched.begin(), launched.end()},
-                                                             caller_in(state)));
+                                                             {.directory = state.directory}));
     }
 
     /// belljar would withhold the variables that the command line sets for the tests.

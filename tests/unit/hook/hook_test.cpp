@@ -121,6 +121,11 @@ TEST_F(Wrapping, KnowsAliasesTaskRunnersAndTestFiles) {
     EXPECT_EQ(wrap("flock l -c pytest"), "flock l -c 'belljar -- pytest'");
 }
 
+TEST_F(Wrapping, KnowsACompiledTestByItsContents) {
+    ASSERT_EQ(::symlink("/proc/self/exe", (root() + "/with/unit").c_str()), 0);
+    expect({"§./unit", "/bin/true"});
+}
+
 TEST_F(Wrapping, ReadsShellScripts) {
     write("ci.sh", "#!/bin/sh\nset -e\npytest \"$@\"\n");
     write("test.sh", "exec belljar --write out/ -- pytest\n");
