@@ -76,14 +76,6 @@ private:
         settings_.launcher = {program_invocation_name, "run"};
         settings_.launcher.insert(settings_.launcher.end(), invocation.replay_flags.begin(),
                                   invocation.replay_flags.end());
-        // The command that reruns a test goes into the file, and a value may be a secret.
-        std::vector<std::string>& words = settings_.launcher;
-        for (std::size_t i = 1; junit_ && i < words.size(); ++i) {
-            if (words[i - 1] == "--set") {
-                words[i - 1] = "--pass";
-                words[i].resize(std::min(words[i].find('='), words[i].size()));
-            }
-        }
         return updates_known_ ? report::start_updating_known(invocation.request) : Result<>();
     }
 
