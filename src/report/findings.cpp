@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <map>
+#include <set>
 
 namespace belljar::report {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 using Level = Finding::Level;
 
 /// Adds one finding for each test that made some of the attempts that `wanted` accepts.
+/// Notices are of discarded writes, and the other levels of blocked ones.
 template <class Wanted>
 void add_by_test(std::vector<Finding>& list, Level level,
                  const std::vector<watch::Attempt>& attempts, const std::string& project,
@@ -25,7 +27,10 @@ void add_by_test(std::vector<Finding>& list, Level level,
             list.push_back(
                 {level, attempt.test.value_or("(no test is named)"), attempt.file, attempt.line});
         }
-        list[place->second].details.push_back("blocked: " + watch::describe(attempt, project));
+        list[place->second].details.push_back(
+            level == Level::notice ? fmt::format("discarded: {} {}  ({})", attempt.operation,
+                                                 attempt.path, attempt.program)
+                                   : "blocked: " + watch::describe(attempt, project));
     }
 }
 
@@ -82,6 +87,13 @@ std::vector<Finding> findings(const Report& report, const std::string& project) 
     add_by_test(list, Level::warning, report.blocked, project, [](const watch::Attempt& attempt) {
         return attempt.ledger && !attempt.known && !attempt.fails_run;
     });
+    // Where discarded writes fail the run, they are among the blocked ones too.
+    std::set<std::string_view> blocked;
+    for (const watch::Attempt& attempt : report.blocked) {
+        blocked.insert(attempt.path);
+    }
+    add_by_test(list, Level::notice, report.discarded, project,
+                [&](const watch::Attempt& attempt) { return !blocked.contains(attempt.path); });
     if (report.audit) {
         add_withheld_reads(list, report.audit->reads);
     }

@@ -124,6 +124,13 @@ def test_a_warning_a_refusal_and_a_clean_run(world):
     assert level == "error" and "stirct" in message
 
 
+def test_a_discarded_write_is_a_notice_unless_it_fails_the_run(world):
+    for setting, expected in ("note", "notice"), ("fail", "error"):
+        world.policy(f'run.on_discarded_write = "{setting}"')
+        [(level, _, message)] = annotations(world.sh(": > ~/costs", "--format", "github").stdout)
+        assert level == expected and f"{world.home}/costs" in message
+
+
 def test_the_summary_is_not_added_to_a_ledger(world):
     ledger = world.write("ledger", "real")
     result = world.sh("true", "--format", "github", "--protect", "ledger",
