@@ -2,8 +2,8 @@
 
 #include "preload/log.h"
 
+#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/shm.h>
 
 #include <cstring>
 #include <optional>
@@ -45,22 +45,26 @@ std::optional<Event> event_in(const shared_log& log, const log_entry& entry) {
 
 } // namespace
 
-void Log::Detach::operator()(shared_log* log) const { ::shmdt(log); }
+void Log::Detach::operator()(shared_log* log) const { ::munmap(log, sizeof *log); }
 
 Result<Log> Log::create(const std::set<std::string>& known, bool all_names) {
-    constexpr std::string_view what = "cannot get System V shared memory for the audit's log";
-    const int segment = ::shmget(IPC_PRIVATE, sizeof(shared_log), IPC_CREAT | 0600);
-    if (segment < 0) {
-        return fail_errno(what);
+    constexpr std::string_view what = "cannot make the audit's log in the temporary directory";
+    auto directory = sandbox::Scratch::create();
+    if (!directory) {
+        return failure(directory);
     }
-    void* attached = ::shmat(segment, nullptr, 0);
-    const int error = errno;
-    // Linux lets processes attach a removed segment for as long as anyone has it.
-    ::shmctl(segment, IPC_RMID, nullptr);
-    if (attached == MAP_FAILED) {
+    Log log(std::move(*directory));
+    const sys::Fd file(::open(log.path().c_str(), O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
+    // A page for which the disk has no room would end an audited process with SIGBUS.
+    if (const int error = file ? ::posix_fallocate(file.get(), 0, sizeof(shared_log)) : errno) {
         return fail_errno(what, error);
     }
-    Log log(segment, static_cast<shared_log*>(attached));
+    void* mapped =
+        ::mmap(nullptr, sizeof(shared_log), PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0);
+    if (mapped == MAP_FAILED) {
+        return fail_errno(what);
+    }
+    log.shared_.reset(static_cast<shared_log*>(mapped));
     log.shared_->all_names = all_names ? 1 : 0;
     for (const std::string& name : known) {
         log.shared_->last_known = log_add(log.shared_.get(), LOG_TEXT, name.data(), name.size());

@@ -229,7 +229,8 @@ Result<Reads> watch_reads(sandbox::Request request, bool all_names) {
     }
     const executable first = conditions::carry_library(request, CARRIER_LIBRARY, "audit.so");
     if (first.preload) {
-        request.options.additions.push_back({CARRIER_STATE, fmt::format("{},0,0", log->segment())});
+        request.options.exchange.push_back(log->directory());
+        request.options.additions.push_back({CARRIER_STATE, "0,0," + log->path()});
     }
     const bool in_go =
         first.obstacle != nullptr && std::string_view(first.obstacle).starts_with("Go ");

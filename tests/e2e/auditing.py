@@ -8,12 +8,8 @@ from world import need
 
 
 def audit(world, *arguments, status=0, **options):
-    """Runs an audit that should end with `status`. Returns the process and the report.
-
-    Where the host has no overlays, the project is used in place.
-    """
-    flags = [] if world.backend == "namespaces" else ["--in-place"]
-    result, report = world.report("audit", *flags, *arguments, **options)
+    """Runs an audit that should end with `status`. Returns the process and the report."""
+    result, report = world.report("audit", *arguments, **options)
     assert result.returncode == status, result.stdout + result.stderr
     return result, report
 

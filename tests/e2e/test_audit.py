@@ -89,6 +89,7 @@ def test_what_a_test_sets_or_removes_itself_is_no_read(world, flags, workers):
 
 @pytest.mark.users("user")
 @pytest.mark.parametrize("colour", ["no", "yes"])
+@pytest.mark.loose
 def test_googletest_names_its_reads_and_writes(world, colour):
     _, report = audit(world, "--", "read_env_gtest", f"--gtest_color={colour}",
                       env=canaries("START", "MODEL", "CHILD", "OWN"))
@@ -136,27 +137,15 @@ def test_inherit_reaches_no_service_unless_the_command_line_says_so(world):
         audit(world, "--inherit", "--connect", f"{host}:{port}", *command)
 
 
-@pytest.mark.hosts("docker")
-def test_a_host_without_namespaces_refuses_what_could_do_damage(world):
-    result, report = world.report("audit", "--", "touch", "made")
-    assert result.returncode == 125 and "--in-place" in result.stderr
-    assert report["reads"] == report["unobserved"] == report["writes"] == []
-    assert not (world.project / "made").exists()
-
-
-@pytest.mark.hosts("namespaces")
+@pytest.mark.loose
 @pytest.mark.users("user")
-def test_a_project_of_another_group_has_no_throwaway_view(world):
+def test_even_a_project_of_another_group_is_shadowed(world):
     need(os.geteuid() == 0, "root")
     for directory in world.project, world.mkdir("out"):
         os.chown(directory, -1, 12345)
-    result = world.run("audit", "--", "touch", "out/made")
-    assert result.returncode == 125 and "--in-place" in result.stderr
-    world.policy("")
-    _, report = audit(world, "--", "touch", "out/made")
-    assert any("in place" in gap for gap in report["gaps"])
-    _, report = world.report("run", "--private", "out", "--", "true")
-    assert any("/out" in gap and "another user or group" in gap for gap in report["gaps"])
+    _, report = audit(world, "--", "touch", "made", "out/made")
+    assert len(report["writes"]) == 2
+    assert not list(world.project.rglob("made"))
 
 
 @pytest.mark.users("user")
@@ -195,6 +184,7 @@ def test_check_is_green_on_sound_suites_from_an_interactive_shell(world):
 
 
 @pytest.mark.hosts("namespaces")
+@pytest.mark.loose
 def test_writes_are_listed_and_discarded(world):
     world.write("pytest.ini", "")
     world.write(".gitignore", "state/\n")
@@ -225,6 +215,8 @@ def test_writes_are_listed_and_discarded(world):
         ("home/.local/share/app/history", "test_writes.py::test_home"),
         ("/tmp/fixed-name", "test_writes.py::test_elsewhere")}
     assert "__pycache__" in result.stderr.split("Folded away:")[1]
+    for output in ".pytest_cache", "__pycache__":
+        shutil.rmtree(world.project / output)
     assert ledger.read_text() == "real\n" and sorted(world.project.rglob("*")) == before
     audit(world, "--in-place", "--", *PYTEST)
     assert ledger.read_text() == "real\nfake\n"
@@ -233,7 +225,8 @@ def test_writes_are_listed_and_discarded(world):
 @pytest.mark.users("user")
 def test_a_write_to_a_read_only_place_is_listed(world):
     ledger = world.write(world.outside / "ledger", "real\n")
-    result, report = audit(world, "--", "sh", "-c", f"echo x >> {ledger}; true")
+    result, report = audit(world, "--read-only", world.outside, "--", "sh", "-c",
+                           f"echo x >> {ledger}; true")
     assert written(world, report) == {("outside/ledger", None)} and ledger.read_text() == "real\n"
     assert "blocked" in result.stderr
 
@@ -248,7 +241,7 @@ def test_a_declared_ledger_stays_protected(world):
 
 @pytest.mark.users("user")
 def test_unwatched_writes_are_a_gap(world):
-    result, report = audit(world, "--no-watch", "--", "sh", "-c", ': "$M_A" > file',
+    result, report = audit(world, "--no-watch", "--", "sh", "-c", ': "$M_A" > "$TMPDIR/file"',
                            env=canaries("A"))
     assert names(report) == {"A"} and any("not watched" in gap for gap in report["gaps"])
     assert "no file was written" not in result.stderr
@@ -268,6 +261,7 @@ def test_the_commands_ending_is_kept(world):
 
 @pytest.mark.hosts("namespaces")
 @pytest.mark.users("user")
+@pytest.mark.loose
 def test_odd_names_stay_text(world):
     name = 'M_\x1b[31m"\udcff'
     result, report = audit(world, "--", "sh", "-c", 'read_env "$0"; echo >> "$0"', name,

@@ -12,6 +12,7 @@ from world import SOURCE
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
 
 
+@pytest.mark.loose
 def test_pasting_every_line_is_safe_and_makes_the_check_green(world):
     world.write("log[1]", "real\n")
     world.write("log1", "")
@@ -52,11 +53,11 @@ def test_check_refuses_until_one_temporary_directory_can_hold_the_library(world)
     assert check("/tmp", "/dev/shm").returncode == 0
 
 
-def test_a_strict_check_fails_if_nothing_was_observed(world):
+def test_the_check_fails_if_nothing_was_observed(world):
     command = ["--check", "--", tool("perl"), "-e", "1"]
-    assert "could observe no program" in audit(world, *command)[0].stderr
-    assert "observed" in audit(world, "--strict", *command, status=123)[0].stderr
-    audit(world, "--strict", "--check", "--", "true")
+    result, _ = audit(world, *command, status=123)
+    assert "could observe no program" in result.stderr and "--check fails" in result.stderr
+    audit(world, "--check", "--", "true")
 
 
 def bash_without(world, symbol):
@@ -80,14 +81,14 @@ def test_a_shell_that_cannot_be_observed_has_its_scripts_scanned(world):
     bash = bash_without(world, "unset_builtin")
     command = ["--check", "--", "sh", "-c", f"{bash} run.sh; {bash} -c ': $M_F'"]
     caller = canaries(*"ABCDEF")
-    result, report = audit(world, *command, env=caller)
+    result, report = audit(world, *command, env=caller, status=123)
     assert reads(report, "state", "location") == {
         ("M_A", "mentioned", "run.sh:2"), ("M_B", "mentioned", "run.sh:2"),
         ("M_C", "mentioned", "more.sh:1"), ("M_F", "mentioned", None)}
     assert "bash" in unobserved(report)
-    assert "mention 4" in audit(world, "--strict", *command, env=caller, status=123)[0].stderr
+    assert "mention 4" in result.stderr
     world.policy(pasted(result))
-    audit(world, "--strict", *command, env=caller)
+    audit(world, *command, env=caller)
 
 
 def test_posix_environ_can_be_pickled(world):

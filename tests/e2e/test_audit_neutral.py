@@ -13,7 +13,7 @@ pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
 
 
 def without_run_ids(text):
-    return re.sub(r"/(tmp|dev/shm)/belljar-(\d+/)?[^/]+", "PRIVATE", text)
+    return re.sub(r"/(tmp|dev/shm|t)/belljar-(\d+/)?[^/]+", "PRIVATE", text)
 
 
 @pytest.mark.hosts("namespaces", "docker")
@@ -64,11 +64,13 @@ def test_a_child_of_another_user_runs_quietly_and_is_declared(world):
     assert "cannot reach" in unobserved(report)["read_env"]
 
 
-def test_a_child_in_another_ipc_namespace_is_declared(world):
-    result, report = audit(world, "--", "unshare", "--user", "--ipc", "read_env", "M_A")
-    assert result.stdout == "-\n" and "cannot reach" in unobserved(report)["read_env"]
+def test_a_child_in_another_ipc_namespace_is_observed(world):
+    result, report = audit(world, "--", "unshare", "--user", "--ipc", "read_env", "M_A",
+                           env=canaries("A"))
+    assert result.stdout == "-\n" and names(report) == {"A"}
 
 
+@pytest.mark.loose
 def test_cpythons_own_tests_give_the_same_results(world):
     need(world.bare("python3", "-c", "import test.test_popen").returncode == 0, "CPython's tests")
     command = ["python3", "-m", "unittest", "-v", "test.test_os.EnvironTests",
@@ -129,17 +131,15 @@ def test_past_the_limit_on_reads_every_place_is_still_listed(world):
     caller = canaries(*map(str, range(100)), *(f"ONCE_{test}" for test in range(600)))
     _, report = audit(world, "--check", "--", "python3", "many.py", env=caller, status=123)
     assert len(names(report)) == 700 and len(report["reads"]) < 51_000
-    assert any("not with all its tests" in gap for gap in report["gaps"])
+    [gap] = report["gaps"]
+    assert "not with all its tests" in gap
 
 
-def test_the_log_does_not_outlive_a_killed_audit(world):
-    process = world.start("audit", "--", "sh", "-c", "echo ready; exec sleep 600")
-    assert process.stdout.readline() == "ready\n"
-
-    def segments():
-        rows = Path("/proc/sysvipc/shm").read_text().splitlines()
-        return [row for row in rows if row.split()[4] == str(process.pid)]  # Their creator.
-
-    assert len(segments()) == 1
+def test_the_log_of_a_killed_audit_goes_with_the_next_run(world):
+    process = world.start("audit", "--", "sh", "-c",
+                          "grep -m 1 -o '/.*/log$' /proc/self/maps; exec sleep 600")
+    log = Path(process.stdout.readline().strip())
+    assert log.is_file()
     process.kill()
-    wait_for(lambda: not segments(), "the log to go")
+    process.wait()
+    wait_for(lambda: world.sh("true").returncode == 0 and not log.exists(), "the log to go")

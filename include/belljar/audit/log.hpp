@@ -1,6 +1,6 @@
 #pragma once
 
-#include "belljar/sys/result.hpp"
+#include "belljar/sandbox/scratch.hpp"
 
 #include <cstdint>
 #include <functional>
@@ -29,14 +29,15 @@ struct Event {
 
 /// The launcher's end of the memory that audited processes report to. Its size is fixed.
 ///
-/// It is a System V segment because opening a file for writing would take each new process on a
-/// trip to the supervisor. It is gone with the last process that has it attached.
+/// It is a file that they all map, as the sandbox may have an IPC namespace of its own.
 class Log {
 public:
     /// Reads of other names than `known` are logged only with `all_names`.
     static Result<Log> create(const std::set<std::string>& known, bool all_names);
 
-    int segment() const { return segment_; }
+    /// For the sandbox to share.
+    const std::string& directory() const { return directory_.path(); }
+    std::string path() const { return directory() + "/log"; }
 
     /// Whether any process has loaded the library.
     bool joined() const;
@@ -51,9 +52,9 @@ private:
         void operator()(shared_log* log) const;
     };
 
-    Log(int segment, shared_log* shared) : segment_(segment), shared_(shared) {}
+    explicit Log(sandbox::Scratch directory) : directory_(std::move(directory)) {}
 
-    int segment_;
+    sandbox::Scratch directory_;
     std::unique_ptr<shared_log, Detach> shared_;
 };
 

@@ -38,10 +38,11 @@ static log_id store(struct shared_log* log, enum log_type type, const char* byte
 }
 
 /// Each page that a new process touches costs it a fault, so the first places to try are all near
-/// the start of the arena. The earliest entries, which every process wants, get those.
+/// the start of the arena. The earliest entries, which every process wants, get those. They soon
+/// fill up, so later probes keep clear of them.
 static log_id* slot_to_try(struct shared_log* log, uint32_t start, uint32_t probe) {
     return &log->slots[probe < NEAR_PROBES ? LOG_SLOTS - 1 - (start + probe) % NEAR_SLOTS
-                                           : (start + probe) % LOG_SLOTS];
+                                           : (start + probe) % (LOG_SLOTS - NEAR_SLOTS)];
 }
 
 static log_id look_up(struct shared_log* log, enum log_type type, const char* bytes, size_t size,

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/shm.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -16,10 +15,10 @@ enum { MOST_CLEARED = 128 };
 
 /// What the process that started this one handed over.
 struct cargo {
-    uint32_t segment;
     log_id test;
     log_id cleared;
     char library[LONGEST_LIBRARY_PATH];
+    char log[LONGEST_LIBRARY_PATH];
 };
 
 static struct {
@@ -51,21 +50,26 @@ static bool unload(struct cargo* cargo) {
     if (!state || !carrier_unload(CARRIER_LIBRARY, cargo->library)) {
         return false;
     }
-    read_number(read_number(read_number(state, &cargo->segment), &cargo->test), &cargo->cleared);
+    const char* log = read_number(read_number(state, &cargo->test), &cargo->cleared);
+    put(cargo->log, length(log) < sizeof cargo->log ? log : "");
     carrier_hide(CARRIER_STATE);
     return true;
 }
 
-/// In another IPC namespace the number may be someone else's.
-static bool can_reach_log(void) {
-    struct shmid_ds status;
-    return shmctl((int)self.cargo.segment, IPC_STAT, &status) == 0 &&
-           status.shm_segsz == sizeof(struct shared_log);
-}
-
+/// Raw calls, since other libraries that wrap libc's may not be ready.
 static struct shared_log* attach_log(void) {
-    void* log = can_reach_log() ? shmat((int)self.cargo.segment, NULL, 0) : MAP_FAILED;
-    return log == MAP_FAILED ? NULL : log;
+    long file = -1;
+    do {
+        file = syscall(SYS_openat, AT_FDCWD, self.cargo.log, O_RDWR | O_CLOEXEC);
+    } while (file < 0 && errno == EINTR);
+    if (file < 0) {
+        return NULL;
+    }
+    long log = syscall(SYS_mmap, NULL, sizeof(struct shared_log), PROT_READ | PROT_WRITE,
+                       MAP_SHARED, file, 0L);
+    syscall(SYS_close, file);
+    // NOLINTNEXTLINE(performance-no-int-to-ptr)
+    return log == -1 ? NULL : (struct shared_log*)log;
 }
 
 static void take_stock(void) {
@@ -225,7 +229,8 @@ bool is_belljars(const char* path) {
 
 /// A change of user, root directory or namespace can put the audit out of a child's reach.
 static bool can_reach_audit(void) {
-    return syscall(SYS_faccessat, AT_FDCWD, self.cargo.library, R_OK) == 0 && can_reach_log();
+    return syscall(SYS_faccessat, AT_FDCWD, self.cargo.library, R_OK) == 0 &&
+           syscall(SYS_faccessat, AT_FDCWD, self.cargo.log, R_OK) == 0;
 }
 
 /// Notes a program whose reads will not be seen. Returns whether to ask for the library.
@@ -256,9 +261,9 @@ int launch(const char* file, const char* search, char* const* environment, envir
     }
     size_t size = self.cleared_count * sizeof(log_id);
     log_id cleared = size ? log_add(self.log, LOG_PRIVATE, self.cleared, size) : 0;
-    char state[64];
-    char* end = put_number(put(state, CARRIER_STATE "="), self.cargo.segment);
-    put_number(put(put_number(put(end, ","), self.test), ","), cleared);
+    char state[64 + sizeof self.cargo.log];
+    char* end = put_number(put(state, CARRIER_STATE "="), self.test);
+    put(put(put_number(put(end, ","), cleared), ","), self.cargo.log);
     return carrier_load(self.cargo.library, state, environment, start, context);
 }
 

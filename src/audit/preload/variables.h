@@ -2,5 +2,5 @@
 #pragma once
 
 #define CARRIER_LIBRARY "belljar-audit.so"
-/// "SEGMENT,TEST,CLEARED" in decimal: the log's shared memory, and two ids in it.
+/// "TEST,CLEARED,PATH": two ids in the log, in decimal, and the log's file.
 #define CARRIER_STATE "BELLJAR_AUDIT"
