@@ -8,7 +8,7 @@ std::vector<Option> DiagnosisVerb::options() {
     };
     return {
         {"--budget", "DURATION", "Stop after this long, and say what is known", take_budget},
-        {"--in-place", "", "Let the trials' writes to the project be real", turn_on(in_place_)},
+        {"--in-place", "", "Let the writes that rules allow be real", turn_on(in_place_)},
     };
 }
 

@@ -14,10 +14,7 @@ using Names = std::vector<std::string>;
 /// that would fall back to it stay as well.
 Names removable(const sandbox::Request& request, Names* kept) {
     const auto variables = plan::make_environment(request.policy, *request.caller, {}, {});
-    const bool read_only_home =
-        request.policy.home.value == policy::Home::read_only ||
-        (request.policy.home.value != policy::Home::empty &&
-         request.options.backend.value_or(plan::Backend::namespaces) != plan::Backend::namespaces);
+    const bool read_only_home = request.policy.home.value == policy::Home::read_only;
     Names names;
     for (const auto& [name, variable] : variables.value_or(plan::Variables())) {
         const bool belljars = variable.origin == policy::Origin().text || name == "BELLJAR";

@@ -1,9 +1,8 @@
-// The condition `untracked`: files that git does not track are left out of a throwaway view.
+// The condition `untracked`: files that git does not track are hidden.
 #include "belljar/conditions/condition.hpp"
 
 #include "belljar/conditions/untracked_files.hpp"
 #include "belljar/host/disk.hpp"
-#include "belljar/sandbox/investigation.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
@@ -13,20 +12,6 @@ namespace belljar::conditions {
 namespace {
 
 using Paths = std::vector<std::string>;
-
-Result<> make_throwaway(sandbox::Request& request) {
-    if (request.options.throwaway) {
-        return {};
-    }
-    // What stands in the way of any run comes first. A later refusal would offer --in-place.
-    if (const auto usable = sandbox::prepare(request, {.in_place = true}); !usable) {
-        return failure(usable);
-    }
-    if (!sandbox::prepare(request, {}) || !request.options.throwaway) {
-        return fail("files can be hidden only in an overlay, and this host or backend has none");
-    }
-    return {};
-}
 
 /// What git tracks is left alone, so a replay passes once its file is committed.
 Result<Paths> named_paths(const sandbox::Request& request, const Paths& names) {
@@ -39,7 +24,7 @@ Result<Paths> named_paths(const sandbox::Request& request, const Paths& names) {
     std::set<std::string> seen;
     for (const std::string& name : names) {
         const std::string absolute = sys::normal_path(sys::join_path(project, name));
-        // A link on the way could lead out of the overlay, to a real file.
+        // A link on the way could lead out of the project.
         const std::string parent(sys::parent_path(absolute));
         const bool inside = absolute != project && sys::is_within(absolute, project) &&
                             host::real_disk().resolve(parent).path == parent;
@@ -79,8 +64,7 @@ private:
 };
 
 Result<Variations> vary_untracked(const Survey& survey) {
-    sandbox::Request request = survey.request;
-    const auto paths = make_throwaway(request).and_then([&] { return untracked_files(request); });
+    const auto paths = untracked_files(survey.request);
     if (!paths) {
         return failure(paths);
     }
@@ -91,10 +75,8 @@ Result<Variations> vary_untracked(const Survey& survey) {
 }
 
 Applied apply_untracked(sandbox::Request& request, const Variation& setting) {
-    auto paths = make_throwaway(request).and_then([&] {
-        return setting.values.empty() ? untracked_files(request)
-                                      : named_paths(request, setting.values);
-    });
+    auto paths =
+        setting.values.empty() ? untracked_files(request) : named_paths(request, setting.values);
     if (!paths) {
         return failure(paths);
     }

@@ -58,17 +58,11 @@ Result<> Trials::start() {
     // Hooks would fail a test for an offence, and only the evidence can tell if that one matters.
     setup_.request.policy.on_ledger_write.value = policy::OnLedgerWrite::warn;
     runners::attach_hooks(setup_.request);
-    const auto gaps = sandbox::prepare(setup_.request, setup_.investigation);
-    if (!gaps) {
-        return failure(gaps);
-    }
-    report_.add(*gaps);
-    for (const Note& gap : *gaps) {
-        if (gap.is_printed(setup_.quiet)) {
-            report::say(gap.text);
-        }
-    }
-    return arm_cancellation();
+    return sandbox::prepare(setup_.request, setup_.investigation)
+        .and_then([this](const Notes& gaps) {
+            report_.add(gaps);
+            return arm_cancellation();
+        });
 }
 
 std::optional<std::string> Trials::stop_reason() const {

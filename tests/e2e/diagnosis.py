@@ -10,7 +10,7 @@ VERDICTS = {0: "none", 1: "found", 2: "inconclusive"}
 PYTEST = ["--set", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "--", "pytest", "-q", "--assert=plain",
           "--tb=no", "-pno:cacheprovider", "-pno:doctest", "-pno:junitxml"]
 
-# Fails or passes as the next line of the file `tosses` says. It needs --in-place.
+# Fails or passes as the next line of the file `tosses` says. It needs --in-place and a rule.
 COIN = ["sh", "-c", 'read toss < tosses; sed -i 1d tosses; exit "$toss"']
 
 
@@ -43,12 +43,12 @@ def is_cured(world, culprit):
 
 def load_coin(world, seed):
     tosses = random.Random(seed)
+    world.policy('paths.project = "write"')
     world.write("tosses", "".join(f"{tosses.getrandbits(1)}\n" for _ in range(300)))
 
 
 def shake(world, only, *arguments, expect):
-    in_place = [] if world.backend == "namespaces" else ["--in-place"]
-    return diagnose(world, "shake", "--only", only, *in_place, *arguments, expect=expect)
+    return diagnose(world, "shake", "--only", only, *arguments, expect=expect)
 
 
 def find(world, condition, *arguments):

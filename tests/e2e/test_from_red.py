@@ -17,11 +17,6 @@ pytestmark = [pytest.mark.hosts("namespaces", "docker"), pytest.mark.users("user
 one_backend = pytest.mark.hosts("namespaces")
 
 
-@pytest.fixture(autouse=True)
-def strict(world):
-    world.policy("strict = true\n")
-
-
 def unittests(world, **bodies):
     """unittest starts sooner than pytest, and runs its tests by the alphabet."""
     world.write("test_it.py", "import unittest\nSEEN = set()\nclass It(unittest.TestCase):\n" +

@@ -72,6 +72,7 @@ def test_parallel_splits_googletest(world):
         "Parallel.Export and Parallel.Import at the same time")
 
 
+@pytest.mark.loose
 def test_parallel_tests_really_overlap(world):
     world.write("test_meet.py", """
         import os, pytest, time
@@ -111,6 +112,7 @@ def test_locale_tries_the_installed_ones(world):
     assert culprit["detail"].startswith("LC_ALL=tr_TR.utf8;")
 
 
+@pytest.mark.hosts("namespaces", "docker")
 @pytest.mark.users("root", "user")
 @pytest.mark.parametrize("needed", ["data/deep/the fixture.json", ".env", "empty"])
 def test_untracked_names_the_file_and_moves_nothing(world, needed):
@@ -164,15 +166,6 @@ def test_untracked_hides_a_link_and_nothing_behind_it(world):
     assert world.run(*hide, "untracked=link", "--", "test", "-e", "link").returncode == 1
     assert world.run(*hide, "untracked=link/real", "--", "true").returncode == 125
     assert real.exists() and (world.project / "link").is_symlink()
-
-
-@pytest.mark.hosts("docker")
-def test_untracked_needs_an_overlay(world):
-    stray = world.write("stray", "")
-    track(world, world.write("tracked", ""))
-    assert "overlay" in skipped(world, "untracked", "--", "true")
-    assert world.run("run", "--condition", "untracked", "--", "true").returncode == 125
-    assert stray.exists()
 
 
 @pytest.mark.hosts("namespaces", "docker")

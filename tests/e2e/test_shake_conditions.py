@@ -61,6 +61,7 @@ SOUND_CLOCKS = {
 
 
 @pytest.mark.parametrize("runtime", SOUND_CLOCKS)
+@pytest.mark.loose
 def test_date_moves_deadlines_and_new_files_with_the_clock(world, runtime):
     os.utime(world.write("old", ""), (1600000000, 1600000000))
     result = world.run("run", "--condition", "date=+400d", "--", tool(runtime),
@@ -232,6 +233,7 @@ CHOWN = """
 
 
 @pytest.mark.users("root", "user")
+@pytest.mark.loose
 def test_user_blames_no_sound_use_of_chown(world):
     world.write("file", "")
     for program, flags in ("dynamic", []), ("static", ["-static"]):
@@ -250,6 +252,7 @@ def test_user_is_skipped_without_user_namespaces(world):
 @both_backends
 @pytest.mark.parametrize("check, needed", [("git config user.name", "~/.gitconfig"),
                                            ("test -e ~/.config/app/on", "~/.config/app/on")])
+@pytest.mark.loose
 def test_home_names_the_file_that_is_needed(world, check, needed):
     for path in ".config/app/on", ".config/app/other", ".profile", "notes/a":
         world.write(world.home / path, "")
@@ -257,6 +260,7 @@ def test_home_names_the_file_that_is_needed(world, check, needed):
     assert find(world, "home", *sh(check))["detail"].startswith(f"needs {needed}, which")
 
 
+@pytest.mark.loose
 def test_shake_warns_before_it_repeats_a_connection(world):
     with socket.create_server(("127.0.0.1", 0), backlog=64) as server:
         address = "%s:%d" % server.getsockname()
@@ -284,6 +288,7 @@ def test_shake_warns_before_it_repeats_a_connection(world):
     ("defaults", 'XDG_RUNTIME_DIR=$(mktemp -d); test -d "$XDG_RUNTIME_DIR"'),
     ("defaults", 'test -d "${XDG_RUNTIME_DIR:-/tmp}"'),
     ("home", 'export HOME="$TMPDIR"; git config --global user.name x; git config user.name')])
+@pytest.mark.loose
 def test_a_test_that_follows_the_cure_is_clean(world, condition, cured):
     for path in "data/a", "data/b", world.home / ".gitconfig":
         world.write(path, "")
@@ -298,12 +303,14 @@ SLOWED = {
 
 
 @pytest.mark.parametrize("condition", SLOWED)
+@pytest.mark.loose
 def test_waiting_for_the_event_cures_a_slow_machine(world, condition):
     script = f"({SLOWED[condition]}; : > done) & until test -e done; do sleep 0.01; done"
     result = world.sh(script, "--condition", "stall=10ms" if condition == "stall" else condition)
     assert result.returncode == 0 and "no effect" not in result.stderr
 
 
+@pytest.mark.loose
 def test_a_private_network_cures_a_port_that_is_taken(world):
     with socket.create_server(("127.0.0.1", 0)) as other:
         bind = ["--", "python3", "-c",

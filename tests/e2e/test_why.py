@@ -20,9 +20,6 @@ LEAK = 'test -z "$VAR_42"'
 
 
 def why(world, script, *flags, env=CROWD, expect="found"):
-    """Diagnoses a shell script. A host with no namespaces must be told what it may risk."""
-    if world.backend != "namespaces":
-        flags = ("--in-place", "--network", "host", *flags)
     return diagnose(world, "why", *flags, "--", "sh", "-c", script, env=env, expect=expect)
 
 
@@ -126,7 +123,7 @@ def test_each_trial_starts_afresh_and_leaves_nothing(world):
 
 
 def test_in_place_makes_the_writes_real(world):
-    _, report = why(world, "echo >> count", "--in-place", expect="none")
+    _, report = why(world, "echo >> count", "--in-place", "--write", "count", expect="none")
     assert (world.project / "count").read_text() == "\n" * report["runs"]
 
 
@@ -137,7 +134,7 @@ def test_no_trial_reaches_a_service_unless_the_command_line_says_so(world, netwo
         server.setblocking(False)
         address = "%s:%d" % server.getsockname()
         listed = f'run.connect = ["{address}"]' if network == "listed" else ""
-        world.policy(f'strict = true\nrun.network = "{network}"\n{listed}')
+        world.policy(f'run.network = "{network}"\n{listed}')
         connect = f": < /dev/tcp/{address.replace(':', '/')}"
         result, _ = diagnose(world, "why", "--", "bash", "-c", connect, expect="inconclusive")
         assert "--connect ADDRESS" in result.stdout
@@ -163,13 +160,11 @@ def test_a_host_that_cannot_cut_the_trials_off_refuses(world):
 
 
 @pytest.mark.hosts("docker")
-def test_with_a_policy_file_such_a_host_runs_in_place_and_says_so(world):
-    world.policy("")
-    result, report = diagnose(world, "why", "--network", "host", "--", "touch", "ran",
-                              expect="none")
-    assert "in place" in result.stderr
-    assert any("in place" in gap for gap in report["gaps"])
-    assert (world.project / "ran").exists()
+@pytest.mark.parametrize("flags", [[], ["--no-watch", "--network", "host"]])
+def test_a_host_without_overlays_changes_nothing_either(world, flags):
+    world.policy("strict = false")
+    why(world, "touch ran", *flags, expect="inconclusive" if flags else "none")
+    assert not (world.project / "ran").exists()
 
 
 def test_a_coin_is_called_flaky_with_its_count(world):
@@ -195,7 +190,8 @@ class TestTrials:
 
     def test_an_interrupt_still_writes_the_report(self, world, verb):
         path = world.root / "report.json"
-        process = world.start(verb, "--in-place", "--report", path, "--", "sh", "-c",
+        process = world.start(verb, "--in-place", "--write", "started", "--report", path,
+                              "--", "sh", "-c",
                               "touch started; sleep 999")
         wait_for((world.project / "started").exists, "the first trial")
         process.send_signal(signal.SIGTERM)

@@ -13,12 +13,12 @@ pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
 
 both_backends = pytest.mark.hosts("namespaces", "docker")
 
+LOOSE = "strict = false\n"
 DEFAULT_BRANCH = 'cd "$(mktemp -d)"; git init -q . && test "$(git branch --show-current)" != trunk'
 
 
 def why(world, script, expect="found"):
-    risks = [] if world.backend == "namespaces" else ["--in-place", "--network", "host"]
-    return diagnose(world, "why", *risks, "--", "sh", "-c", script, expect=expect)
+    return diagnose(world, "why", "--", "sh", "-c", script, expect=expect)
 
 
 def culprit(world, script, path, status=0):
@@ -44,9 +44,10 @@ def gitconfig(world):
 
 @both_backends
 def test_a_setting_in_home_that_breaks_the_test(world):
+    world.policy(LOOSE)
     result = culprit(world, DEFAULT_BRANCH, gitconfig(world))
     assert 'hide = ["~/.gitconfig"]' in result.stdout
-    follow_cure(world, result, DEFAULT_BRANCH)
+    follow_cure(world, result, DEFAULT_BRANCH, LOOSE)
 
 
 @both_backends
@@ -62,7 +63,7 @@ def test_strict_mode_shows_what_breaks_the_test_outside_it(world):
     world.policy("strict = true\n")
     result = culprit(world, DEFAULT_BRANCH, gitconfig(world), status=1)
     assert world.sh(DEFAULT_BRANCH).returncode == 0
-    world.policy("paths." + re.search("is not empty, that takes (.*)", result.stdout)[1])
+    world.policy(LOOSE + "paths." + re.search("is not empty, that takes (.*)", result.stdout)[1])
     assert world.sh(DEFAULT_BRANCH).returncode == 0
 
 
@@ -90,7 +91,7 @@ def test_an_uncommitted_test_that_fails_is_not_blamed(world):
 
 
 @both_backends
-@pytest.mark.parametrize("policy, script", [("", "! test -e ~/d37/f42"),
+@pytest.mark.parametrize("policy, script", [(LOOSE, "! test -e ~/d37/f42"),
                                             ("strict = true", "test -e ~/d37/f42")],
                          ids=["hide", "show"])
 def test_one_file_among_10000_that_is_never_opened(world, policy, script):
@@ -112,6 +113,7 @@ def test_a_coin_gets_no_file_blamed(world):
 
 @both_backends
 def test_audit_lists_personal_files_and_outside_addresses_with_their_tests(world):
+    world.policy(LOOSE)
     track(world, world.write("pytest.ini", ""), world.write("test_uses.py", """
         import os, pathlib, socket, subprocess
         def test_settings():
@@ -145,10 +147,11 @@ def test_audit_lists_personal_files_and_outside_addresses_with_their_tests(world
 
 @both_backends
 def test_audits_commented_lines_work_once_they_are_switched_on(world):
+    world.policy(LOOSE)
     gitconfig(world)
     with socket.create_server(("127.0.0.1", 0)) as server:
         script = f"bash -c ': < /dev/tcp/127.0.0.1/{server.getsockname()[1]}' && {DEFAULT_BRANCH}"
         result, _ = audit(world, "--", "sh", "-c", script, status=1)
-        world.policy(re.sub(r"# (\w+ = )", r"\1", pasted(result)))
+        world.policy(LOOSE + re.sub(r"# (\w+ = )", r"\1", pasted(result)))
         assert 'network = "listed"' in (world.project / "belljar.toml").read_text()
         assert world.sh(script).returncode == 0

@@ -10,10 +10,10 @@ struct Investigation {
     bool host_network = false;       ///< --network host was given.
 };
 
-/// Makes `request` safe to investigate with: a throwaway view of the project, and a private network
-/// where the caller's secrets are handed over. It tries what this host gives, pins that backend in
-/// the request, and refuses if investigating could do the damage that it looks for.
-/// Returns the gaps that the user must be told of. `request.options.throwaway` says what was got.
+/// Makes `request` safe to investigate with: the project is shadowed, and where the caller's
+/// secrets are handed over, no service is reached that the command line does not name. It tries
+/// what this host gives, pins that backend in the request, and refuses if the network cannot be cut
+/// off.
 Result<Notes> prepare(Request& request, const Investigation& investigation);
 
 } // namespace belljar::sandbox

@@ -45,7 +45,7 @@ TEST(Defaults, LeaveWhatCiHasAndWhatThePolicyGives) {
     };
     EXPECT_THAT(names(), ElementsAre("BELLJAR", "LANG", "LOGNAME", "TMPDIR", "USER",
                                      "XDG_RUNTIME_DIR", "XDG_STATE_HOME"));
-    request.options.backend = plan::Backend::landlock;
+    request.policy.home.value = policy::Home::read_only;
     EXPECT_THAT(names(), testing::Not(testing::Contains("XDG_STATE_HOME")));
 }
 
