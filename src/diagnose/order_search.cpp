@@ -255,14 +255,15 @@ void OrderSearch::explore(const std::vector<conditions::Variation>& settings, st
     // neighbours. The known polluters go last, where they mask nothing.
     std::mt19937_64 random(settings.back().seed);
     Tests tests = ran(in_natural_order());
-    const bool worthwhile = !tests.empty() && (evidence_.lab().follows_lists() || !polluters_.empty());
+    const bool worthwhile =
+        !tests.empty() && (evidence_.lab().follows_lists() || !polluters_.empty());
     for (std::size_t next = 0, quiet = 0; worthwhile && quiet < 2 * runs && !evidence_.stopped();) {
         for (; next < polluters_.size(); ++next) {
             find_victims(std::string(polluters_[next]), runs_for_victims * runs);
         }
         std::ranges::shuffle(tests, random);
-        std::ranges::stable_partition(
-            tests, [&](const std::string& test) { return !is_among(polluters_, test); });
+        std::stable_partition(tests.begin(), tests.end(),
+                              [&](const std::string& test) { return !is_among(polluters_, test); });
         quiet = explain(only(tests, {.seed = 1 + random() % UINT16_MAX})) ? 0 : quiet + 1;
     }
 }

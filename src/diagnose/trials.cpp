@@ -230,12 +230,11 @@ Result<> Trials::conclude(report::Conclusion conclusion, const std::vector<std::
         return fail(*error);
     }
     // What every trial does under another made-up name is told once as well.
-    const auto repeats =
-        std::ranges::remove_if(report_.blocked.begin() + std::ptrdiff_t(first_blocked_),
-                               report_.blocked.end(), [&](const watch::Attempt& attempt) {
-                                   return !evidence.counts({attempt.path, ""});
-                               });
-    report_.blocked.erase(repeats.begin(), repeats.end());
+    const auto repeats = std::remove_if(report_.blocked.begin() + std::ptrdiff_t(first_blocked_),
+                                        report_.blocked.end(), [&](const watch::Attempt& attempt) {
+                                            return !evidence.counts({attempt.path, ""});
+                                        });
+    report_.blocked.erase(repeats, report_.blocked.end());
     for (watch::Attempt& attempt : report_.blocked) {
         attempt.fails_run = is_offence(attempt);
     }

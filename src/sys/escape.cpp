@@ -18,13 +18,18 @@ bool is_control(std::string_view character) {
            from_to("\xe2\x80\xa8", "\xe2\x80\xae") || from_to("\xe2\x81\xa6", "\xe2\x81\xa9");
 }
 
-std::string spell_out(std::string_view text, bool controls_too) {
+/// GitHub Actions obeys a line of a log that starts with :: or holds ##[.
+bool starts_command(std::string_view before, std::string_view rest) {
+    return rest.starts_with("##[") || (rest.starts_with("::") && trim(before).empty());
+}
 
+std::string spell_out(std::string_view text, bool controls_too) {
     std::string result;
     result.reserve(text.size());
     while (!text.empty()) {
         const std::size_t length = utf8_length(text);
-        if (length == 0 || (controls_too && is_control(text.substr(0, length)))) {
+        if (length == 0 || (controls_too &&
+                            (is_control(text.substr(0, length)) || starts_command(result, text)))) {
             result += fmt::format("\\x{:02x}", static_cast<unsigned char>(text[0]));
             text.remove_prefix(1);
         } else {

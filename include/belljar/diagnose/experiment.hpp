@@ -23,7 +23,7 @@ struct Change {
     /// For a variable, the rule that gives it its value in the clean environment, if any does.
     std::string value;
 
-    auto operator<=>(const Change&) const = default;
+    auto operator<=>(const Change&) const = default; // NOLINT(modernize-use-nullptr)
 };
 
 using Changes = std::vector<Change>;
@@ -33,7 +33,7 @@ struct Experiment {
     Changes changes;
     std::uint64_t seed = 0;
 
-    auto operator<=>(const Experiment&) const = default;
+    auto operator<=>(const Experiment&) const = default; // NOLINT(modernize-use-nullptr)
 
     /// Adds the rules to `policy`, and returns the conditions.
     Result<conditions::Replay> apply(policy::Policy& policy) const;

@@ -49,11 +49,20 @@ void runners_saw_change(const char* name, const char* value) {
 // glibc's headers promise that a path is not null, yet the kernel only answers EFAULT to one.
 static bool is_given(const void* volatile pointer) { return pointer; }
 
+/// The hooks put more after the name, past this byte.
+static void note_announced(const char* message, size_t size) {
+    size_t name = 0;
+    while (name < size && message[name] != '\x1f') {
+        name++;
+    }
+    note_test(message, name);
+}
+
 INTERPOSED int setxattr(const char* path, const char* name, const void* value, size_t size,
                         int flags) {
     if (is_given(path) && equal(path, SUPERVISOR) &&
         (equal(name, "test") || equal(name, "setup")) && !is_pytest && audit_log()) {
-        note_test(value, size);
+        note_announced(value, size);
     }
     return NEXT(setxattr)(path, name, value, size, flags);
 }
@@ -63,7 +72,7 @@ INTERPOSED int mkdir(const char* path, mode_t mode) {
     test = !test && is_given(path) ? after(path, SUPERVISOR "/setup/") : test;
     if (test && audit_log() && syscall(SYS_gettid) == getpid()) {
         node_settle();
-        note_test(test, length(test));
+        note_announced(test, length(test));
     }
     return NEXT(mkdir)(path, mode);
 }

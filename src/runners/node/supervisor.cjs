@@ -7,8 +7,6 @@ const { access, closeSync, mkdirSync, openSync, readFileSync } = require('fs');
 const ADDRESS = '/dev/null/belljar';
 const LONGEST_NAME = 1000; // It must fit in a path, at three bytes for each.
 const LONGEST_MESSAGE = 4000;
-// The audit's library takes the whole message for the name.
-const IS_AUDITED = 'BELLJAR_AUDIT_LOGS' in process.env;
 // Version 0.2 lost its hooks where hooks.cjs now restores them.
 const HAD_NO_NAMES = 'BELLJAR_RESTORED' in process.env;
 
@@ -37,7 +35,7 @@ const spell = (field) =>
 exports.announce = (verb, { name, file = '', line = 0, isGroup, former = '', group = '' }) => {
   const fields = [name, file, line, isGroup ? 'g' : '', HAD_NO_NAMES ? '' : former, group];
   const message = fields.map(spell).join('\x1f');
-  const isBare = !name || IS_AUDITED || Buffer.byteLength(message) > LONGEST_MESSAGE;
+  const isBare = !name || Buffer.byteLength(message) > LONGEST_MESSAGE;
   return say(`${verb}/${isBare ? spell(name) : message}`);
 };
 

@@ -52,6 +52,7 @@ TEST(Text, ASlipGetsASuggestionAndAStrangerNone) {
 
 TEST(Escape, KeepsTextAndSpellsOutTheRest) {
     EXPECT_EQ(printable("café \x1b[2J\n\xff"), "café \\x1b[2J\\x0a\\xff");
+    EXPECT_EQ(printable(" ::error::a::b ##[group]"), " \\x3a:error::a::b \\x23#[group]");
     EXPECT_EQ(printable("\xc2\x9b"), "\\xc2\\x9b");
     EXPECT_EQ(valid_utf8("a\n\xed\xa0\x80\xc0\xaf"), "a\n\\xed\\xa0\\x80\\xc0\\xaf");
 }

@@ -9,9 +9,6 @@ from .common import encode, real
 
 ADDRESS = b"/dev/null/belljar"
 LONGEST_NAME = 4096
-# The audit's library takes the whole message for the name.
-with open("/proc/self/maps" if os.path.exists("/proc/self/maps") else os.devnull, "rb") as maps:
-    AUDITED = b"/belljar-audit.so" in maps.read()
 
 
 def say(word: bytes, value: bytes = b"") -> bool:
@@ -45,7 +42,7 @@ def tell(label: Label) -> bool:
     present = label
     name, file, line, former = (
         encode(str(field).replace("\x1f", "\\x1f"))[:LONGEST_NAME] for field in label[:4])
-    message = b"\x1f".join([name, file, line, b"", former]) if name and not AUDITED else name
+    message = b"\x1f".join([name, file, line, b"", former]) if name else name
     return say(b"test" if label.is_test else b"setup", message)
 
 
