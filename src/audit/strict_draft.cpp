@@ -3,8 +3,8 @@
 #include "belljar/audit/dependencies.hpp"
 #include "belljar/conditions/capture.hpp"
 #include "belljar/host/disk.hpp"
-#include "belljar/report/globs.hpp"
 #include "belljar/report/known.hpp"
+#include "belljar/report/messages.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
@@ -12,7 +12,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 
 namespace belljar::audit {
 namespace {
@@ -75,17 +74,18 @@ void add_flags(const policy::Flags& flags, const sandbox::Request& request, poli
     for (const std::string& name : flags.pass) {
         add("pass", name);
     }
-    std::map<std::string, std::string> settings;
-    for (const std::string& text : flags.set) {
-        settings[text.substr(0, text.find('='))] = text.substr(text.find('=') + 1);
-    }
-    for (const auto& [name, value] : settings) {
-        if (holds_inherited(value, *request.caller)) {
-            draft.lists["pass"].push_back({name, "--set gave it one of the caller's values", true});
-        } else {
-            draft.lines["env"] +=
-                fmt::format("set.{} = {}\n", policy::toml_key(name), policy::toml_quote(value));
+    std::set<std::string> names;
+    for (const std::string& text : std::vector(flags.set.rbegin(), flags.set.rend())) {
+        const std::string name = text.substr(0, text.find('='));
+        const std::string value = text.substr(name.size() + 1);
+        if (!names.insert(name).second) {
+            continue;
         }
+        draft.lines["env"] +=
+            holds_inherited(value, *request.caller)
+                ? fmt::format("# Give --set {} to each run: its value is the caller's.\n",
+                              policy::toml_key(name))
+                : fmt::format("set.{} = {}\n", policy::toml_key(name), policy::toml_quote(value));
     }
     for (const auto& [key, value] :
          {std::pair("network", flags.network), {"timeout", flags.timeout}}) {
@@ -127,13 +127,16 @@ Result<Lesson> learn(sandbox::Request request) {
 /// so go untold.
 bool fits_real_file(const std::string& path, const std::string& glob) {
     const std::string pattern(sys::base_name(glob));
-    return std::ranges::any_of(
-        sys::list_directory(std::string(sys::parent_path(path))), [&](const std::string& name) {
-            return std::ranges::any_of(std::array{"", "-journal", "-wal", "-shm", ".lock"},
-                                       [&](const char* ending) {
-                                           return plan::component_matches(pattern, name + ending);
-                                       });
-        });
+    const auto names = sys::list_directory(std::string(sys::parent_path(path)));
+    for (const char* ending : {"", "-journal", "-wal", "-shm", ".lock"}) {
+        const auto fits = [&](auto& name) {
+            return plan::component_matches(pattern, name + ending);
+        };
+        if (std::ranges::any_of(names, fits)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /// Scratch files become private. All else stays blocked, and is drafted as a comment.
@@ -184,8 +187,8 @@ void add_writes(const Lesson& lesson, const sandbox::Request& request, StrictDra
 
 } // namespace
 
-Result<StrictDraft> draft_strict_policy(const sandbox::Request& request, const policy::Flags& flags,
-                                        const std::function<void(std::string_view)>& tell) {
+Result<StrictDraft> draft_strict_policy(const sandbox::Request& request,
+                                        const policy::Flags& flags) {
     // Whoever has written a policy has decided what to hide.
     const auto dotenv_files = request.policy.project_inferred ? ignored_dotenv_files(request)
                                                               : std::vector<std::string>();
@@ -208,7 +211,7 @@ Result<StrictDraft> draft_strict_policy(const sandbox::Request& request, const p
             return fail("init has to watch the command's writes, and could not");
         }
         if (ended && lesson->outcome().status != 0 && !dotenv_files.empty()) {
-            tell("running the command again, to learn whether it needs the .env files");
+            report::say("running the command again, to learn whether it needs the .env files");
             if (auto again = learn(request); again && again->outcome().status == 0) {
                 lesson = std::move(again);
                 hide = false;

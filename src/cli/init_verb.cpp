@@ -14,12 +14,7 @@ struct Drafted {
 };
 
 Result<Drafted> draft(Invocation& invocation) {
-    const auto result = audit::draft_strict_policy(invocation.request, invocation.flags,
-                                                   [&](std::string_view step) {
-                                                       if (!invocation.quiet) {
-                                                           report::say(step);
-                                                       }
-                                                   });
+    const auto result = audit::draft_strict_policy(invocation.request, invocation.flags);
     if (!result) {
         return failure(result);
     }
@@ -28,10 +23,7 @@ Result<Drafted> draft(Invocation& invocation) {
     }
     const sandbox::Outcome& outcome = result->audit->reads.outcome;
     invocation.report.conclude(outcome);
-    report::say_outcome(outcome, invocation.request.policy, true);
-    if (!invocation.quiet) {
-        report::say_discarded(outcome.discarded, invocation.request.policy);
-    }
+    report::say_outcome(outcome, invocation.request.policy, invocation.quiet);
     if (outcome.ending != sandbox::Ending::exited) {
         return Drafted{};
     }

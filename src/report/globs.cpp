@@ -95,10 +95,7 @@ bool has_date(std::string_view name) {
 /// A policy gives some first characters a meaning, and takes others for slips.
 const char* start_of_entry(std::string_view path) {
     const unsigned char first = path.empty() ? '.' : path.front();
-    return std::isalnum(first) != 0 ||
-                   std::string_view("./~_@").find(path.substr(0, 1)) != sys::npos
-               ? ""
-               : "./";
+    return std::isalnum(first) != 0 || path.find_first_of("./~_@") == 0 ? "" : "./";
 }
 
 std::string glob_of_path(std::string_view path, const std::string& project,

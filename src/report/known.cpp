@@ -31,7 +31,7 @@ Pairs pairs_of(const std::vector<KnownWrite>& entries) {
 /// An entry that one sandbox did not meet is still in use if another did, or if its test was
 /// skipped. One with no test may be of any part of the suite, so it stays until a test takes it
 /// over.
-Pairs out_of_date(const Report& report, const std::vector<KnownWrite>& added) {
+Pairs out_of_date(const Report& report) {
     std::set<std::string> skipped;
     for (const Test& test : report.tests.value_or(std::vector<Test>())) {
         if (test.outcome == TestStatus::skipped) {
@@ -39,10 +39,8 @@ Pairs out_of_date(const Report& report, const std::vector<KnownWrite>& added) {
         }
     }
     std::set<std::string> taken_over;
-    for (const auto* entries : {&added, &report.known.added}) {
-        for (const KnownWrite& entry : *entries) {
-            taken_over.insert(entry.path);
-        }
+    for (const KnownWrite& entry : report.known.added) {
+        taken_over.insert(entry.path);
     }
     const Pairs met = pairs_of(report.known.met);
     Pairs pairs = pairs_of(report.known.missed);
@@ -65,7 +63,7 @@ Result<> rewrite(const Report& report, const sandbox::Request& request) {
             entry.path = glob->second;
         }
     }
-    const Pairs gone = out_of_date(report, added);
+    const Pairs gone = out_of_date(report);
 
     // The file is replaced, so the lock is on its directory. Some file systems have none to give.
     const sys::Fd lock(::open(std::string(sys::parent_path(file)).c_str(), O_RDONLY | O_CLOEXEC));
@@ -145,7 +143,7 @@ Result<> settle_known(const Report& report, const sandbox::Request& request, boo
         say(fmt::format("{} blocked ({})", sys::counted(writes, "known write"),
                         policy::known_file_name));
     }
-    if (const Pairs gone = out_of_date(report, {}); !gone.empty() && !quiet) {
+    if (const Pairs gone = out_of_date(report); !gone.empty() && !quiet) {
         point_out(gone);
     }
     return {};

@@ -28,7 +28,6 @@ def test_the_steps_end_in_a_gate_that_only_a_new_offence_fails(world, packages):
     copy_example(world)
     alerts = (world.project / "state/alerts.jsonl").read_text()
     policy = world.project / "belljar.toml"
-    policy.unlink()
     world.bare("git", "init", "-q")
     venv = world.project / ".venv"
     pip_install("pip install *.whl", venv, packages)
@@ -39,7 +38,7 @@ def test_the_steps_end_in_a_gate_that_only_a_new_offence_fails(world, packages):
 
     follow(doctor + init)
     assert "state/alerts.jsonl" in policy.read_text()
-    assert "5 passed" in follow(known)
+    assert "6 passed" in follow(known)
     assert "test_alert\tstate/alerts.jsonl" in (world.project / "belljar.known").read_text()
     text = policy.read_text()
     world.policy(text.replace("\n[run]\n", f"\n{wrap}") if "\n[run]\n" in text else text + wrap)
@@ -47,4 +46,4 @@ def test_the_steps_end_in_a_gate_that_only_a_new_offence_fails(world, packages):
 
     world.write("tests/test_new.py", NEW_OFFENCE)
     for command in (gate, "pytest"):
-        assert "1 failed, 5 passed" in follow(command, status=123)
+        assert "1 failed, 6 passed" in follow(command, status=123)

@@ -3,6 +3,7 @@
 import re
 import socket
 import tomllib
+from pathlib import Path
 
 import pytest
 
@@ -53,6 +54,13 @@ def test_a_snapshot_gets_its_preset(world):
     said = world.sh(script).stderr
     assert "private =" not in said
     assert_passed(world.sh(script, *re.search(r"`(--preset \w+)`", said)[1].split()))
+
+
+def test_uv_gets_its_own_step(world):
+    uv = world.write(world.outside / "uv", Path("/bin/touch").read_bytes(), 0o755)
+    world.mkdir(".venv")
+    said = world.run("--", uv, ".venv/CACHEDIR.TAG").stderr
+    assert "Run `uv sync` first" in said and "[paths]" not in said
 
 
 def test_forty_tests_on_one_path_take_ten_lines(world):

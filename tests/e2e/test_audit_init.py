@@ -155,8 +155,7 @@ def test_a_scratch_directory_that_later_holds_data_is_safe(world):
     script = "mkdir -p data; touch data/x; rm -r data"
     init(world, "--", "sh", "-c", script)
     real = world.write("data/rows", "real\n")
-    assert_passed(world.sh("rm data/rows; test ! -e data/rows"))
-    world.sh(script)
+    assert_passed(world.sh(script))
     assert real.read_text() == "real\n"
 
 
@@ -182,7 +181,8 @@ def test_flags_are_saved_but_no_inherited_value(world):
             world, "--show", "~/.apprc", "--connect", f"127.0.0.1:{port}", "--private", "log",
             "--hide", ".secret", "--set", 'MODE=a "b"', "--set", "KEY=canary", "--pass", "WANTED",
             "--timeout", "9m", "--preset", "go", *command, **where)
-        assert_passed(world.run(*command, **where))
+        assert "Give --set KEY to each run" in text and policy["env"]["pass"] == ["WANTED"]
+        assert_passed(world.run("--set", "KEY=canary", *command, **where))
     assert "canary" not in text and policy["run"]["timeout"] == "9m" and "go" in policy["presets"]
 
 

@@ -116,3 +116,10 @@ def test_an_update_keeps_what_it_did_not_see(world, ledger, verb, first_step):
     world.write("belljar.known", "\n".join(lines).encode())
     assert "0 added, 0 removed" in world.run(verb, "--update-known", *PYTEST).stderr
     assert known(world) == lines
+
+
+def test_an_unnamed_entry_goes_once_a_test_takes_it_over(world, ledger):
+    world.write("test_old.py", SUITE.format(1))
+    world.write("belljar.known", b"\tstate/rows\n")
+    assert_passed(world.run("run", "--update-known", *PYTEST))
+    assert known(world) == ["test_old.py::test_append[0]\tstate/rows"]

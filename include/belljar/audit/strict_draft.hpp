@@ -12,8 +12,8 @@ struct StrictDraft {
 };
 
 /// Drafts a policy from the flags, and from one run of the request's command, if it has one, on a
-/// shadowed project. If that fails with .env files hidden, `tell` announces a second run with them.
-Result<StrictDraft> draft_strict_policy(const sandbox::Request& request, const policy::Flags& flags,
-                                        const std::function<void(std::string_view)>& tell);
+/// shadowed project. If that fails with .env files hidden, it runs once more with them.
+Result<StrictDraft> draft_strict_policy(const sandbox::Request& request,
+                                        const policy::Flags& flags);
 
 } // namespace belljar::audit
