@@ -23,7 +23,7 @@ def test(n):
     SEEN.add(n)
 """
 INNOCENT = {"a coin flip": "exit $(($(od -An -N1 -tu1 /dev/urandom) % 2))",
-            "a sound command": 'echo row > "$TMPDIR/rows" && grep -q row "$TMPDIR/rows"'}
+            "a sound command": 'cd "$(mktemp -d)" && echo row > rows && grep -q row rows'}
 # The others only make a trial slow.
 QUICK = "hash,timezone,locale,date,listing,umask,terminal,defaults"
 
