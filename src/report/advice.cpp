@@ -43,10 +43,8 @@ const char* toolchain_step(const watch::Attempt& attempt) {
     if (attempt.program == "uv" && (has("/.venv/") || has("/uv.lock/"))) {
         return "Run `uv sync` first, without belljar.";
     }
-    if (has("/__snapshots__/") || has(".snap/")) {
-        return "To update snapshots, run belljar with `--preset snapshots`.";
-    }
-    return nullptr;
+    const bool snapshot = has("/__snapshots__/") || has(".snap/");
+    return snapshot ? "To update snapshots, run belljar with `--preset snapshots`." : nullptr;
 }
 
 /// Adds an entry of env.set for each of the caller's variables that names the path or its
@@ -75,16 +73,12 @@ bool is_local(const watch::Attempt& attempt) {
                                     address.find_first_of("/@") == 0);
 }
 
-/// A line of TOML, or nothing. It leaves out what another entry covers.
+/// A line of TOML, or nothing.
 std::string list_line(std::string_view start, const std::set<std::string>& entries) {
     constexpr std::size_t most = 12;
     std::vector<std::string> quoted;
-    std::string_view directory;
-    for (const std::string& entry : entries) {
-        if (quoted.size() < most && (directory.empty() || !entry.starts_with(directory))) {
-            quoted.push_back(sys::printable(policy::toml_quote(entry)));
-            directory = entry.ends_with('/') ? std::string_view(entry) : directory;
-        }
+    for (auto entry = entries.begin(); entry != entries.end() && quoted.size() < most; ++entry) {
+        quoted.push_back(sys::printable(policy::toml_quote(*entry)));
     }
     return quoted.empty() ? "" : fmt::format("    {} = [{}]\n", start, sys::join(quoted, ", "));
 }
