@@ -99,9 +99,7 @@ def test_every_verb_lists_a_discarded_write_with_its_test(world, verb):
             for each in report["discarded"]] == [
         (str(costs.parent), "mkdir", "test_home.py::test_costs", 1),
         (str(costs), "append", "test_home.py::test_costs", 2)]
-    if verb in ("run", "each"):  # Under the audit's library a hook gives only the name.
-        assert {(each["file"], each["line"]) for each in report["discarded"]} == {
-            ("test_home.py", 3)}
+    assert {(each["file"], each["line"]) for each in report["discarded"]} == {("test_home.py", 3)}
     assert report["blocked"] == [] and not costs.parent.exists()
 
 
