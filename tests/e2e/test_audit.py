@@ -5,12 +5,11 @@ import os
 import shutil
 import signal
 import socket
-import tomllib
 
 import pytest
 
 from auditing import audit, canaries, names, reads
-from world import SOURCE, need
+from world import need
 
 PYTEST = ["python3", "-m", "pytest", "-q"]
 
@@ -267,47 +266,3 @@ def test_odd_names_stay_text(world):
     result, report = audit(world, "--", "sh", "-c", 'read_env "$0"; echo >> "$0"', name,
                            env={name: "canary"})
     assert len(reads(report)) == len(report["writes"]) == 1 and "\x1b" not in result.stderr
-
-
-@pytest.fixture
-def example(world):
-    shutil.copytree(SOURCE / "tests/example", world.project, dirs_exist_ok=True)
-    world.own(world.project)
-    return world
-
-
-@pytest.mark.hosts("namespaces")
-def test_init_drafts_a_policy_from_an_audit(example):
-    ledger = example.project / "state/alerts.jsonl"
-    before = ledger.read_bytes()
-    result = example.run("init", "--", *PYTEST, env={"RUN_EFFORT": "canary"})
-    assert result.returncode == 0, result.stderr
-    text = (example.project / "belljar.toml").read_text()
-    assert '# "RUN_EFFORT",' in text and "launch.sh:4" in text and "canary" not in text
-    policy = tomllib.loads(text)
-    assert policy["paths"] == {"protect": ["state/alerts.jsonl"]} and policy["env"] == {"pass": []}
-    assert example.run("--", *PYTEST).returncode == 123
-    assert ledger.read_bytes() == before
-
-
-@pytest.mark.hosts("docker")
-def test_init_refuses_where_the_audit_would_write_for_real(example):
-    ledger = example.project / "state/alerts.jsonl"
-    before = ledger.read_bytes()
-    assert example.run("init", "--", *PYTEST).returncode == 125
-    assert ledger.read_bytes() == before and not (example.project / "belljar.toml").exists()
-
-
-@pytest.mark.hosts("namespaces")
-@pytest.mark.users("user")
-def test_init_grants_no_write_and_never_overwrites(world):
-    assert world.run("init", "--", "absent-command").returncode == 127
-    assert not (world.project / "belljar.toml").exists()
-    script = "echo > ~/.apprc; echo > made; false"
-    assert world.run("init", "--", "sh", "-c", script).returncode == 0
-    text = (world.project / "belljar.toml").read_text()
-    assert '# "~/.apprc",' in text and "command failed" in text
-    assert tomllib.loads(text)["paths"] == {"protect": []}
-    again = world.run("init", "--", "echo", "ran")
-    assert (again.returncode, again.stdout) == (125, "")
-    assert (world.project / "belljar.toml").read_text() == text

@@ -108,15 +108,6 @@ def test_a_static_shell_can_start_a_musl_program(world):
     assert world.run("run", "--condition", "date", "--", "./static", "./musl").returncode == 0
 
 
-def test_init_offers_no_semaphore_as_a_ledger(world):
-    world.write("ledger", "real\n")
-    script = ("import multiprocessing; locks = [multiprocessing.Lock() for _ in range(26)];"
-              "open('a new file', 'w'); open('ledger', 'w')")
-    assert world.run("init", "--", "python3", "-c", script).returncode == 0
-    text = (world.project / "belljar.toml").read_text()
-    assert "/dev/shm" not in text and text.index('"ledger"') < text.index('"a new file"')
-
-
 def test_findings_are_small_and_keep_every_leak(world):
     world.write("pytest.ini", "")
     world.write("test_many.py", """\

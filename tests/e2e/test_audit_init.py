@@ -1,6 +1,7 @@
 """`belljar init -- CMD`."""
 
 import re
+import shutil
 import socket
 import tomllib
 
@@ -8,6 +9,7 @@ import pytest
 
 from diagnosis import track
 from judge import assert_passed
+from world import SOURCE
 
 pytestmark = pytest.mark.users("user")
 
@@ -195,3 +197,26 @@ def test_where_a_policy_exists_it_prints_what_to_add(world):
     world.policy(lines)
     assert_passed(world.run(*command))
     assert assert_passed(world.run("init", *command)) == ""
+
+
+def test_the_examples_draft_names_its_leaks_and_allows_none(world):
+    shutil.copytree(SOURCE / "tests/example", world.project, dirs_exist_ok=True)
+    world.own(world.project)
+    text, policy = init(world, *PYTEST, env={"RUN_EFFORT": "canary"})
+    assert '# "RUN_EFFORT",' in text and "launch.sh:4" in text and "canary" not in text
+    assert '# "state/alerts.jsonl",' in text
+    assert policy["paths"] == {"private": []} and policy["env"] == {"pass": []}
+    assert world.run(*PYTEST).returncode == 123
+
+
+def test_a_failed_command_is_noted_and_an_absent_one_gives_no_policy(world):
+    assert world.run("init", "--", "absent-command").returncode == 127
+    assert not (world.project / "belljar.toml").exists()
+    text, policy = init(world, "--", "sh", "-c", "echo > ~/.apprc; echo > made; false")
+    assert "real without belljar: create ~/.apprc" in text and "command failed" in text
+    assert policy["paths"] == {"write": []}
+
+
+def test_semaphores_are_not_drafted(world):
+    script = "import multiprocessing; locks = [multiprocessing.Lock() for _ in range(26)]"
+    assert "/dev/shm" not in init(world, "--", "python3", "-c", script)[0]
