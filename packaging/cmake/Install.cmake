@@ -21,11 +21,6 @@ endforeach()
 add_custom_target(manual ALL DEPENDS ${man_pages})
 add_dependencies(belljar manual)
 
-foreach(section 1 5 7)
-  file(GLOB pages CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/man/*.${section}")
-  install(FILES ${pages} DESTINATION "${CMAKE_INSTALL_MANDIR}/man${section}")
-endforeach()
-
 set(BELLJAR_ZSH_DIR "${data}/zsh/site-functions" CACHE STRING "Where the zsh completion goes")
 install(FILES "${packaging}/completions/_belljar" DESTINATION "${BELLJAR_ZSH_DIR}")
 install(FILES "${packaging}/completions/belljar.bash"

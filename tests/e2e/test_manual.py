@@ -133,8 +133,6 @@ def test_every_link_leads_to_a_file_and_a_heading():
     for path, link in links:
         name, _, anchor = link.partition("#")
         target = path.parent / name if name else path
-        if target.with_suffix("").is_file():
-            continue
         assert target.exists(), (path.name, link)
         assert not anchor or anchor in anchors(target.read_text()), (path.name, link)
 
