@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(belljar VERSION 0.2.0 LANGUAGES C CXX)
+project(belljar VERSION 0.3.0 LANGUAGES C CXX)
 
 option(BUILD_TESTING "Build the tests" ON)
 option(BELLJAR_WERROR "Treat compiler warnings as errors" OFF)

@@ -80,7 +80,7 @@ def installed_files(build: Path) -> Files:
         run("cmake", "--install", build, "--prefix", prefix, "--strip")
         files = {str(path.relative_to(prefix)): path.read_bytes()
                  for path in sorted(Path(prefix).rglob("*")) if path.is_file()}
-    for name in ("LICENSE", "README.md"):
+    for name in ("LICENSE", "README.md", "CHANGELOG.md"):
         files[f"share/doc/belljar/{name}"] = (SOURCE / name).read_bytes()
     for library in linked_libraries():
         notice = Path("/usr/share/doc", library, "copyright")

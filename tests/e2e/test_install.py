@@ -34,6 +34,7 @@ def test_the_package_has_the_version_of_the_program():
     changelog = (SOURCE / "packaging" / "debian" / "changelog").read_text()
     version = re.match(r"belljar \((.*?)\)", changelog)[1]
     assert version in subprocess.check_output([BUILD / "belljar", "--version"], text=True).split()
+    assert re.search(r"^## (.*)", (SOURCE / "CHANGELOG.md").read_text(), re.M)[1] == version
 
 
 # This user cannot have been helped by a source tree under /root, and world.bin holds a lone copy.
