@@ -73,10 +73,10 @@ Result<> place_private_directories(Plan& plan, const Inputs& in) {
             std::ranges::find(in.host.temporary, true, &host::TemporaryDirectory::roomy_memory);
         const host::TemporaryDirectory& place =
             quick == in.host.temporary.end() || in.options.keep ? in.host.temporary[0] : *quick;
-        root = in.disk
-                   .resolve(fmt::format("{}/{}{}", place.base(in.caller.uid),
-                                        in.options.keep ? kept_prefix : "", in.run_name))
-                   .path;
+        // The base may be a link that someone has planted, which Scratch then finds.
+        const host::TemporaryDirectory resolved{in.disk.resolve(place.path).path};
+        root = fmt::format("{}/{}{}", resolved.base(in.caller.uid),
+                           in.options.keep ? kept_prefix : "", in.run_name);
         plan.directories_noexec = place.noexec;
     }
     plan.table.add({Kind::write,
@@ -116,7 +116,6 @@ void use_namespaces(Plan& plan, const Inputs& in) {
     plan.user_namespace = !in.host.admin;
     plan.pid_namespace = in.host.pid_namespace;
     plan.private_network = plan.network.value == policy::Network::private_;
-    plan.hides_owners = in.host.only_ids.has_value();
     if (!plan.pid_namespace) {
         plan.note(Severity::gap, "The command sees, and can signal, the host's processes: this "
                                  "host refuses a fresh /proc.");
@@ -125,7 +124,7 @@ void use_namespaces(Plan& plan, const Inputs& in) {
         plan.note(Severity::gap, "Root is in a user namespace, so it cannot make devices or bind "
                                  "the host's low ports.");
     }
-    if (plan.hides_owners) {
+    if (in.host.only_ids) {
         plan.failure_notes.push_back(
             {Severity::gap, "Files of other users and groups show as nobody's, and chgrp to a "
                             "second group fails; --backend landlock has the real owners."});

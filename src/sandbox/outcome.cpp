@@ -31,7 +31,6 @@ void Outcome::take(const plan::Plan& plan, bool rehearsal) {
     backend = plan.backend;
     environment = plan.environment;
     directories = plan.directories;
-    hides_owners = plan.hides_owners;
 }
 
 void Outcome::fail_to_execute(const std::string& name, int error) {

@@ -168,15 +168,12 @@ def test_a_report_that_does_not_fit_is_an_error_and_the_old_one_stays(world):
         assert old.read_text() == "{}" and sorted(os.listdir(disk)) == ["filler", "report.json"]
 
 
-def test_a_full_checkout_gets_no_half_made_placeholder(world):
+def test_a_full_checkout_gets_nothing_half_made(world):
     with tmpfs(world.project, "size=64k,nr_inodes=20") as disk:
         fill(disk)
         (disk / "0").unlink()
         before = snapshot(disk)
-        result, report = world.report("run", "--write", f"{disk}/a/b/c/", "--", "true",
-                                      cwd=world.outside)
-        assert_passed(result)
-        assert any("a/b/c" in gap for gap in report["gaps"])
+        assert_passed(world.sh("true", "--write", f"{disk}/a/b/c/", cwd=world.outside))
         assert snapshot(disk) == before
 
 

@@ -44,7 +44,6 @@ struct Plan : Restrictions {
     std::vector<Copy> copies;
 
     bool user_namespace = false;
-    bool hides_owners = false; ///< It maps one user, so the files of all others show as nobody's.
     bool pid_namespace = false;
     bool private_network = false;
     bool scope_signals = false; ///< Landlock keeps them within the sandbox.

@@ -48,7 +48,6 @@ struct Outcome {
 
     plan::Variables environment;
     plan::PrivateDirectories directories;
-    bool hides_owners = false; ///< Other users' files showed as nobody's.
 
     void take(watch::Findings findings);
     /// Call it last. A rehearsal gets all of the plan's notes.
