@@ -53,9 +53,15 @@ std::vector<plan::PatternSet::Match> KnownWrites::matches(const std::string& tes
     return all;
 }
 
-void KnownWrites::running(const std::string& test, bool runs) {
+void KnownWrites::running(const std::string& test) {
     if (Test* found = find(test)) {
-        found->ran = runs;
+        found->ran = true;
+    }
+}
+
+void KnownWrites::skipped(const std::string& test) {
+    if (Test* found = find(test)) {
+        found->skipped = true;
     }
 }
 
@@ -106,7 +112,7 @@ void KnownWrites::report(Findings& findings) const {
     for (const auto& [name, test] : tests_) {
         for (std::size_t index = 0; index < test.entries.size(); ++index) {
             const bool met = index < test.met.size() && test.met[index];
-            if (test.ran || met) {
+            if ((test.ran && !test.skipped) || met) {
                 (met ? findings.known.met : findings.known.missed).push_back(test.entries[index]);
             }
         }

@@ -76,6 +76,14 @@ int Supervisor::take_message(const Case& in, pid_t pid, std::string_view verb,
         tests_.set(pid, std::move(said), verb == protocol::set_up || payload.empty());
         return tests_.has_unread(pid) ? EROFS : 0;
     }
+    if (verb == protocol::skip) {
+        const Announcement said = Announcement::parse(payload);
+        for (Scope* scope = &in.scope; scope != nullptr; scope = scope->outer.get()) {
+            scope->record.skipped(said.test.name);
+            scope->record.skipped(said.test.former);
+        }
+        return 0;
+    }
     if (verb == protocol::check) {
         return tests_.has_unread(pid) ? EROFS : 0;
     }

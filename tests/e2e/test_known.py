@@ -118,6 +118,20 @@ def test_an_update_keeps_what_it_did_not_see(world, ledger, verb, first_step):
     assert known(world) == lines
 
 
+@pytest.mark.parametrize("runner, name", [("pytest", "test_old.py::Old::test_old"),
+                                          ("unittest", "test_old.Old.test_old")])
+@pytest.mark.parametrize("step, kept", [("self.skipTest('elsewhere')", True), ("pass", False)])
+def test_an_update_keeps_the_entries_of_a_skipped_test(world, ledger, runner, name, step, kept):
+    world.write("test_old.py", f"""
+        import unittest
+        class Old(unittest.TestCase):
+            def test_old(self): {step}
+    """)
+    world.write("belljar.known", f"{name}\tstate/rows\n".encode())
+    assert_passed(world.run("run", "--update-known", "--", "python3", "-m", runner))
+    assert known(world) == [f"{name}\tstate/rows"] * kept
+
+
 def test_an_unnamed_entry_goes_once_a_test_takes_it_over(world, ledger):
     world.write("test_old.py", SUITE.format(1))
     world.write("belljar.known", b"\tstate/rows\n")

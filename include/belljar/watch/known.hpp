@@ -18,7 +18,9 @@ public:
     bool is_empty() const { return !learning_ && entries_.all().empty(); }
 
     /// Notes that this test runs, so its entries that do not occur are out of date.
-    void running(const std::string& test, bool runs = true);
+    void running(const std::string& test);
+    /// Takes that back for good.
+    void skipped(const std::string& test);
 
     bool excuses(const std::string& test, const std::string& path) {
         return learning_ || lists(test, path) || is_beside_met_database(path);
@@ -39,6 +41,7 @@ private:
     struct Test {
         std::span<const policy::KnownWrite> entries;
         bool ran = false;
+        bool skipped = false;
         plan::PatternSet patterns; ///< Made at its first write.
         std::vector<bool> met;     ///< The same.
     };

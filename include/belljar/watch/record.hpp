@@ -14,7 +14,8 @@ public:
     Record(const plan::Restrictions& rules, std::optional<std::string> test);
 
     /// A test that turns out to be skipped does not run after all.
-    void running(const std::string& test, bool runs = true) { known_.running(test, runs); }
+    void running(const std::string& test) { known_.running(test); }
+    void skipped(const std::string& test) { known_.skipped(test); }
 
     /// Whether belljar.known excuses the actor's write to a path.
     bool is_known(Actor& actor, const std::string& path);

@@ -194,6 +194,8 @@ class Hooks:
                 **named: Any) -> None:
             if kind != "F" and failed_by_writes(test, fetch_writes):
                 return
+            if kind == "S" and self.watched and test is self.current:
+                supervisor.tell_skipped(self.label(test))
             if kind and test is self.current:
                 self.log(kind + test.id())
             elif kind == "S" and self.current is None:

@@ -36,14 +36,21 @@ class Label(NamedTuple):
 present = Label("")
 
 
+def message_of(label: Label) -> bytes:
+    name, file, line, former = (
+        encode(str(field).replace("\x1f", "\\x1f"))[:LONGEST_NAME] for field in label[:4])
+    return b"\x1f".join([name, file, line, b"", former]) if name else name
+
+
 def tell(label: Label) -> bool:
     """False if there are writes to fetch."""
     global present
     present = label
-    name, file, line, former = (
-        encode(str(field).replace("\x1f", "\\x1f"))[:LONGEST_NAME] for field in label[:4])
-    message = b"\x1f".join([name, file, line, b"", former]) if name else name
-    return say(b"test" if label.is_test else b"setup", message)
+    return say(b"test" if label.is_test else b"setup", message_of(label))
+
+
+def tell_skipped(label: Label) -> None:
+    say(b"skip", message_of(label))
 
 
 def announce(label: Label | str) -> list[str]:

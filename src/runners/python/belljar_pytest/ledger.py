@@ -10,7 +10,7 @@ from typing import Any, Callable
 import pytest
 from belljar_hooks import supervisor
 from belljar_hooks.common import real
-from belljar_hooks.supervisor import Label, announce, complaint, fetch_writes
+from belljar_hooks.supervisor import Label, announce, complaint, fetch_writes, tell_skipped
 
 from .common import Wrapper, hook
 
@@ -139,6 +139,8 @@ class Ledger:
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_runtest_makereport(self) -> Wrapper:
         report = (yield).get_result()
+        if report.skipped:
+            tell_skipped(self.test)
         if self.in_call:
             if fresh := fetch_writes():
                 self.writes += [line for line in fresh if line not in self.writes]
