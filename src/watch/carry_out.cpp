@@ -241,7 +241,19 @@ private:
         if (!trap_.wide && given == UINT16_MAX) {
             return UINT32_MAX;
         }
-        return given != in_.context.pose_as ? given : index == 0 ? ::geteuid() : ::getegid();
+        return given;
+    }
+
+    /// A command that poses as another user has no ids but that one, which stands for the caller's.
+    int change_owner(const char* file) const {
+        const auto& posed = in_.context.pose_as;
+        const auto is_mapped = [&](unsigned each) { return each == posed || each == UINT32_MAX; };
+        if (posed && !(is_mapped(id(0)) && is_mapped(id(1)))) {
+            errno = EINVAL;
+            return -1;
+        }
+        return ::chown(file, id(0) == posed ? ::geteuid() : id(0),
+                       id(1) == posed ? ::getegid() : id(1));
     }
 
     Read<std::array<timespec, 2>> times() const {
@@ -293,7 +305,7 @@ private:
             return result_of(kind == Kind::truncate
                                  ? ::truncate(path.c_str(), static_cast<off_t>(trap_.value()))
                              : kind == Kind::change_mode ? ::chmod(path.c_str(), trap_.value())
-                                                         : ::chown(path.c_str(), id(0), id(1)));
+                                                         : change_owner(path.c_str()));
         }
         return times().map([&](const std::array<timespec, 2>& given) {
             const auto caller = in_.as_caller();

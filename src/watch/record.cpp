@@ -26,7 +26,7 @@ bool looks_random(std::string_view name) {
 /// mkstemp and its kin make a file exclusively, and most keep it from other users.
 bool is_made_up(const Write& write) {
     const bool directory = write.kind() == Kind::make_directory;
-    if (!directory && !write.is_exclusive_open()) {
+    if (!directory && !write.makes_draft()) {
         return false;
     }
     const std::string_view name = sys::base_name(write.first.path);

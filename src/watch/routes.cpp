@@ -70,7 +70,7 @@ void Routes::judge(Route& route) const {
         return;
     } else if (scope.record.is_provisional(place.path)) {
         route.verdict = Shadowed{&row};
-    } else if (write_.is_exclusive_open() && !is_opportunistic(write_, place)) {
+    } else if (write_.makes_draft() && !is_opportunistic(write_, place)) {
         const auto* shadowed = std::get_if<Shadowed>(&route.verdict);
         const bool known = shadowed != nullptr && shadowed->told == Told::as_known;
         route.provisional = known ? scope.rules.learning : is_beside_listed_file(scope, place);

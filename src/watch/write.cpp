@@ -1,5 +1,7 @@
 #include "belljar/watch/write.hpp"
 
+#include "belljar/sys/text.hpp"
+
 #include "belljar/sys/path.hpp"
 
 #include <cstdio>
@@ -87,6 +89,14 @@ bool Write::only_reads() const {
 bool Write::changes_inode() const {
     const Action action = trap.action;
     return action != Action::make && action != Action::remove && action != Action::rename;
+}
+
+bool Write::makes_draft() const {
+    constexpr std::size_t fewest_digits = 4;
+    const std::string_view name = sys::base_name(first.path);
+    const std::size_t digits = name.size() - (name.find_last_not_of("0123456789") + 1);
+    return is_exclusive_open() || (trap.action == Action::open && !first.exists &&
+                                   digits >= fewest_digits && name.find('.') != sys::npos);
 }
 
 bool Write::is_exclusive_open() const {

@@ -85,6 +85,35 @@ def test_a_writable_file_can_be_replaced_by_way_of_a_temporary_one(world, place,
     assert (file.read_text(), os.listdir(file.parent)) == ("second", ["results.json"])
 
 
+NUMBERED_SAVE = "n=$1.$(date +%N)0; echo new > $n; mv $n $1; cat $1"
+
+
+@pytest.mark.parametrize("rule", ["--write=c/*.json", "--private=c/a.json", "--write=~/c/*.json"])
+def test_the_temporary_one_may_be_a_plain_file_with_a_number(world, rule):
+    file = world.write((world.home if "~" in rule else world.project) / "c/a.json", "old\n")
+    result = world.run(rule, "--", "sh", "-ec", NUMBERED_SAVE, "sh", file)
+    assert (assert_passed(result), result.stderr) == ("new\n", "")
+    assert file.read_text() == ("old\n" if "private" in rule else "new\n")
+    assert os.listdir(file.parent) == ["a.json"]
+
+
+def test_a_known_list_has_the_saved_file_and_not_its_temporary_one(world):
+    file = world.write("c/a.json", "old\n")
+    command = ["--", "sh", "-ec", NUMBERED_SAVE, "sh", file]
+    assert_passed(world.run("run", "--update-known", *command))
+    lines = (world.project / "belljar.known").read_text().splitlines()
+    assert [line for line in lines if not line.startswith("#")] == ["\tc/a.json"]
+    assert assert_passed(world.run(*command)) == "new\n" and file.read_text() == "old\n"
+
+
+@pytest.mark.hosts("namespaces")
+@pytest.mark.users("root")
+def test_a_command_that_poses_as_another_user_gives_no_file_away(world):
+    file = world.write("out/file", ROW)
+    result = world.sh("chown 1234 out/file", "--write", "out/", "--condition", "user=nobody")
+    assert "not permitted" in result.stderr and file.stat().st_uid == world.uid
+
+
 def test_a_temporary_file_that_is_left_beside_it_is_an_offence(world):
     assert_passed(world.sh("rm $(mktemp -p .)", "--write", "results.json"))
     assert_caught(*run(world, "set -C; echo x > left", "--write", "results.json"),

@@ -22,6 +22,9 @@ struct Write {
     /// It changes the file itself, under whichever name, and not an entry of a directory.
     bool changes_inode() const;
     bool is_exclusive_open() const;
+    /// It makes a file in the way that programs make one to rename onto another: exclusively, or
+    /// with a number at the end of its name.
+    bool makes_draft() const;
     /// It gives one of its two places a new entry.
     bool creates(const Place& place) const;
     /// What is at one of its two places, or is about to be.
