@@ -151,8 +151,9 @@ std::string advice(const std::vector<watch::Attempt>& offences, const std::strin
                 list_line("# Only for an output that must be kept: write", real);
     }
     if (!cures.addresses.empty()) {
-        text += "    [run]  # Only for a service that holds no real data.\n" +
-                list_line("connect", cures.addresses);
+        text +=
+            "    [run]  # Only for a server with no real data: this opens every database on it.\n" +
+            list_line("connect", cures.addresses);
     }
     if (changing) {
         text += "  `belljar init -- COMMAND` gives the globs for all names that change.\n";

@@ -115,8 +115,13 @@ std::string describe_ledger_writes(const std::vector<watch::Attempt>& blocked,
     const std::string lines = list(by_path(offences), [&](const watch::Attempt& attempt) {
         return watch::describe(attempt, project);
     });
-    return fmt::format("belljar: {}{} blocked\n{}{}", sys::counted(writes, "write"),
-                       writes == 1 ? " to a ledger was" : " to ledgers were", lines,
+    const auto connections = std::ranges::count(offences, true, &watch::Attempt::connection);
+    const std::string what =
+        connections == 0
+            ? sys::counted(writes, "write") + (writes == 1 ? " to a ledger" : " to ledgers")
+        : connections == std::ssize(offences) ? sys::counted(writes, "connection")
+                                              : fmt::format("{} writes and connections", writes);
+    return fmt::format("belljar: {} {} blocked\n{}{}", what, writes == 1 ? "was" : "were", lines,
                        advice(offences, project));
 }
 

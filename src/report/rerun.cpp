@@ -14,12 +14,12 @@ bool is_variable_name(std::string_view name) {
            std::ranges::all_of(name, fits);
 }
 
-/// A switch such as 1 or true, a path, or a place on earth.
+/// A switch such as 1 or true, a path, a place on earth, or what belljar itself sets.
 bool is_harmless(std::string_view name, std::string_view value) {
     constexpr std::size_t longest_switch = 3;
     return value.size() <= longest_switch || value == "true" || value == "false" ||
            name.ends_with("PATH") || name == "TZ" || name == "LANG" || name.starts_with("LC_") ||
-           ::access(std::string(value).c_str(), F_OK) == 0;
+           name.starts_with("BELLJAR_") || ::access(std::string(value).c_str(), F_OK) == 0;
 }
 
 /// Quotes `text`, with a reference in place of each of the caller's values that is long enough not

@@ -48,11 +48,11 @@ def test_sanitized_programs_run_and_are_observed(world, compiler, sanitizer):
 
 @pytest.mark.hosts("namespaces", "docker")
 def test_a_nested_belljar_runs_as_ever(world):
-    inner = "belljar --no-policy -- sh -c 'read_env --list; false'; true"
+    inner = "belljar --no-policy -- sh -c 'read_env --list; touch blocked'; true"
     result, report = audit(world, "--", "sh", "-c", inner)
     plain = world.sh(inner)
     assert without_run_ids(result.stdout) == without_run_ids(plain.stdout) != ""
-    assert [line for line in plain.stderr.splitlines() if "withheld" in line][0] in result.stderr
+    assert [line for line in plain.stderr.splitlines() if "create blocked" in line][0] in result.stderr
     assert "belljar" in unobserved(report)
 
 

@@ -18,9 +18,10 @@ def test_nothing_undeclared_gets_in(world):
         "BASH_FUNC_ls%%": "() { true; }", "LANG": "de_DE.UTF-8", "TZ": "Asia/Tokyo",
         "USER": "other", "LC_ALL": "C", "XDG_CACHE_HOME": str(world.outside)})
     user = pwd.getpwuid(world.uid).pw_name
-    private = PRIVATE + ["XDG_CACHE_HOME"] * (world.backend == "landlock")
+    private = PRIVATE + ["HOME"] * (world.backend == "landlock")
     assert len({given.pop(name) for name in private} - {str(world.outside)}) == len(private)
-    assert given == {**world.env, "USER": user, "LOGNAME": user, "LANG": "C.UTF-8", "TZ": "UTC",
+    kept = {name: value for name, value in world.env.items() if name not in private}
+    assert given == {**kept, "USER": user, "LOGNAME": user, "LANG": "C.UTF-8", "TZ": "UTC",
                      "BELLJAR": "1"}
 
 
@@ -39,7 +40,8 @@ def test_private_directories_are_new_empty_and_gone_afterwards(world):
 @as_user
 def test_a_hooks_variables_do_not_reach_fixtures(world):
     other = world.mkdir("other")
-    assert_passed(world.run("--", "git", "init", "-q", "x", env={"GIT_DIR": str(other)}))
+    assert_passed(world.run("--write", "x/", "--", "git", "init", "-q", "x",
+                            env={"GIT_DIR": str(other)}))
     assert snapshot(other) == {}
     assert (world.project / "x/.git/HEAD").exists()
 
@@ -59,7 +61,7 @@ def test_the_policy_passes_and_sets(world):
     assert {name: given[name] for name in caller if name in given} == passed
     assert "ABSENT" not in given
     assert given["PLACES"].split() == [given["TMPDIR"], given["XDG_STATE_HOME"],
-                                       str(world.project), str(world.home)]
+                                       str(world.project), given["HOME"]]
     assert given["JSON"] == '{"a": "$HOME"}'
     assert environment(world, "--profile", "ci", env=caller)["CI"] == "true"
 
@@ -108,7 +110,7 @@ def test_a_failure_shows_no_inherited_value(world):
     for script in ["false", "touch ledger"]:
         result, report = world.report("run", "--", "sh", "-c", script,
                                       env={"TOKEN": "canary", "PASSED": "canary"})
-        assert result.returncode != 0 and result.stderr
+        assert result.returncode != 0 and bool(result.stderr) == (script != "false")
         assert "canary" not in result.stdout + result.stderr + json.dumps(report)
 
 

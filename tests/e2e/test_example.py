@@ -1,5 +1,6 @@
 """The example project's incidents, without belljar and with it."""
 
+import re
 import shutil
 
 import pytest
@@ -56,8 +57,8 @@ def test_no_policy_stops_all_four(example):
     assert not (example.project / "belljar.toml").exists()
     assert "belljar init -- " in result.stderr
     assert result.returncode == 123 and "2 failed, 4 passed" in result.stdout, result
-    assert "tests/test_monitor.py::test_alert\n    append" in result.stderr
-    assert "integration/test_pager.py::test_page\n    connect 127.0.0.1:" in result.stderr
+    assert re.search(f"append {LEDGER} .*\n +tests/test_monitor.py::test_alert", result.stderr)
+    assert re.search("connect 127.0.0.1:.*\n +integration/test_pager.py::test_page", result.stderr)
     assert "pages sent: 0" in result.stdout and alerts(example) == ALERTS
     assert list(example.home.iterdir()) == []
 

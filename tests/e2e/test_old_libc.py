@@ -38,6 +38,7 @@ def program(world):
         """)
     build("cc", f"--sysroot={sysroot}", f"-B{sysroot}/usr/lib64", f"-L{sysroot}/usr/lib64", source,
           f"-Wl,--dynamic-linker={loader},-rpath={libraries}", "-o", world.project / "old")
+    world.loosen()
     assert assert_passed(world.bare("./old")).startswith("2.17 ")
     return "./old"
 

@@ -62,7 +62,8 @@ def test_a_search_behind_links_that_stops_at_its_limit_is_a_stated_gap(world):
             result, report = world.report(verb, "--protect", "state/", *arguments, stdout=log)
         assert result.returncode == 0, result.stderr
         gaps = [gap for gap in report["gaps"] if "more than 200,000 files" in gap]
-        assert all(gap in result.stderr for gap in gaps)
+        said = (world.project / "log").read_text() if verb == "explain" else result.stderr
+        assert all(gap in " ".join(said.split()) for gap in gaps)
         return len(gaps)
 
     link(world, "state/current", "../many")
@@ -158,11 +159,11 @@ def test_bytecode_does_not_bury_a_write_to_a_read_only_path(world):
 
 
 @one_user
-def test_an_overruled_rule_is_pointed_out_and_the_advice_works(world):
+def test_an_overruled_rule_is_pointed_out_and_a_narrower_ledger_works(world):
     world.mkdir("state/locks")
     world.policy('[paths]\nprotect = ["state/"]\nprivate = ["state/locks/"]\n')
     said = world.sh("touch state/locks/a").stderr
-    assert "(belljar.toml:4) has no effect" in said and "take it out of paths.protect" in said
+    assert "(belljar.toml:4) has no effect" in said and "protected by belljar.toml:3" in said
     world.policy('[paths]\nprotect = ["state/*.jsonl"]\n')
     assert_passed(world.sh("touch state/locks/a"))
 

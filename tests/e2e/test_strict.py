@@ -58,7 +58,7 @@ def test_undeclared_damage_is_blocked_and_fails_its_test(world):
     assert {(each["test"], each["path"]) for each in report["blocked"]} == {
         (f"test_app.py::test_{test}", str(world.project / path)) for test, path in
         [("append", "journal/new.jsonl"), ("create", "tasks/fake.md"), ("delete", "app.py")]}
-    assert 'write = ["tasks/fake.md"]' in result.stdout
+    assert "create tasks/fake.md" in result.stdout and '"tasks/fake.md"' in result.stderr
     assert {name: facts for name, facts in snapshot(world.project).items()
             if "cache" not in name} == before
 

@@ -101,7 +101,8 @@ def test_names_the_variable_of_the_example_project(world):
                               expect="found")
     assert names(report) == ["RUN_EFFORT"]
     assert report["runs"] <= 20
-    assert sorted(world.project.rglob("*")) == before
+    assert sorted(path for path in world.project.rglob("*")
+                  if not {".pytest_cache", "__pycache__"} & set(path.parts)) == before
     assert "1 failed" in replay(world, result, report["culprits"][0], env=env).stdout
 
 

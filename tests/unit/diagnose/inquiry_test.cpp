@@ -241,7 +241,7 @@ TEST(Inquiry, TenTimesTheTestsCostAtMostFourMoreRuns) {
 
 TEST(Inquiry, AFurtherVictimOfTheSamePolluterCostsTwoRuns) {
     // Two more set up the shared repeats, and a bisection may be one longer.
-    EXPECT_LE(runs_for(200, 21), runs_for(200, 1) + 2 * 20 + 3);
+    EXPECT_LE(runs_for(200, 21), runs_for(200, 1) + std::size_t{2} * 20 + 3);
 }
 
 TEST(Inquiry, AStopLeavesASuspectUnconfirmed) {
