@@ -52,7 +52,8 @@ def test_a_nested_belljar_runs_as_ever(world):
     result, report = audit(world, "--", "sh", "-c", inner)
     plain = world.sh(inner)
     assert without_run_ids(result.stdout) == without_run_ids(plain.stdout) != ""
-    assert [line for line in plain.stderr.splitlines() if "create blocked" in line][0] in result.stderr
+    [told] = [line for line in plain.stderr.splitlines() if "create blocked" in line]
+    assert told in result.stderr
     assert "belljar" in unobserved(report)
 
 
