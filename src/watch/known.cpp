@@ -66,7 +66,11 @@ void KnownWrites::skipped(const std::string& test) {
 }
 
 bool KnownWrites::lists(const std::string& test, const std::string& path) {
-    return !matches(test, path).empty();
+    // Whichever test runs first in a clean checkout makes the directories on the way to its file.
+    const Test* found = find_indexed(test);
+    return !matches(test, path).empty() ||
+           (found != nullptr && path != "." && path != "~" &&
+            found->patterns.rooted_beneath(in_tree(path), [](std::size_t) { return true; }));
 }
 
 bool KnownWrites::lists_beside(const std::string& test, const std::string& path) {
@@ -94,7 +98,7 @@ void KnownWrites::meet(const std::string& test, const std::string& path) {
     for (const plan::PatternSet::Match& match : all) {
         find(test)->met[match.id] = true;
     }
-    if (!all.empty() || is_beside_met_database(path)) {
+    if (!learning_ || !all.empty() || is_beside_met_database(path)) {
         return;
     }
     for (std::size_t end = 1; (end = path.find('/', end + 1)) != std::string::npos;) {

@@ -52,6 +52,13 @@ def test_an_update_keeps_globs_and_other_tests_and_drops_what_is_gone(world, led
     assert known(world) == [lines[0], lines[2]]
 
 
+def test_an_entry_excuses_the_directories_on_its_way_and_no_others(world):
+    world.write("belljar.known", b"\tmade/deep/rows\n")
+    result = world.sh("mkdir -p made/deep && echo x > made/deep/rows && cat made/deep/rows")
+    assert assert_passed(result) == "x\n" and not (world.project / "made").exists()
+    assert world.sh("mkdir other").returncode == 123
+
+
 def test_other_known_operations_succeed_too(world, ledger):
     world.write("belljar.known", b"\tstate/rows\n")
     result = world.sh("cat <> state/rows; rm state/rows; echo $?; ls state")

@@ -25,7 +25,7 @@ public:
     bool excuses(const std::string& test, const std::string& path) {
         return learning_ || lists(test, path) || is_beside_met_database(path);
     }
-    /// Whether an entry that is in the file does.
+    /// Whether an entry that is in the file does, or lies beneath the path.
     bool lists(const std::string& test, const std::string& path);
     /// Whether the test has an entry for something in the same directory as `path`, or beneath it.
     bool lists_beside(const std::string& test, const std::string& path);
