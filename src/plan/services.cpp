@@ -157,7 +157,7 @@ Result<> check_services(const policy::Policy& policy, const host::Caller& caller
                                     address->port == 0 ? "" : fmt::format(":{}", address->port),
                                     address->origin.text);
             names.push_back(policy::cited(name));
-            settings.push_back(names.back() + " = \"...\"");
+            settings.push_back("set." + names.back() + " = \"...\"");
         }
     }
     if (names.empty()) {
@@ -165,10 +165,10 @@ Result<> check_services(const policy::Policy& policy, const host::Caller& caller
     }
     return fail(fmt::format(
         "{0}Tests could fall back to a database that holds real data. Decide in belljar.toml.\n"
-        "To name the test database, under [env]:\n    set = {{ {1} }}\n"
+        "To name the test database, under [env]:\n    {1}\n"
         "If your own value names it, under [env]:\n    pass = [{2}]\n"
         "If tests are safe without it, under [audit]:\n    ignore = [{2}]",
-        findings, sys::join(settings, ", "), sys::join(names, ", ")));
+        findings, sys::join(settings, "\n    "), sys::join(names, ", ")));
 }
 
 } // namespace belljar::plan

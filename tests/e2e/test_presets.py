@@ -109,7 +109,7 @@ def test_a_withheld_variable_that_steers_a_listed_service_refuses_the_run(world,
     assert_refused(result, name, address, "belljar.toml:1")
     assert "s3cret" not in result.stderr
     ways = re.findall(r"under (\[\w+\]):\n +(.*)", result.stderr)
-    assert [line.split()[0] for _, line in ways] == ["set", "pass", "ignore"]
+    assert [re.match(r"\w+", line)[0] for _, line in ways] == ["set", "pass", "ignore"]
     for table, line in ways:
         world.policy(f'run.connect = ["{address}"]\n{table}\n{line}\n')
         assert assert_passed(world.sh("echo started", env={name: value})) == "started\n"
