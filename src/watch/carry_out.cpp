@@ -102,18 +102,16 @@ private:
             const auto caller = in_.as_caller();
             return or_error(::openat(entry.at(), entry.name.c_str(), flags | O_NONBLOCK));
         };
-        int fd = attempt();
-        if (fd == -must_wait && (flags & O_NONBLOCK) == 0) {
-            fd = in_.workers.unlocked([&] {
-                while ((fd = attempt()) == -must_wait) {
-                    if (has_signal_to_take(in_.pid()) || !in_.listener.is_waiting(in_.call)) {
-                        return -restart_or_interrupt;
-                    }
-                    ::usleep(500);
+        const int fd = in_.workers.unlocked([&] {
+            int result = 0;
+            while ((result = attempt()) == -must_wait && (flags & O_NONBLOCK) == 0) {
+                if (has_signal_to_take(in_.pid()) || !in_.listener.is_waiting(in_.call)) {
+                    return -restart_or_interrupt;
                 }
-                return fd;
-            });
-        }
+                ::usleep(500);
+            }
+            return result;
+        });
         if (fd >= 0) {
             ::fcntl(fd, F_SETFL, flags);
         }

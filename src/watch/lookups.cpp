@@ -237,6 +237,12 @@ Read<Reply> Lookups::answer_where(const Case& in, std::uint64_t address) {
     const auto [directory, follows] = *question;
     const Name name{directory, *path, follows != 0};
     const auto place = in.scope.view.locate(in.pid(), name);
+    // The real files have no such loop, so the caller is sent into another.
+    if (!place && place.error() == ELOOP) {
+        const Location loop{in.scope.shadow.root(), in.scope.rules.directories.lib() + "/loop"};
+        std::ignore = ::symlink("loop", loop.whole().c_str());
+        return put(in, path_at, loop.path + "/." + '\0', 0);
+    }
     if (!place || place->path.empty() || in.scope.view.kernel_finds(in.pid(), name, *place)) {
         return fail_with(EEXIST);
     }
