@@ -13,7 +13,8 @@ from judge import ROW, make_ledger, tmpfs, wait_until_empty
 from world import PATIENCE, need, wait_for
 
 # The first job waits in the supervisor. The second starts once the test has seen that.
-TWO_JOBS = "({}; echo slow) & read go; mkdir $TMPDIR/made; echo x >> state/alerts.jsonl; echo quick; wait"
+TWO_JOBS = ("({}; echo slow) & read go; mkdir $TMPDIR/made; "
+            "echo x >> state/alerts.jsonl; echo quick; wait")
 
 
 class SilentFileServer:
