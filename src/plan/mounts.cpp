@@ -112,9 +112,12 @@ private:
 
     /// With neither mounts nor a supervisor, a program can use only the host's own /tmp.
     bool is_shared(const Row& row) const {
-        const auto is_refused = [](const Row& each) { return each.kind >= Kind::read_only; };
+        const auto must_stay = [&](const Row& each) {
+            return each.kind >= Kind::read_only ||
+                   (each.is_real() && each.role == Role::none && !table_.shadowed_project.empty());
+        };
         return plan_.backend == Backend::landlock && !plan_.watch && row.role == Role::temporary &&
-               table_.beneath(row.file.path, is_refused) == nullptr;
+               table_.beneath(row.file.path, must_stay) == nullptr;
     }
 
     /// Whether every write beneath it is real. Without a supervisor the user's word has to do, and
