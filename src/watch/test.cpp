@@ -39,8 +39,9 @@ std::string from_project(const std::string& path, const std::string& project) {
 
 /// Go's tests share threads, so only one that runs alone can be told from its package.
 Test go_test(pid_t pid, const Strings& words, const std::string& project) {
-    const std::string directory =
-        from_project(value_after(strings_of(pid, "environ"), "PWD="), project);
+    // go test sets PWD, which outlasts a chdir. With `-exec belljar`, belljar starts there itself.
+    const std::string start = value_after(strings_of(pid, "environ"), "PWD=");
+    const std::string directory = from_project(start.empty() ? "." : start, project);
     const std::string package = fmt::format("(package {})", directory);
     const std::string chosen = value_after(words, "-test.run=");
     const std::size_t end = chosen.find_first_of("$|.*+?([{\\");

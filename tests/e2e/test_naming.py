@@ -90,6 +90,13 @@ def test_a_go_package_gets_the_each_command_for_just_that_package(world):
     assert "svc/b > TestIt" in each.stdout and each.returncode == 1, each
 
 
+def test_a_go_package_is_named_when_go_starts_belljar(world):
+    NAMINGS["go"].install(world)
+    result = world.bare("go", "test", "-vet=off", "-exec", " ".join([*world.launcher(), "--"]),
+                        "./b", cwd=world.project / "svc", env={"TMPDIR": str(world.outside)})
+    assert result.returncode != 0 and "(package svc/b)" in result.stdout + result.stderr, result
+
+
 def test_concurrent_tests_get_the_each_command_for_just_their_file(world):
     suite = NAMINGS["jest"]
     suite.install(world)
