@@ -237,6 +237,10 @@ Result<> Trials::conclude(report::Conclusion conclusion, const std::vector<std::
     report_.blocked.erase(repeats, report_.blocked.end());
     for (watch::Attempt& attempt : report_.blocked) {
         attempt.fails_run = is_offence(attempt);
+        // Trials ignore run.connect, so an entry there would be no cure.
+        if (attempt.connection) {
+            attempt.allow.clear();
+        }
     }
     std::string text =
         report::describe_ledger_writes(report_.blocked, setup_.request.policy.project);
