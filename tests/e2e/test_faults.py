@@ -83,7 +83,7 @@ def test_with_all_of_belljars_processes_killed_the_next_run_tidies_up(world, own
     process.communicate("\n", timeout=PATIENCE)
     wait_until_empty(world)
     wait_for(lambda: world.sh("true", *RULES).returncode == 0 and snapshot(world.root) == before,
-             "a later run to remove the placeholders")
+             "a later run to pass, with nothing changed")
     wait_until_swept(world)
 
 
@@ -95,7 +95,7 @@ def test_a_sweep_spares_live_runs(world, own_tmp):
     assert process.returncode == 0
 
 
-def test_a_placeholder_that_someone_else_fills_is_kept(world):
+def test_a_listed_path_that_someone_else_makes_meanwhile_is_kept(world):
     process = start_paused(world, "true", "--private", "var/", "--write", "~/out.txt")
     theirs = [world.write("var/theirs", ROW), world.write(world.home / "out.txt", ROW)]
     process.communicate("\n", timeout=PATIENCE)
