@@ -81,6 +81,10 @@ std::optional<std::size_t> fixed_head(const std::string& word, bool after_prefix
 std::string glob_of_word(const std::string& word, const std::string& before) {
     static const Regex extension("^(sqlite|mp|bz|py|h)[0-9]$");
     static const Regex number("[0-9]([0-9_T]*[0-9])?");
+    // After this prefix, even a drawn part that happens to read as a word.
+    if ((before == "tmp-" || before == "tmp.") && word.size() >= 6 && word.size() % 2 == 0) {
+        return "*";
+    }
     if (const auto head = fixed_head(word, before.size() > 1)) {
         return word.substr(0, *head) + '*';
     }

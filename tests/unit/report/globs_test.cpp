@@ -14,6 +14,7 @@ TEST(Globs, WhatChangesBecomesAWildcard) {
              {"tmpab_2c9x1.json", "tmp*.json"},
              {"work_k3j2h1g0", "work_*"},
              {"times.Ab3dEf", "times.*"},
+             {"tmp-AGLWUY", "tmp-*"},
              {"out.41237.txt", "out.[0-9]*.txt"},
              {"run-2027-01-05T10:00:01.log", "run-[0-9]*.log"},
              {"run_20270105_100001.log", "run_[0-9]*.log"},
