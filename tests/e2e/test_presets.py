@@ -178,3 +178,9 @@ def test_mavens_store_cannot_be_emptied(world):
     installed = world.write(world.home / ".m2/repository/ours/1/ours.jar", ROW)
     script = "cat ~/.m2/repository/ours/1/ours.jar && rm -r ~/.m2/repository/ours; rm -rf ~/.m2; :"
     assert world.sh(script).stdout == installed.read_text() == ROW
+
+
+def test_pytest_behind_another_command_needs_no_sign_of_python(world):
+    world.write("test_it.py", "def test_it(): pass\n")
+    result = world.sh("true; python3 -m pytest -q")
+    assert "1 passed" in assert_passed(result) and result.stderr == ""
