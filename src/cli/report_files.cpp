@@ -49,11 +49,7 @@ void allow_in_words(const runners::Words& words, sandbox::Request& request) {
     const runners::Command command(words, *request.caller);
     const runners::Arguments arguments = command.arguments();
     for (std::size_t i = 0; i < arguments.size(); ++i) {
-        const std::size_t equals = arguments[i].find('=');
-        const std::string name = arguments[i].substr(0, equals);
-        const std::string value = equals != std::string::npos ? arguments[i].substr(equals + 1)
-                                  : i + 1 < arguments.size()  ? arguments[i + 1]
-                                                              : "";
+        const auto [name, value] = runners::option_at(arguments, i);
         const std::string_view path = report_path(command.program(), name, value);
         // A rule would read these as wildcards or variables, and so might the runner.
         if (path.empty() || path.find_first_of("*?[${~") != path.npos || path.starts_with('-') ||

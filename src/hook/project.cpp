@@ -64,11 +64,7 @@ std::vector<std::string> loosening_options(runners::Arguments command, const hos
     }
     std::vector<std::string> found;
     for (std::size_t i = 1; i < options.size(); ++i) {
-        const std::size_t equals = options[i].find('=');
-        const std::string name = options[i].substr(0, equals);
-        const std::string value = equals != std::string::npos ? options[i].substr(equals + 1)
-                                  : i + 1 < options.size()    ? options[i + 1]
-                                                              : "";
+        const auto [name, value] = runners::option_at(options, i);
         if (runners::listed("--no-policy --write --connect --update-known --in-place --no-watch "
                             "--best-effort",
                             name) ||

@@ -131,4 +131,12 @@ std::string Command::text() const {
     return text;
 }
 
+std::pair<std::string, std::string> option_at(Arguments arguments, std::size_t index) {
+    const std::string& word = arguments[index];
+    if (const std::size_t equals = word.find('='); equals != std::string::npos) {
+        return {word.substr(0, equals), word.substr(equals + 1)};
+    }
+    return {word, index + 1 < arguments.size() ? arguments[index + 1] : ""};
+}
+
 } // namespace belljar::runners
