@@ -35,9 +35,8 @@ std::optional<Reply> answer_without_rules(const Case& in, const Write& write) {
         sys::is_within(place.path, "/proc") || sys::is_within(place.path, "/dev/mqueue")) {
         return Allow{};
     }
-    const bool touches = write.kind() >= Kind::set_seconds && write.kind() <= Kind::set_nanoseconds;
     if (device && write.trap.action == Action::metadata &&
-        (touches || sys::is_within(place.path, "/dev/pts"))) {
+        (write.sets_times() || sys::is_within(place.path, "/dev/pts"))) {
         return carry_out(in, write, {in.host_root, place.path}, {});
     }
     // An unnamed file changes no directory, so it is made where the run's own files are.
@@ -235,11 +234,9 @@ private:
     }
 
     Reply explain_shadow_failure(const Route& route, int error) const {
-        const bool touches =
-            write_.kind() >= Kind::set_seconds && write_.kind() <= Kind::set_nanoseconds;
         // Programs that unpack or copy into a directory set its times, and never look at them
         // again.
-        if (error == EFBIG && touches && route.place->is(S_IFDIR)) {
+        if (error == EFBIG && write_.sets_times() && route.place->is(S_IFDIR)) {
             return fail_with(0);
         }
         const char* cause = error == EFBIG   ? "it is too large to copy"

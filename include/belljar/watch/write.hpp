@@ -12,6 +12,9 @@ struct Write {
     const Place& second;
 
     Kind kind() const { return trap.call->kind; }
+    bool sets_times() const {
+        return kind() >= Kind::set_seconds && kind() <= Kind::set_nanoseconds;
+    }
     /// For reports.
     std::string_view operation() const;
     /// The errno with which the call fails whatever the rules say, because a name is there or is
