@@ -14,7 +14,6 @@ usage: packaging/bootstrap.sh VERB
   lint [ARG...]     run packaging/lint.sh
   install [PREFIX]  build and install; PREFIX is /usr/local by default
   dist [aarch64]    make a tarball, a wheel, an npm and a Debian package in build-dist/
-  deb               build the Debian package with debhelper in build-deb/, and run lintian
   packages VERB     only install what that verb needs
 
 Each verb first installs the packages that it lacks, as root or through sudo.
@@ -165,22 +164,9 @@ verb_dist() {
     /usr/bin/python3 -B "$root/packaging/dist.py" packages "$root/$directory" "$root/build-dist"
 }
 
-# dpkg-buildpackage wants debian/ at the top and writes beside the source, so it gets a copy.
-verb_deb() {
-    install_packages deb
-    copy=$root/build-deb/belljar
-    rm -rf "$root/build-deb"
-    mkdir -p "$copy"
-    tar -C "$root" --anchored --exclude='./build*' --exclude=./.git -c . | tar -C "$copy" -x
-    cp -R "$root/packaging/debian" "$copy"
-    (cd "$copy" && dpkg-buildpackage --build=binary --no-sign)
-    lintian --fail-on error "$root"/build-deb/*.changes
-    ls "$root"/build-deb/*.deb
-}
-
 case $#:${1-}:${2-} in
-1:demo: | 1:test: | 1:sanitize: | 1:deb: | 1:dist: | 2:dist:aarch64 | [12]:install:* | *:lint:* | \
-    2:packages:demo | 2:packages:test | 2:packages:lint | 2:packages:dist | 2:packages:deb)
+1:demo: | 1:test: | 1:sanitize: | 1:dist: | 2:dist:aarch64 | [12]:install:* | *:lint:* | \
+    2:packages:demo | 2:packages:test | 2:packages:lint | 2:packages:dist)
     verb=$1
     shift
     "verb_$verb" "$@"

@@ -33,6 +33,9 @@ VERSION = re.findall(r"project\(belljar VERSION (\S+)", (SOURCE / "CMakeLists.tx
 # Every file in a package has the date of the release, so the same binary gives the same bytes.
 RELEASED = int(email.utils.parsedate_to_datetime(
     re.findall(r"^ -- .*>  (.*)", (DEBIAN / "changelog").read_text(), re.M)[0]).timestamp())
+# The Debian packages whose code is in the static binary.
+LINKED_LIBRARIES = ["libc6-dev", "libcli11-dev", "libexpected-dev", "libfmt-dev", "libpugixml-dev",
+                    "libtomlplusplus-dev", "libutfcpp-dev", "nlohmann-json3-dev"]
 
 Files = Dict[str, bytes]
 
@@ -68,12 +71,6 @@ def architecture_of(files: Files) -> Architecture:
     return ELF_MACHINES[machine]
 
 
-def linked_libraries() -> list[str]:
-    """The Debian packages whose code is in the binary."""
-    listed = re.findall(r"^built_using \+?= (.*)", (DEBIAN / "rules").read_text(), re.M)
-    return " ".join(listed).split()
-
-
 def installed_files(build: Path) -> Files:
     """What `cmake --install` gives, stripped, with the licences. Names are under the prefix."""
     with tempfile.TemporaryDirectory() as prefix:
@@ -82,7 +79,7 @@ def installed_files(build: Path) -> Files:
                  for path in sorted(Path(prefix).rglob("*")) if path.is_file()}
     for name in ("LICENSE", "README.md", "CHANGELOG.md"):
         files[f"share/doc/belljar/{name}"] = (SOURCE / name).read_bytes()
-    for library in linked_libraries():
+    for library in LINKED_LIBRARIES:
         notice = Path("/usr/share/doc", library, "copyright")
         if notice.exists():
             files[f"share/doc/belljar/third-party/{library}"] = notice.read_bytes()
@@ -178,13 +175,13 @@ def debian_layout(files: Files) -> Files:
 
 def make_deb(files: Files, output: Path) -> None:
     built_using = run("dpkg-query", "-W", "-f", "${source:Package} (= ${source:Version}), ",
-                      *linked_libraries())
+                      *LINKED_LIBRARIES)
     with tempfile.TemporaryDirectory() as work:
         root = Path(work, "root")
         write_tree(debian_layout(files), root)
         run("env", f"DEB_HOST_ARCH={architecture_of(files).debian}", "dpkg-gencontrol",
             f"-c{DEBIAN}/control", f"-l{DEBIAN}/changelog", f"-P{root}", f"-f{work}/files",
-            "-Vmisc:Depends=", "-Vshlibs:Depends=", f"-Vbelljar:Built-Using={built_using}")
+            f"-Vbelljar:Built-Using={built_using}")
         run("dpkg-deb", "--root-owner-group", "-Zgzip", "-z6", "--build", root, output)
 
 

@@ -21,8 +21,7 @@ endforeach()
 add_custom_target(manual ALL DEPENDS ${man_pages})
 add_dependencies(belljar manual)
 
-set(BELLJAR_ZSH_DIR "${data}/zsh/site-functions" CACHE STRING "Where the zsh completion goes")
-install(FILES "${packaging}/completions/_belljar" DESTINATION "${BELLJAR_ZSH_DIR}")
+install(FILES "${packaging}/completions/_belljar" DESTINATION "${data}/zsh/site-functions")
 install(FILES "${packaging}/completions/belljar.bash"
   DESTINATION "${data}/bash-completion/completions" RENAME belljar)
 install(FILES "${packaging}/completions/belljar.fish"
