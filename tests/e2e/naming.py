@@ -154,6 +154,7 @@ JAVA = {"src/test/java/shop/ItTest.java": """
         @BeforeAll static void setUp() { write("set-up"); }
         @Test void innocent() {}
         @Test void itself() { write("itself"); }
+        @Test void skips() { Assumptions.assumeTrue(false); }
         @Test void child() throws Exception {
             new ProcessBuilder("sh", "-c", ": >STATE/child").start().waitFor();
         }
@@ -287,3 +288,4 @@ def check_maven(world, parallel):
               for case in ElementTree.parse(xml).iter("testcase")
               if case.find("failure") is not None}
     assert failed == {name for name, test in expected.items() if test and name != "set-up"}
+    return suite

@@ -39,7 +39,34 @@ def test_a_hook_changes_nothing_in_what_a_sound_suite_prints(world, runner):
 
 
 def test_maven_fails_the_guilty_junit_tests(world):
-    check_maven(world, parallel=False)
+    suite = check_maven(world, parallel=False)
+    check_that_an_update_keeps_the_skipped(world, suite, "shop.ItTest#{}", "skips", "innocent")
+
+
+def check_that_an_update_keeps_the_skipped(world, suite, form, skipped, passed):
+    entries = [f"{form.format(title)}\tstate/rows\n" for title in (skipped, passed)]
+    known = world.write("belljar.known", "".join(entries).encode())
+    result = world.run("--update-known", "--", *suite.command, cwd=world.project / "svc")
+    assert result.returncode == 0, result
+    assert [entry in known.read_text() for entry in entries] == [True, False], result
+
+
+# jest has no way for a test to skip itself.
+@pytest.mark.parametrize("runner, form, text", [
+    ("node", "test/it.test.cjs > {}",
+     'const { it } = require("node:test"); it("skips", (t) => t.skip()); it("runs", () => {});'),
+    ("mocha", "test/it.test.cjs > {}",
+     'it("skips", function () { this.skip(); }); it("runs", () => {});'),
+    ("vitest-5", "test/it.test.mjs > {}",
+     'import { it } from "vitest"; it("skips", (t) => t.skip()); it("runs", () => {});'),
+    ("playwright", "test/it.test.cjs › {}", 'const it = require("@playwright/test").test;'
+     'it("skips", () => it.skip()); it("runs", () => {});'),
+    ("rspec", "spec/it_spec.rb > it {}",
+     'RSpec.describe("it") { it("skips") { skip }; it("runs") {} }')])
+def test_an_update_keeps_the_entries_of_a_test_that_skips_itself(world, runner, form, text):
+    NAMINGS[runner].install(world)
+    world.write(f"svc/{form.split()[0]}", text)
+    check_that_an_update_keeps_the_skipped(world, NAMINGS[runner], f"svc/{form}", "skips", "runs")
 
 
 @pytest.mark.parametrize("runner, names", [

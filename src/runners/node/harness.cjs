@@ -151,6 +151,7 @@ class Harness {
   end(test, judge) {
     const record = this.records.get(test);
     const isCharged = record === this.soleTest() && !this.inStrayTimer;
+    const labels = [record?.label, ...this.crowded ? [this.crowdLabel()] : []];
     if (!this.running.delete(record)) return;
     if (this.running.size === 0) {
       this.crowded = Boolean(this.staysCrowded);
@@ -159,6 +160,9 @@ class Harness {
       if (isCharged) record.writes.push(...writes);
     }
     const outcome = judge(errorFor(record.writes));
+    if (outcome === 'skipped' && this.isWatched) {
+      for (const label of labels) supervisor.announce('skip', label);
+    }
     // A failure is logged as a test that never ended, so that a retry can still pass.
     if (outcome === 'skipped') session.log(`S${record.name}`);
     if (outcome !== 'failed') session.log(`E${record.name}`);

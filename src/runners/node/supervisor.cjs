@@ -29,7 +29,7 @@ const spell = (field) =>
   `${field}`.replaceAll('\0', '\\x00').replaceAll('\x1f', '\\x1f').slice(0, LONGEST_NAME);
 
 /**
- * `verb` is "test" or "setup", and include/belljar/watch/test.hpp says what the fields mean.
+ * `verb` is "test", "setup" or "skip", and include/belljar/watch/test.hpp says what the fields mean.
  * False if there are writes to fetch.
  */
 exports.announce = (verb, { name, file = '', line = 0, isGroup, former = '', group = '' }) => {

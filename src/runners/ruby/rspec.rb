@@ -52,17 +52,22 @@ module Belljar
   module Example
     private
 
-    def start(*)
+    def belljar_label
       file = Belljar.file_of(self)
       # An example with no description of its own gets one only by running.
       title = metadata[:description].to_s.empty? ? "[#{metadata[:scoped_id]}]" : ""
       is_here = metadata[:file_path] == metadata[:rerun_file_path]
-      Belljar.announce("test", "#{file} > #{metadata[:full_description]}#{title}", file,
-                       is_here ? metadata[:line_number] : 0)
+      ["#{file} > #{metadata[:full_description]}#{title}", file, is_here ? metadata[:line_number] : 0]
+    end
+
+    def start(*)
+      @belljar_label = belljar_label
+      Belljar.announce("test", *@belljar_label)
       super
     end
 
     def finish(*)
+      Belljar.announce("skip", *@belljar_label) if execution_result.pending_message
       writes = Belljar.outside(self)
       unless writes.empty?
         offence = RuntimeError.new("belljar blocked a write to a ledger: #{writes.join("\n  ")}\n" \

@@ -82,7 +82,10 @@ public final class Hooks implements TestExecutionListener {
     @Override
     public void executionFinished(TestIdentifier node, TestExecutionResult result) {
         if (isFollowed(node)) {
-            said.get().pop();
+            String message = said.get().pop();
+            if (result.getStatus() == TestExecutionResult.Status.ABORTED) {
+                say("skip" + message.substring(message.indexOf('/')));
+            }
             say(said.get().isEmpty() ? message("setup", "", "") : said.get().peek());
         }
     }
