@@ -53,7 +53,7 @@ struct Schedule {
     Order order = Order::natural;
     std::uint64_t seed = 0;
     /// With 1, the tests run one at a time. With more, that many run at once in the one sandbox.
-    unsigned workers = 1;
+    unsigned workers = 1; ///< With 0, pytest has the workers that its command asks for.
     /// The command is a Selection, and is only to be observed. Otherwise tests share TMPDIR and the
     /// state directory, as they do without belljar's hooks.
     bool is_selection = false;

@@ -14,7 +14,7 @@ class Steering:
 
     @hook(hookwrapper=True, tryfirst=True)
     def pytest_cmdline_main(self, config: pytest.Config) -> Wrapper:
-        if hasattr(config.option, "numprocesses"):
+        if self.schedule.workers > 0 and hasattr(config.option, "numprocesses"):
             vars(config.option).update(numprocesses=0, dist="no", distload=False, tx=[])
         yield
 
