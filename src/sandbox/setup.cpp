@@ -135,6 +135,8 @@ void shape_process(Setup& setup) {
     ::umask(request.umask);
     if (!request.foreground) {
         ::setsid();
+        // A stand-in terminal then serves /dev/tty too. This takes none from another session.
+        std::ignore = ::isatty(STDIN_FILENO) != 0 && ::ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0;
     }
     // The last resort, should all of belljar's processes be killed together.
     if (!setup.plan.pid_namespace) {
