@@ -1,7 +1,8 @@
 #include "belljar/cli/verb.hpp"
 #include "belljar/hook/agents.hpp"
 #include "belljar/hook/project.hpp"
-#include "belljar/hook/wrap.hpp"
+#include "belljar/hook/review.hpp"
+#include "belljar/host/disk.hpp"
 #include "belljar/report/messages.hpp"
 #include "belljar/runners/command.hpp"
 #include "belljar/sys/escape.hpp"
@@ -120,10 +121,9 @@ std::string hook_command(const hook::Agent& agent, std::string root,
 Result<bool> add_to_settings(const Invocation& invocation, const hook::Agent& agent,
                              const std::string& root, const std::string& command) {
     const std::string path = sys::join_path(root, agent.settings_file);
-    struct stat before {};
-    const bool exists = ::stat(path.c_str(), &before) == 0;
-    const Result<std::string> old_text = !exists ? std::string()
-                                         : S_ISREG(before.st_mode)
+    const host::Resolved file = host::real_disk().resolve(path);
+    const Result<std::string> old_text = !file.exists() ? std::string()
+                                         : file.type == host::FileType::regular
                                              ? sys::read_file(path, largest_json)
                                              : fail("it is not a file");
     const auto new_text =
@@ -139,10 +139,9 @@ Result<bool> add_to_settings(const Invocation& invocation, const hook::Agent& ag
         return failure(allowed);
     }
     // What root makes in another user's checkout must stay that user's to change.
-    struct stat owner {};
-    const bool gives_away = ::geteuid() == 0 && ::stat(root.c_str(), &owner) == 0;
+    const host::Resolved checkout = host::real_disk().resolve(root);
     const auto hand_over = [&](const std::string& made) {
-        std::ignore = gives_away ? ::lchown(made.c_str(), owner.st_uid, owner.st_gid) : 0;
+        std::ignore = ::geteuid() == 0 ? ::lchown(made.c_str(), checkout.owner, checkout.group) : 0;
     };
     for (std::size_t end = root.size(); (end = path.find('/', end + 1)) != std::string::npos;) {
         const std::string directory = path.substr(0, end);
@@ -154,8 +153,8 @@ Result<bool> add_to_settings(const Invocation& invocation, const hook::Agent& ag
     }
     const auto written =
         invocation.open_output(path, watch::Outputs::Use::settings)
-            .and_then([&](const sys::OutputFile& file) { return file.write(**new_text); });
-    if (!exists) {
+            .and_then([&](const sys::OutputFile& output) { return output.write(**new_text); });
+    if (!file.exists()) {
         hand_over(path);
     }
     return written.map([] { return true; });

@@ -88,7 +88,7 @@ Dialect dialect_of(const Json& call) {
     // an answer for ever.
     if (call.contains("turn_id") || call.contains("cursor_version") ||
         text_of(member(call, "hook_event_name")) == "BeforeTool") {
-        return Dialect::none;
+        return Dialect::exit_status;
     }
     return call.contains("timestamp") ? Dialect::copilot : Dialect::claude;
 }
@@ -222,10 +222,8 @@ Result<std::optional<std::string>> add_hook(const Agent& agent, std::string_view
     return print_like(*document, settings);
 }
 
-std::optional<std::string> npm_script(std::string_view package, const std::string& name) {
-    const auto document = parse_json(package);
-    const std::string script = document ? text_of(member(member(*document, "scripts"), name)) : "";
-    return script.empty() ? std::nullopt : std::optional(script);
+std::string npm_script(std::string_view package, const std::string& name) {
+    return text_of(member(member(parse_json(package).value_or(nullptr), "scripts"), name));
 }
 
 } // namespace belljar::hook

@@ -1,11 +1,10 @@
 #include "belljar/hook/programs.hpp"
 
 #include "belljar/hook/agents.hpp"
+#include "belljar/host/disk.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
-
-#include <sys/stat.h>
 
 #include <algorithm>
 
@@ -18,6 +17,16 @@ using runners::listed;
 using runners::npm_options;
 using runners::skip_options;
 
+/// Each operand of these is a task.
+constexpr std::string_view build_tools =
+    "ant gradle gradlew just lein mvn mvnw ninja nx rake sbt task turbo zig";
+/// The first operand of these is a task, and may follow a word such as `run`.
+constexpr std::string_view task_runners =
+    "artisan bazel cabal composer dart deno django django-admin dotnet dune flutter hatch inv "
+    "invoke manage.py meson mise mix pdm playwright poe rails setup.py stack swift";
+/// The runners that are not in belljar's catalogue.
+constexpr std::string_view other_runners = "gotestsum nox pest phpunit prove";
+
 bool is_shell(std::string_view name) { return listed("sh bash dash zsh", name); }
 
 bool is_test_name(std::string_view name) {
@@ -29,10 +38,9 @@ bool is_test_name(std::string_view name) {
 /// Empty if it is not a regular file of a likely size.
 std::string read_project_file(const std::string& directory, std::string_view name) {
     constexpr std::size_t largest = 4 << 20;
-    const std::string path = sys::join_path(directory, name);
-    struct stat status {};
-    const bool regular = ::stat(path.c_str(), &status) == 0 && S_ISREG(status.st_mode);
-    return regular ? sys::read_file(path, largest).value_or("") : "";
+    const host::Resolved file = host::real_disk().resolve(sys::join_path(directory, name));
+    const bool regular = file.type == host::FileType::regular;
+    return regular ? sys::read_file(file.path, largest).value_or("") : "";
 }
 
 /// `directory`, or the one that an option such as -C names.
@@ -55,22 +63,21 @@ std::vector<std::string> operands_of(Arguments command, std::string_view valued)
 }
 
 std::vector<ProjectScript> package_script(Arguments command, const std::string& start) {
-    const std::vector<std::string> operands = operands_of(command, npm_options);
-    const bool run = !operands.empty() && listed("run run-script", operands[0]);
-    const bool node = sys::base_name(command[0]) == "node";
-    if (operands.size() <= std::size_t{run} ||
-        (node && std::ranges::count(command, "--run") == 0)) {
-        return {};
-    }
-    const std::string name = !run && listed("t tst", operands[0]) ? "test" : operands[run ? 1 : 0];
-    const bool npm = sys::base_name(command[0]) == "npm";
-    if (npm && !run && name != "test") {
+    const std::string_view program = sys::base_name(command[0]);
+    std::vector<std::string> operands = operands_of(command, npm_options);
+    operands.resize(2);
+    const bool run = listed("run run-script", operands[0]);
+    const std::string name = run                            ? operands[1]
+                             : listed("t tst", operands[0]) ? "test"
+                                                            : operands[0];
+    if ((program == "npm" && !run && name != "test") ||
+        (program == "node" && std::ranges::count(command, "--run") == 0)) {
         return {};
     }
     const std::string directory = directory_option(command, "--prefix -C --dir --cwd", start);
-    const auto text = npm_script(read_project_file(directory, "package.json"), name);
+    const std::string text = npm_script(read_project_file(directory, "package.json"), name);
     // The other package managers take a name that is no script for an installed program.
-    return {{is_test_name(name), text.value_or(npm ? "" : name), directory}};
+    return {{is_test_name(name), text.empty() && program != "npm" ? name : text, directory}};
 }
 
 std::string make_recipe(std::string_view makefile, std::string_view target) {
@@ -117,39 +124,45 @@ std::string tox_commands(std::string_view settings) {
     return commands;
 }
 
-/// For the tools whose scripts cannot be read, and the runners that belljar does not steer.
-bool is_named_as_test(Arguments command) {
+/// For the tools whose tasks cannot be read, so that only the name tells.
+bool names_test_task(Arguments command) {
     const std::string_view program = sys::base_name(command[0]);
-    std::vector<std::string> operands = operands_of(command, "-C -f -p -x");
-    if (listed("gradle gradlew just mvn mvnw ninja rake task turbo nx", program)) {
-        return std::ranges::any_of(operands, [](const std::string& target) {
-            return is_test_name(target) || listed("check spec verify", target);
+    std::vector<std::string> operands = operands_of(command, "-C -f -p -x --build");
+    if (listed(build_tools, program) ||
+        (program == "cmake" && std::ranges::count(command, "--build") != 0)) {
+        return std::ranges::any_of(operands, [](const std::string& task) {
+            return is_test_name(task) || listed("check spec verify", task);
         });
     }
     std::erase_if(operands, [](const std::string& word) { return word.starts_with('+'); });
-    operands.resize(std::max<std::size_t>(operands.size(), 2));
-    if (listed("composer mise pdm", program)) {
-        return is_test_name(operands[listed("run run-script r", operands[0]) ? 1 : 0]);
-    }
-    if (listed("artisan bazel deno dotnet go hatch manage.py meson mix playwright rails swift",
-               program)) {
-        return operands[0] == "test";
+    operands.resize(2);
+    if (listed(task_runners, program)) {
+        return is_test_name(operands[listed("r run run-script task", operands[0]) ? 1 : 0]);
     }
     if (program == "cargo") {
-        return operands[0] == "t" || (operands[0] == "nextest" && listed("run r", operands[1]));
+        return operands[0] == "t" || (operands[0] == "nextest" && listed("r run", operands[1])) ||
+               (operands[0] == "xtask" && is_test_name(operands[1]));
     }
-    return listed("gotestsum nox pest phpunit prove", program);
+    return listed(other_runners, program);
 }
 
-/// A file of the project that is run by its path or by an interpreter. A shell script is read.
-ProjectScript script_file(const std::string& word, const std::string& directory) {
-    if (listed("/bin/test /usr/bin/test", word)) {
-        return {};
-    }
-    const std::string_view name = sys::base_name(word);
-    const bool named = is_test_name(name.substr(0, name.rfind('.')));
+/// A file that is run by its path or by an interpreter. It is a test by its name, or by its first
+/// operand as in `./x.py test`, unless that is a path to work on. A shell script is also read.
+ProjectScript script_file(Arguments command, const std::string& directory) {
+    const auto exists = [&](const std::string& path) {
+        return host::real_disk().resolve(sys::join_path(directory, path)).exists();
+    };
+    const std::string& file = command[0];
+    const std::string_view name = sys::base_name(file);
+    const std::vector<std::string> operands = operands_of(command, "");
+    const bool told_to_test = !file.starts_with('/') && !operands.empty() &&
+                              listed("test tests", operands[0]) && exists(file) &&
+                              !exists(operands[0]);
+    const bool named =
+        told_to_test || names_test_task(command) ||
+        (is_test_name(name.substr(0, name.rfind('.'))) && !listed("/bin/test /usr/bin/test", file));
     const bool shell = name.ends_with(".sh") || (named && name.find('.') == name.npos);
-    const std::string text = shell ? read_project_file(directory, word) : "";
+    const std::string text = shell ? read_project_file(directory, file) : "";
     return {named, text.starts_with("\177ELF") ? "" : text, directory};
 }
 
@@ -169,7 +182,7 @@ Launch see_through_launchers(Arguments words) {
         placed = placed || next->by != LauncherRole::passes_on;
         at = next->position;
         program = next->name;
-        launch.by = next->by;
+        launch.by_toolchain = next->by != LauncherRole::passes_on;
         launch.belljar_place = placed ? launch.belljar_place : at;
     }
     for (const std::string& word : words.first(launch.belljar_place)) {
@@ -196,21 +209,19 @@ std::vector<ProjectScript> project_scripts(const Launch& launch, const std::stri
     if (program == "tox") {
         return {{true, tox_commands(read_project_file(directory, "tox.ini")), directory}};
     }
-    if (is_named_as_test(command.subspan(program == "php" && command.size() > 1 ? 1 : 0))) {
-        return {{true, "", directory}};
-    }
     if (is_shell(program) || listed("perl php ruby tsx", program)) {
         const bool shell = is_shell(program);
-        std::vector<std::string> operands = operands_of(command, shell ? "" : "-e -E -I -r");
-        std::erase(operands, "pipefail"); // The value of -o, or of -euo.
-        const bool checks = command.size() > 1 && listed(shell ? "-n" : "-c -l", command[1]);
-        return {operands.empty() || checks ? ProjectScript{} : script_file(operands[0], directory)};
+        std::vector<std::string> words(command.begin(), command.end());
+        std::erase(words, "pipefail"); // The value of -o, or of -euo.
+        const Arguments script =
+            Arguments(words).subspan(skip_options(words, 1, shell ? "" : "-e -E -I -r"));
+        const bool only_parses = words.size() > 1 && listed(shell ? "-n" : "-c -l", words[1]);
+        return {script.empty() || only_parses ? ProjectScript{} : script_file(script, directory)};
     }
     // After `pixi run` and its kin, a plain name may be one of the project's tasks.
-    const bool from_project =
-        launch.by.value_or(LauncherRole::passes_on) != LauncherRole::passes_on;
-    return {from_project || program != command[0] ? script_file(command[0], directory)
-                                                  : ProjectScript{}};
+    const bool by_path = program != command[0];
+    return {launch.by_toolchain || by_path ? script_file(command, directory)
+                                           : ProjectScript{names_test_task(command)}};
 }
 
 std::vector<std::string> changed_files(Arguments command) {

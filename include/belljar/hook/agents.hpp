@@ -8,15 +8,15 @@
 // The JSON that the hook reads and writes.
 namespace belljar::hook {
 
-/// The form in which an agent takes an answer on standard output.
-enum class Dialect { claude, copilot, none };
+/// How an agent takes an answer: as JSON on standard output, or only from the exit status.
+enum class Dialect { claude, copilot, exit_status };
 
 /// A shell command that an agent is about to run, or an edit that it is about to make.
 struct ToolCall {
     std::string command;
     std::string directory; ///< Where it would start; relative to the hook's own, or absolute.
     std::vector<std::string> edited; ///< Relative to that, or absolute.
-    Dialect dialect = Dialect::none;
+    Dialect dialect = Dialect::exit_status;
 };
 
 std::optional<ToolCall> parse_tool_call(std::string_view json);
@@ -49,7 +49,7 @@ const Agent* find_agent(std::string_view name);
 Result<std::optional<std::string>> add_hook(const Agent& agent, std::string_view settings,
                                             const std::string& command);
 
-/// The script of that name in the text of a package.json.
-std::optional<std::string> npm_script(std::string_view package, const std::string& name);
+/// The script of that name in the text of a package.json. Empty if there is none.
+std::string npm_script(std::string_view package, const std::string& name);
 
 } // namespace belljar::hook

@@ -18,8 +18,7 @@ struct Launch {
     std::size_t belljar_place = 0;
     /// The variables that are assigned before that place.
     std::vector<std::string> assigned;
-    /// The last launcher, if there is one.
-    std::optional<runners::LauncherRole> by;
+    bool by_toolchain = false; ///< The last launcher is one such as uv run or python.
 };
 
 Launch see_through_launchers(Arguments words);

@@ -1,6 +1,6 @@
 #include "belljar/hook/agents.hpp"
 #include "belljar/hook/project.hpp"
-#include "belljar/hook/wrap.hpp"
+#include "belljar/hook/review.hpp"
 #include "belljar/sys/files.hpp"
 
 #include <gmock/gmock.h>
@@ -119,6 +119,21 @@ TEST_F(Wrapping, KnowsAliasesTaskRunnersAndTestFiles) {
             "/usr/bin/test -f x", "timeout 1 test -f x", "git bisect start pytest",
             "python -m py_compile test_x.py", "node -e test", "flock /tmp/lock"});
     EXPECT_EQ(wrap("flock l -c pytest"), "flock l -c 'belljar -- pytest'");
+}
+
+TEST_F(Wrapping, KnowsAFrontEndThatIsToldToTest) {
+    for (const char* name : {"setup.py", "x.py", "dev", "make.rb", "tests"}) {
+        write(name, "");
+    }
+    write("safe", "#!/bin/sh\nexec belljar -- pytest\n");
+    expect({"§python3 setup.py test", "§python setup.py -q pytest", "§./setup.py tests",
+            "§uv run setup.py test", "§./x.py test web", "§python3 x.py -v test", "§./dev test",
+            "§sh dev test", "§ruby make.rb test", "§python -m django test", "§invoke test",
+            "§deno task test", "§cargo xtask test", "§zig build test", "§sbt clean test",
+            "§cmake --build build --target test"});
+    expect({"python3 setup.py build", "./x.py build test", "./x.py tests", "./safe test",
+            "python -m black test", "/bin/mkdir test", "uv run mkdir test", "cmake --build tests",
+            "cmake tests", "dotnet new test"});
 }
 
 TEST_F(Wrapping, KnowsACompiledTestByItsContents) {

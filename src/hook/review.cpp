@@ -1,4 +1,4 @@
-#include "belljar/hook/wrap.hpp"
+#include "belljar/hook/review.hpp"
 
 #include "belljar/hook/programs.hpp"
 #include "belljar/hook/project.hpp"
@@ -22,6 +22,8 @@ struct ShellState {
     std::string directory;
     std::set<std::string> variables;      ///< Those that the command line itself has set for them.
     std::optional<std::string> activated; ///< The directory of a script that it has sourced.
+    /// What the project's own scripts tell belljar, or change, is the project's business.
+    bool in_project_script = false;
 };
 
 struct Edit {
@@ -34,12 +36,7 @@ struct Edit {
 struct TestUse {
     std::vector<Edit> edits; ///< Those that would wrap its bare test commands.
     bool starts_belljar = false;
-    Review review; ///< All but `wrapped`.
 };
-
-void extend(std::vector<std::string>& list, const std::vector<std::string>& more) {
-    list.insert(list.end(), more.begin(), more.end());
-}
 
 std::string apply_edits(std::string_view line, std::vector<Edit> edits) {
     std::ranges::sort(edits, {}, &Edit::begin);
@@ -52,28 +49,35 @@ std::string apply_edits(std::string_view line, std::vector<Edit> edits) {
     return edited.append(line.substr(at));
 }
 
-class TestFinder {
+class Reviewer {
 public:
-    TestFinder(host::Caller caller, std::string belljar)
+    Reviewer(host::Caller caller, std::string belljar)
         : caller_(std::move(caller)), belljar_(std::move(belljar)) {}
 
-    TestUse read_line(std::string_view line, const ShellState& state) {
+    Review review(std::string_view line) {
+        if (TestUse use = read_script(line, {resolve(caller_.directory)}); !use.edits.empty()) {
+            review_.wrapped = apply_edits(line, std::move(use.edits));
+        }
+        return std::move(review_);
+    }
+
+private:
+    TestUse read_script(std::string_view text, const ShellState& state) {
         TestUse use;
-        if (const auto commands = parse_shell(line)) {
-            read_list(*commands, state, use);
+        if (!text.empty() && ++scripts_read_ <= most_scripts) {
+            read_list(parse_shell(text).value_or(std::vector<ShellCommand>{}), state, use);
         }
         return use;
     }
 
-private:
     void read_list(const std::vector<ShellCommand>& commands, ShellState state, TestUse& use) {
         for (const ShellCommand& command : commands) {
             if (!command.subshell.empty()) {
                 read_list(command.subshell, state, use);
             } else if (!command.words.empty()) {
                 read_command(command.words, state, use);
-            } else if (!command.output.empty()) {
-                use.review.changed.push_back(sys::join_path(state.directory, command.output));
+            } else if (!command.output.empty() && !state.in_project_script) {
+                review_.changed.push_back(sys::join_path(state.directory, command.output));
             }
         }
     }
@@ -87,6 +91,9 @@ private:
         }
         const std::size_t first = words.size() - launch.command.size();
         const std::string& program = launch.command[0];
+        const ShellWord& start = typed[launch.belljar_place];
+        ShellState own = state; // With the variables that are set for this command alone.
+        own.variables.insert(launch.assigned.begin(), launch.assigned.end());
         if (program == "cd" || program == "pushd") {
             change_directory(launch.command.size() > 1 ? &typed.back() : nullptr, state);
         } else if (program == "export") {
@@ -99,24 +106,24 @@ private:
             state.activated = sys::parent_path(sys::join_path(state.directory, launch.command[1]));
         } else if (sys::base_name(program) == "belljar") {
             use.starts_belljar = true;
-            extend(use.review.loosening, loosening_options(launch.command, caller_in(state)));
+            if (!state.in_project_script) {
+                std::ranges::move(loosening_options(launch.command, caller_in(state)),
+                                  std::back_inserter(review_.loosening));
+            }
         } else if (const auto script = inline_script(launch.command)) {
-            read_inline_script(typed[first + *script], typed[launch.belljar_place], launch, state,
-                               use);
+            read_inline_script(typed[first + *script], start, own, use);
         } else if (const Arguments launched = Arguments(words).subspan(launch.belljar_place);
                    runs_bare_tests(launched, launch, state, use)) {
             const host::Caller there = caller_in(state);
             const auto policy = policy_for(launched, there);
             // The plugin would withhold the line's own variables, and some of them turn it off.
-            const bool plain = launch.assigned.empty() && state.variables.empty() &&
-                               words[0] != "env" && words[0] != "sudo";
+            const bool plain = own.variables.empty() && !runners::listed("env sudo", words[0]);
             if (policy && !(plain && wraps_itself(launched, *policy, there))) {
-                use.edits.push_back(put_belljar_before(typed[launch.belljar_place], launch, state,
-                                                       policy->from_argument ? policy->path : ""));
+                use.edits.push_back(wrap(start, own, policy->from_argument ? policy->path : ""));
             }
-        } else {
+        } else if (!state.in_project_script) {
             for (const std::string& file : changed_files(launch.command)) {
-                use.review.changed.push_back(sys::join_path(state.directory, file));
+                review_.changed.push_back(sys::join_path(state.directory, file));
             }
         }
     }
@@ -142,30 +149,19 @@ private:
         }
     }
 
-    void read_inline_script(const ShellWord& script, const ShellWord& shell, const Launch& launch,
+    void read_inline_script(const ShellWord& script, const ShellWord& shell,
                             const ShellState& state, TestUse& use) {
-        ShellState inner = state;
-        inner.variables.insert(launch.assigned.begin(), launch.assigned.end());
-        const TestUse inside = read_script(script.text, inner);
+        const TestUse inside = read_script(script.text, state);
         use.starts_belljar = use.starts_belljar || inside.starts_belljar;
-        extend(use.review.loosening, inside.review.loosening);
-        extend(use.review.changed, inside.review.changed);
         if (!inside.edits.empty()) {
+            const std::string edited = sys::shell_quote(apply_edits(script.text, inside.edits));
             // Quoting the script anew would change which shell expands its variables.
-            use.edits.push_back(
-                script.expands ? put_belljar_before(shell, launch, state, "")
-                               : Edit{script.begin, script.end,
-                                      sys::shell_quote(apply_edits(script.text, inside.edits))});
+            use.edits.push_back(script.expands ? wrap(shell, state, "")
+                                               : Edit{script.begin, script.end, edited});
         }
     }
 
-    TestUse read_script(std::string_view text, const ShellState& state) {
-        return !text.empty() && ++scripts_read_ <= most_scripts ? read_line(text, state)
-                                                                : TestUse{};
-    }
-
-    /// `launched` is the command with the launchers that set up its toolchain. What the project's
-    /// own scripts tell belljar, or change, is the project's business.
+    /// `launched` is the command with the launchers that set up its toolchain.
     bool runs_bare_tests(Arguments launched, const Launch& launch, const ShellState& state,
                          TestUse& use) {
         const auto only_asks = [](const auto& word) {
@@ -177,10 +173,9 @@ private:
         bool bare = false;
         bool wrapped = false;
         for (const ProjectScript& script : project_scripts(launch, state.directory)) {
-            const TestUse inside =
-                script.text.empty()
-                    ? TestUse{}
-                    : read_script(script.text, {resolve(script.directory), {}, state.activated});
+            const TestUse inside = read_script(script.text, {.directory = resolve(script.directory),
+                                                             .activated = state.activated,
+                                                             .in_project_script = true});
             wrapped = wrapped || inside.starts_belljar;
             bare =
                 bare || !inside.edits.empty() || (script.named_as_test && !inside.starts_belljar);
@@ -191,14 +186,11 @@ private:
                                                              {.directory = state.directory}));
     }
 
-    /// belljar would withhold the variables that the command line sets for the tests.
-    Edit put_belljar_before(const ShellWord& word, const Launch& launch, const ShellState& state,
-                            const std::string& policy) const {
-        std::set<std::string> names = state.variables;
-        names.insert(launch.assigned.begin(), launch.assigned.end());
+    /// Puts belljar before `word`, and has it pass the variables that the command line sets.
+    Edit wrap(const ShellWord& word, const ShellState& state, const std::string& policy) const {
         std::string text =
             belljar_ + (policy.empty() ? "" : " --policy " + sys::shell_quote(policy));
-        for (const std::string& name : names) {
+        for (const std::string& name : state.variables) {
             text += " --pass " + name;
         }
         return {word.begin, word.begin, text + " -- "};
@@ -206,6 +198,7 @@ private:
 
     host::Caller caller_;
     std::string belljar_;
+    Review review_;
     int scripts_read_ = 0;
 };
 
@@ -213,11 +206,7 @@ private:
 
 Review review_command(std::string_view line, const host::Caller& caller,
                       const std::string& belljar) {
-    TestUse use = TestFinder(caller, belljar).read_line(line, {resolve(caller.directory)});
-    if (!use.edits.empty()) {
-        use.review.wrapped = apply_edits(line, std::move(use.edits));
-    }
-    return std::move(use.review);
+    return Reviewer(caller, belljar).review(line);
 }
 
 } // namespace belljar::hook
