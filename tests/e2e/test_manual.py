@@ -118,9 +118,12 @@ def test_every_policy_example_loads(world):
         assert result.returncode == 0, f"{name}:\n{text}\n{result.stderr}"
 
 
-def test_the_console_examples_of_the_readme_print_what_they_show(world):
+@pytest.mark.parametrize("path", ["README.md", "man/belljar.1.md", "man/belljar-hook.1.md"])
+def test_the_console_examples_print_what_they_show(world, path):
     copy_example(world)
-    blocks = displays((SOURCE / "README.md").read_text(), "console")
+    if "hook" in path:
+        world.policy("")
+    blocks = displays((SOURCE / path).read_text(), "console")
     assert blocks
     for block in blocks:
         follow_console(world, block)
