@@ -13,6 +13,9 @@
 namespace belljar::policy {
 namespace {
 
+constexpr std::string_view format_mark =
+    "# Format 2: each line below excuses only the test that it names.";
+
 /// The byte that a \xNN at the start of `text` stands for.
 std::optional<char> escaped_byte(std::string_view text) {
     unsigned byte = 0;
@@ -92,37 +95,48 @@ std::span<const KnownWrite> KnownList::of(const std::string& test) const {
     return {first, last};
 }
 
-Result<std::vector<KnownWrite>> parse_known(std::string_view text, std::string_view file) {
+Result<std::vector<KnownWrite>> parse_known(std::string_view text, std::string_view file,
+                                            std::vector<std::uint32_t>* lines) {
     if (const auto checked = check_encoding(text, file); !checked) {
         return failure(checked);
     }
     std::vector<KnownWrite> entries;
-    const std::vector<std::string_view> lines = sys::split(text, '\n');
-    entries.reserve(lines.size());
-    std::size_t number = 0;
-    for (const std::string_view line : lines) {
+    bool marked = false;
+    std::uint32_t number = 0;
+    for (const std::string_view line : sys::split(text, '\n')) {
         ++number;
-        if (without_stray_spaces(line).empty()) {
+        const std::string_view trimmed = without_stray_spaces(line);
+        if (trimmed.empty() || trimmed == format_mark) {
+            marked = marked || !trimmed.empty();
             continue;
         }
         auto entry = parse_line(line);
         if (!entry) {
             return fail_at(file, number, entry.error().message);
         }
+        if (!marked) {
+            entry->test = as_former(entry->test);
+        }
         entries.push_back(std::move(*entry));
+        if (lines != nullptr) {
+            lines->push_back(number);
+        }
     }
     return entries;
 }
 
 std::string render_known(const std::vector<KnownWrite>& entries) {
-    std::set<std::string> lines;
+    std::set<std::string> above;
+    std::set<std::string> below;
     for (const KnownWrite& entry : entries) {
         // A real file's name may look like a malformed glob or address.
         const std::string path = encode(entry.path);
-        lines.insert(fmt::format("{}\t{}\n", encode(entry.test),
-                                 check_target(path) ? path : encode(entry.path, "[*:")));
+        (is_former(entry.test) ? above : below)
+            .insert(fmt::format("{}\t{}\n", encode(plain_name(entry.test)),
+                                check_target(path) ? path : encode(entry.path, "[*:")));
     }
-    return sys::join({lines.begin(), lines.end()}, "");
+    return fmt::format("{}{}\n{}", sys::join({above.begin(), above.end()}, ""), format_mark,
+                       sys::join({below.begin(), below.end()}, ""));
 }
 
 } // namespace belljar::policy

@@ -1,5 +1,6 @@
 #include "belljar/report/known.hpp"
 
+#include "belljar/host/disk.hpp"
 #include "belljar/policy/address.hpp"
 #include "belljar/policy/known.hpp"
 #include "belljar/report/globs.hpp"
@@ -12,49 +13,76 @@
 
 #include <sys/file.h>
 
+#include <algorithm>
 #include <set>
 
 namespace belljar::report {
 namespace {
 
 using policy::KnownWrite;
-using Pairs = std::set<std::pair<std::string, std::string>>;
+using Entries = std::set<KnownWrite>;
 
-Pairs pairs_of(const std::vector<KnownWrite>& entries) {
-    Pairs pairs;
-    for (const KnownWrite& entry : entries) {
-        pairs.emplace(entry.test, entry.path);
-    }
-    return pairs;
+/// Whether the command may run only a part of the suite: it starts below the project's top, or an
+/// argument looks like a file.
+bool may_select_tests(const sandbox::Request& request) {
+    const auto selects = [](const std::string& word) {
+        return word != "./..." &&
+               (word.find_first_of("./") != sys::npos || ::access(word.c_str(), F_OK) == 0);
+    };
+    return request.caller->directory != request.policy.project ||
+           (!request.command.empty() &&
+            std::any_of(request.command.begin() + 1, request.command.end(), selects));
 }
 
-/// An entry that one sandbox did not meet is still in use if another did, or if its test was
-/// skipped. One with no test may be of any part of the suite, so it stays until a test takes it
-/// over.
-Pairs out_of_date(const Report& report) {
+/// The entries whose tests ran to their end without them. One with no test may be of any part of
+/// the suite.
+Entries unneeded(const Report& report) {
     std::set<std::string> skipped;
     for (const Test& test : report.tests.value_or(std::vector<Test>())) {
         if (test.outcome == TestStatus::skipped) {
             skipped.insert(test.name);
         }
     }
-    std::set<std::string> taken_over;
-    for (const KnownWrite& entry : report.known.added) {
-        taken_over.insert(entry.path);
+    const Entries met(report.known.met.begin(), report.known.met.end());
+    Entries entries;
+    for (const KnownWrite& entry : report.known.missed) {
+        const std::string name = policy::plain_name(entry.test);
+        if (!name.empty() && !skipped.contains(name) && !met.contains(entry)) {
+            entries.insert(entry);
+        }
     }
-    const Pairs met = pairs_of(report.known.met);
-    Pairs pairs = pairs_of(report.known.missed);
-    std::erase_if(pairs, [&](const auto& pair) {
-        const auto& [test, path] = pair;
-        return met.contains(pair) || skipped.contains(test) ||
-               (test.empty() && !taken_over.contains(path));
-    });
-    return pairs;
+    return entries;
 }
 
-/// Changes the list as it is now, which another update may have changed since this run began.
-Result<> rewrite(const Report& report, const sandbox::Request& request) {
-    const std::string& file = request.policy.known_file;
+/// What an update removes. A former name may stand for tests of several files, so its entries go
+/// only after a run that shows every sign of being the whole suite's.
+Entries out_of_date(const Report& report, const sandbox::Request& request) {
+    Entries gone = unneeded(report);
+    const Entries met(report.known.met.begin(), report.known.met.end());
+    const bool whole =
+        report.exit_code == 0 && !may_select_tests(request) &&
+        std::ranges::all_of(request.policy.known.all(), [&](const KnownWrite& entry) {
+            return !policy::is_former(entry.test) || met.contains(entry) || gone.contains(entry);
+        });
+    std::erase_if(gone, [&](const KnownWrite& entry) {
+        // In a clean checkout, the test may make the directory that this one has already.
+        return (policy::is_former(entry.test) && !whole) ||
+               host::real_disk()
+                   .resolve(sys::join_path(request.policy.project, entry.path))
+                   .is_directory();
+    });
+    for (const KnownWrite& entry : met) {
+        const std::string name = policy::plain_name(entry.test);
+        const bool same_name = !name.empty() && met.contains({name, entry.path});
+        if (request.options.update_known && policy::is_former(entry.test) && (whole || same_name)) {
+            gone.insert(entry);
+        }
+    }
+    return gone;
+}
+
+/// The entries that the run needed, with globs for the names that change.
+Entries needed(const Report& report, const sandbox::Request& request) {
     std::vector<KnownWrite> added = report.known.added;
     const auto globs = learnt_globs(added, request);
     for (KnownWrite& entry : added) {
@@ -63,7 +91,34 @@ Result<> rewrite(const Report& report, const sandbox::Request& request) {
             entry.path = glob->second;
         }
     }
-    const Pairs gone = out_of_date(report);
+    Entries entries(added.begin(), added.end());
+    std::ranges::copy_if(report.known.met, std::inserter(entries, entries.end()),
+                         [](const KnownWrite& entry) { return !policy::is_former(entry.test); });
+    return entries;
+}
+
+void say_updated(const Entries& before, const Entries& after) {
+    const auto count_missing = [](const Entries& from, const Entries& in) {
+        return std::ranges::count_if(from, [&](const KnownWrite& entry) {
+            const std::string name = policy::plain_name(entry.test);
+            return !in.contains({name, entry.path}) &&
+                   !in.contains({policy::as_former(name), entry.path});
+        });
+    };
+    say(fmt::format("updated {}: {} added, {} removed", policy::known_file_name,
+                    count_missing(after, before), count_missing(before, after)));
+    if (std::ranges::any_of(after, policy::is_former, &KnownWrite::test)) {
+        say("the lines above \"# Format 2\" are kept for tests that this run may have left out.\n"
+            "They can excuse a new test too, so delete them once you have updated from every "
+            "test.");
+    }
+}
+
+/// Changes the list as it is now, which another update may have changed since this run began.
+Result<> rewrite(const Report& report, const sandbox::Request& request) {
+    const std::string& file = request.policy.known_file;
+    const Entries gone = out_of_date(report, request);
+    Entries after = needed(report, request);
 
     // The file is replaced, so the lock is on its directory. Some file systems have none to give.
     const sys::Fd lock(::open(std::string(sys::parent_path(file)).c_str(), O_RDONLY | O_CLOEXEC));
@@ -72,34 +127,33 @@ Result<> rewrite(const Report& report, const sandbox::Request& request) {
     const auto text = ::access(file.c_str(), F_OK) == 0
                           ? sys::read_file(file, policy::max_known_bytes)
                           : Result<std::string>();
-    auto entries = text.and_then(
+    const auto before = text.and_then(
         [](const std::string& all) { return policy::parse_known(all, policy::known_file_name); });
-    if (!entries) {
-        return failure(entries);
+    if (!before) {
+        return failure(before);
     }
-    if (entries->empty() && added.empty()) {
+    if (before->empty() && after.empty()) {
         say(fmt::format("no ledger write occurred, so {} needs no entry", policy::known_file_name));
         return {};
     }
-    const std::size_t removed = std::erase_if(*entries, [&](const KnownWrite& each) {
-        return gone.contains({each.test, each.path});
-    });
-    entries->insert(entries->end(), added.begin(), added.end());
+    std::ranges::copy_if(*before, std::inserter(after, after.end()),
+                         [&](const KnownWrite& entry) { return !gone.contains(entry); });
     return sys::OutputFile::prepare(file)
-        .and_then(
-            [&](const sys::OutputFile& out) { return out.write(policy::render_known(*entries)); })
+        .and_then([&](const sys::OutputFile& out) {
+            return out.write(policy::render_known({after.begin(), after.end()}));
+        })
         .map([&] {
-            say(fmt::format("updated {}: {} added, {} removed", policy::known_file_name,
-                            pairs_of(added).size(), removed));
+            say_updated({before->begin(), before->end()}, after);
         });
 }
 
-void point_out(const Pairs& gone) {
+void point_out(const Entries& gone) {
     constexpr std::size_t most_lines = 10;
     std::string lines;
     std::size_t count = 0;
     for (auto next = gone.begin(); next != gone.end() && ++count <= most_lines; ++next) {
-        lines += '\n' + sys::printable(fmt::format("{}  {}", next->first, next->second));
+        lines += '\n' +
+                 sys::printable(fmt::format("{}  {}", policy::plain_name(next->test), next->path));
     }
     say(fmt::format("{} of {} no longer {}; --update-known removes {}{}",
                     sys::counted(gone.size(), "line"), policy::known_file_name,
@@ -143,7 +197,7 @@ Result<> settle_known(const Report& report, const sandbox::Request& request, boo
         say(fmt::format("{} blocked ({})", sys::counted(writes, "known write"),
                         policy::known_file_name));
     }
-    if (const Pairs gone = out_of_date(report); !gone.empty() && !quiet) {
+    if (const Entries gone = out_of_date(report, request); !gone.empty() && !quiet) {
         point_out(gone);
     }
     return {};

@@ -202,18 +202,22 @@ Result<> compare_policies(const Version& before, const Version& after, const hos
 
 Result<> compare_known(const std::string& path, const std::string& before, const std::string& after,
                        std::vector<Finding>& found) {
-    std::set<std::pair<std::string, std::string>> seen;
+    // An entry under a former name excused all that one under the same name does now.
+    std::set<policy::KnownWrite> seen;
     for (const auto& entry :
          policy::parse_known(before, path).value_or(std::vector<policy::KnownWrite>{})) {
-        seen.emplace(entry.test, entry.path);
+        seen.insert({entry, {policy::plain_name(entry.test), entry.path}});
     }
-    return policy::parse_known(after, path).map([&](const auto& entries) {
-        for (const auto& [test, written] : entries) {
-            if (seen.emplace(test, written).second) {
+    std::vector<std::uint32_t> lines;
+    return policy::parse_known(after, path, &lines).map([&](const auto& entries) {
+        for (std::size_t index = 0; index < entries.size(); ++index) {
+            const std::string test = policy::plain_name(entries[index].test);
+            if (seen.insert(entries[index]).second) {
                 found.push_back(
                     {.title = "The known list has grown",
                      .file = path,
-                     .details = {fmt::format("{} is now excused for {}", written,
+                     .line = lines[index],
+                     .details = {fmt::format("{} is now excused for {}", entries[index].path,
                                              test.empty() ? "any unnamed test" : test)}});
             }
         }

@@ -1,7 +1,10 @@
 #include "belljar/watch/known.hpp"
 
 #include "belljar/plan/table.hpp"
+#include "belljar/policy/known.hpp"
 #include "belljar/sys/path.hpp"
+
+#include <algorithm>
 
 namespace belljar::watch {
 namespace {
@@ -14,6 +17,8 @@ std::string tree_of(std::string_view path) {
 std::string in_tree(std::string_view path) {
     return sys::normal_path(tree_of(path) + '/' + std::string(path));
 }
+
+bool any_entry(std::size_t) { return true; }
 
 } // namespace
 
@@ -54,65 +59,90 @@ std::vector<plan::PatternSet::Match> KnownWrites::matches(const std::string& tes
 }
 
 void KnownWrites::running(const std::string& test) {
-    if (Test* found = find(test)) {
-        found->ran = true;
+    for (Test* found : {find(test), find(policy::as_former(test))}) {
+        if (found != nullptr) {
+            found->ran = true;
+        }
     }
 }
 
 void KnownWrites::skipped(const std::string& test) {
-    if (Test* found = find(test)) {
-        found->skipped = true;
+    for (Test* found : {find(test), find(policy::as_former(test))}) {
+        if (found != nullptr) {
+            found->skipped = true;
+        }
     }
 }
 
-bool KnownWrites::lists(const std::string& test, const std::string& path) {
-    // Whichever test runs first in a clean checkout makes the directories on the way to its file.
-    const Test* found = find_indexed(test);
-    return !matches(test, path).empty() ||
-           (found != nullptr && path != "." && path != "~" &&
-            found->patterns.rooted_beneath(in_tree(path), [](std::size_t) { return true; }));
+bool KnownWrites::lists(const Names& test, const std::string& path, Change change) {
+    return std::ranges::any_of(test, [&](const std::string& name) {
+        if (!matches(name, path).empty()) {
+            return true;
+        }
+        const Test* found = find_indexed(name);
+        if (found == nullptr || path == "." || path == "~") {
+            return false;
+        }
+        // In a clean checkout a test makes the directories on the way to its file, dated ones too.
+        return change == Change::new_directory
+                   ? found->patterns.beneath(in_tree(path), any_entry).has_value()
+                   : found->patterns.rooted_beneath(in_tree(path), any_entry).has_value();
+    });
 }
 
-bool KnownWrites::lists_beside(const std::string& test, const std::string& path) {
-    const Test* found = find_indexed(test);
-    return found != nullptr && found->patterns.beneath(sys::parent_path(in_tree(path)),
-                                                       [](std::size_t) { return true; });
+bool KnownWrites::lists_beside(const Names& test, const std::string& path) {
+    return std::ranges::any_of(test, [&](const std::string& name) {
+        const Test* found = find_indexed(name);
+        return found != nullptr &&
+               found->patterns.beneath(sys::parent_path(in_tree(path)), any_entry);
+    });
 }
 
-bool KnownWrites::names(const std::string& path) {
+const std::set<std::string_view>& KnownWrites::all_paths() {
     if (paths_.empty()) {
         for (const policy::KnownWrite& entry : entries_.all()) {
             paths_.insert(entry.path);
         }
     }
-    return paths_.contains(path);
+    return paths_;
+}
+
+bool KnownWrites::is_shared_directory(const std::string& path) {
+    const auto inner = all_paths().lower_bound(path + '/');
+    return names(path) || (inner != paths_.end() && inner->starts_with(path + '/'));
 }
 
 bool KnownWrites::is_beside_met_database(const std::string& path) const {
     return met_paths_.contains(plan::database_of(path));
 }
 
-void KnownWrites::meet(const std::string& test, const std::string& path) {
+void KnownWrites::meet(const Names& test, const std::string& path, Change change) {
     met_paths_.insert(path);
-    const auto all = matches(test, path);
-    for (const plan::PatternSet::Match& match : all) {
-        find(test)->met[match.id] = true;
+    bool listed = false;
+    for (const std::string& name : test) {
+        for (const plan::PatternSet::Match& match : matches(name, path)) {
+            Test& found = *find(name);
+            found.met[match.id] = listed = true;
+            if (learning_ && name != test.front()) {
+                renamed_.insert({test.front(), found.entries[match.id].path});
+            }
+        }
     }
-    if (!learning_ || !all.empty() || is_beside_met_database(path)) {
+    if (!learning_ || listed || is_beside_met_database(path) ||
+        (change == Change::new_directory && lists({test.front()}, path, change))) {
         return;
     }
     for (std::size_t end = 1; (end = path.find('/', end + 1)) != std::string::npos;) {
-        if (learnt_.contains({test, path.substr(0, end)})) {
+        if (learnt_.contains({test.front(), path.substr(0, end)})) {
             return;
         }
     }
-    learnt_.emplace(test, path);
+    learnt_.insert({test.front(), path});
 }
 
 void KnownWrites::report(Findings& findings) const {
-    for (const auto& [test, path] : learnt_) {
-        findings.known.added.push_back({test, path});
-    }
+    findings.known.added.assign(learnt_.begin(), learnt_.end());
+    findings.known.met.assign(renamed_.begin(), renamed_.end());
     for (const auto& [name, test] : tests_) {
         for (std::size_t index = 0; index < test.entries.size(); ++index) {
             const bool met = index < test.met.size() && test.met[index];

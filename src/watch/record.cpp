@@ -1,5 +1,6 @@
 #include "belljar/watch/record.hpp"
 
+#include "belljar/policy/known.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
@@ -43,41 +44,32 @@ Record::Record(const plan::Restrictions& rules, std::optional<std::string> test)
     known_.running(test_.value_or(""));
 }
 
-std::string Record::listed_as(const std::vector<std::string>& names, const std::string& path) {
-    for (const std::string& name : names) {
-        std::string test = name.empty() ? test_.value_or("") : name;
-        if (rules_.learning || known_.lists(test, spell(path))) {
-            return test;
-        }
-    }
-    return names.empty() ? test_.value_or("") : names.front();
+KnownWrites::Names Record::names_in_list(std::vector<std::string> known_as) const {
+    known_as.resize(std::max<std::size_t>(known_as.size(), 2));
+    std::ranges::replace(known_as, std::string(), test_.value_or(""));
+    KnownWrites::Names names(known_as.begin(), known_as.end() - 1);
+    std::ranges::transform(known_as, std::back_inserter(names), policy::as_former);
+    return names;
 }
 
-bool Record::is_known(Actor& actor, const std::string& path) {
-    return !known_.is_empty() && known_.excuses(listed_as(actor.known_as(), path), spell(path));
+bool Record::is_known(Actor& actor, const std::string& path, Change change) {
+    return !known_.is_empty() &&
+           known_.excuses(names_in_list(actor.known_as()), spell(path), change);
 }
 
 bool Record::is_known_beside(Actor& actor, const std::string& path) {
-    if (known_.is_empty()) {
-        return false;
-    }
-    std::vector<std::string> names = actor.known_as();
-    names.resize(std::max<std::size_t>(names.size(), 1));
-    return std::ranges::any_of(names, [&](const std::string& name) {
-        return known_.lists_beside(name.empty() ? test_.value_or("") : name, spell(path));
-    });
+    return !known_.is_empty() && known_.lists_beside(names_in_list(actor.known_as()), spell(path));
 }
 
 void Record::add(Attempt attempt, bool personal, Actor* actor) {
     attempt.test = attempt.test ? attempt.test : test_;
+    const KnownWrites::Names test = names_in_list(attempt.known_as);
     // A host's address changes, so it goes by its name, unless the list has the address itself.
-    const bool by_name = !attempt.host.empty() &&
-                         !known_.lists(listed_as(attempt.known_as, attempt.path), attempt.path);
-    const std::string& target = by_name ? attempt.allow.front() : attempt.path;
-    const std::string test = listed_as(attempt.known_as, target);
-    attempt.known = attempt.ledger && !personal && known_.excuses(test, spell(target));
+    const bool by_name = !attempt.host.empty() && !known_.lists(test, spell(attempt.path));
+    const std::string target = spell(by_name ? attempt.allow.front() : attempt.path);
+    attempt.known = attempt.ledger && !personal && known_.excuses(test, target, attempt.change);
     if (attempt.known) {
-        known_.meet(test, spell(target));
+        known_.meet(test, target, attempt.change);
     }
     attempt.fails_run = attempt.ledger && !attempt.known && (personal || rules_.ledger_writes_fail);
     if (attempt.fails_run && actor != nullptr) {
@@ -111,6 +103,7 @@ void Record::add_discarded(const Write& write, const Place& place, const plan::R
     attempt.test = attempt.test ? attempt.test : test_;
     attempt.rule = row.origin.text;
     attempt.shadowed = true;
+    attempt.change = write.change();
     discarded_.add(attempt);
     if (rules_.discarded_writes_fail) {
         attempt.ledger = true;

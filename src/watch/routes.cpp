@@ -32,8 +32,9 @@ bool Routes::is_link_source(const Place& place) const {
 }
 
 plan::Verdict Routes::decide(Scope& scope, const Place& place, plan::Shape shape) const {
-    return scope.judge.decide(place, shape,
-                              [&] { return scope.record.is_known(in_.actor, place.path); });
+    return scope.judge.decide(place, shape, [&] {
+        return scope.record.is_known(in_.actor, place.path, write_.change());
+    });
 }
 
 const plan::Row* Routes::ledger_beyond(const Scope& scope, const Place& place) const {
@@ -150,6 +151,7 @@ Attempt Routes::attempt_of(const Route& route) const {
     Attempt attempt = in_.actor.attempt(route.place->path, write_.operation());
     attempt.ledger = row.kind != plan::Kind::read_only;
     attempt.rule = row.origin.text;
+    attempt.change = write_.change();
     attempt.shadowed = route.way != Route::refused;
     if (row.kind == plan::Kind::unlisted) {
         attempt.cause = Cause::no_rule;

@@ -14,6 +14,7 @@ from runner_suites import link_node_modules
 from tools import staged_tool
 from world import need
 
+KNOWN_MARK = "# Format 2: each line below excuses only the test that it names."
 POLICY = """
     strict = true
     [paths]

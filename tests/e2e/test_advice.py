@@ -114,5 +114,5 @@ def test_a_blocked_address_has_the_name_that_was_looked_up(world):
         assert [(each["host"], each["path"]) for each in report["blocked"]] == [
             ("api.vendor.test", f"127.0.0.1:{port}")]
         assert_passed(world.run("run", "--update-known", *command))
-        assert (world.project / "belljar.known").read_text() == f"\tapi.vendor.test:{port}\n"
+        assert f"\n\tapi.vendor.test:{port}\n" in (world.project / "belljar.known").read_text()
         assert_passed(world.run(*command))

@@ -1,10 +1,13 @@
 """belljar.known: old offences are still blocked, and fail nothing."""
 
+import shutil
 import subprocess
 
 import pytest
 
 from judge import ROW, assert_caught, assert_passed, assert_refused
+from naming import KNOWN_MARK as MARK, NAMINGS
+from world import need
 
 pytestmark = pytest.mark.users("user")
 PYTEST = ["--", "python3", "-m", "pytest", "-q"]
@@ -24,7 +27,14 @@ def ledger(world):
 
 
 def known(world):
-    return (world.project / "belljar.known").read_text().splitlines()
+    """The entries, which are all beneath the format mark."""
+    mark, *entries = (world.project / "belljar.known").read_text().splitlines()
+    assert mark == MARK, [mark, *entries]
+    return entries
+
+
+def write_known(world, *entries):
+    world.write("belljar.known", "".join(f"{line}\n" for line in (MARK, *entries)).encode())
 
 
 @pytest.mark.users("root", "user")
@@ -46,7 +56,7 @@ def test_an_update_keeps_globs_and_other_tests_and_drops_what_is_gone(world, led
     world.write("test_old.py", SUITE.format(2))
     lines = ["test_old.py::test_append[0]\tstate/*", "test_old.py::test_append[0]\tgone",
              "test_old.py::test_append[1]\tnot/run"]
-    world.write("belljar.known", ("\ufeff" + "\r\n\r\n".join(lines)).encode())
+    world.write("belljar.known", ("\ufeff" + "\r\n\r\n".join([MARK, *lines])).encode())
     assert "gone" in world.run(*PYTEST, "-k", "0").stderr
     assert_passed(world.run("run", "--update-known", *PYTEST, "-k", "0"))
     assert known(world) == [lines[0], lines[2]]
@@ -109,10 +119,10 @@ def test_updates_at_once_keep_each_others_entries(world, ledger):
 
 def test_a_list_that_is_damaged_meanwhile_is_not_rewritten(world, ledger):
     update = start_update(world, "touch a")
-    world.write("belljar.known", b"\tb\n<<<<<<< HEAD\n")
+    world.write("belljar.known", f"{MARK}\n<<<<<<< HEAD\n".encode())
     assert "belljar.known:2" in update.communicate()[1] and update.returncode == 125
     assert_refused(world.run("run", "--update-known", "--", "touch", "a"), "belljar.known:2")
-    assert known(world) == ["\tb", "<<<<<<< HEAD"]
+    assert known(world) == ["<<<<<<< HEAD"]
 
 
 @pytest.mark.parametrize("verb, first_step", [
@@ -120,7 +130,7 @@ def test_a_list_that_is_damaged_meanwhile_is_not_rewritten(world, ledger):
 def test_an_update_keeps_what_it_did_not_see(world, ledger, verb, first_step):
     world.write("test_old.py", f"import pytest\ndef test_old():\n    {first_step}\n")
     lines = ["\tstate/unnamed", "test_old.py::test_old\tstate/rows"]
-    world.write("belljar.known", "\n".join(lines).encode())
+    write_known(world, *lines)
     assert "0 added, 0 removed" in world.run(verb, "--update-known", *PYTEST).stderr
     assert known(world) == lines
 
@@ -134,13 +144,108 @@ def test_an_update_keeps_the_entries_of_a_skipped_test(world, ledger, runner, na
         class Old(unittest.TestCase):
             def test_old(self): {step}
     """)
-    world.write("belljar.known", f"{name}\tstate/rows\n".encode())
+    write_known(world, f"{name}\tstate/rows")
     assert_passed(world.run("run", "--update-known", "--", "python3", "-m", runner))
     assert known(world) == [f"{name}\tstate/rows"] * kept
 
 
-def test_an_unnamed_entry_goes_once_a_test_takes_it_over(world, ledger):
+def test_an_update_keeps_an_unnamed_entry_whose_path_a_test_writes_too(world, ledger):
     world.write("test_old.py", SUITE.format(1))
-    world.write("belljar.known", b"\tstate/rows\n")
+    write_known(world, "\tstate/rows")
+    assert world.run(*PYTEST).returncode == 123
     assert_passed(world.run("run", "--update-known", *PYTEST))
-    assert known(world) == ["test_old.py::test_append[0]\tstate/rows"]
+    assert known(world) == ["\tstate/rows", "test_old.py::test_append[0]\tstate/rows"]
+
+
+def test_an_update_keeps_the_globs_of_a_list_without_the_mark(world, ledger):
+    world.write("test_old.py", SUITE.format(1))
+    world.write("belljar.known", b"test_old.py::test_append[0]\tstate/*\n")
+    result = world.run("run", "--update-known", *PYTEST, "test_old.py")
+    assert result.stderr == "belljar: updated belljar.known: 0 added, 0 removed\n"
+    assert known(world) == ["test_old.py::test_append[0]\tstate/*"]
+
+
+# What version 0.2 wrote for two files whose tests had one title, or none.
+@pytest.mark.hosts("namespaces")
+@pytest.mark.parametrize("old_list, file, text, whole, part", [
+    ("saves\tstate/rows\n", "test/{}.test.js",
+     'require("node:test")("saves", () => require("fs").appendFileSync("state/rows", "x"));',
+     ["node", "--test"], ["node", "--test", "test/a.test.js"]),
+    ("\tstate/rows\n", "{}/it_test.go",
+     'package it; import ("os"; "testing")\n'
+     'func TestIt(t *testing.T) { os.WriteFile("../state/rows", nil, 0600) }',
+     ["go", "test", "./..."], ["go", "test", "./a"])], ids=["bare title", "no name"])
+def test_a_list_from_version_0_2_loses_no_test_and_then_excuses_no_new_one(
+        world, ledger, old_list, file, text, whole, part):
+    need(shutil.which(whole[0], path=world.env["PATH"]), whole[0])
+    world.write("go.mod", "module it\n")
+    for name in "ab":
+        world.write(file.format(name), text)
+    world.write("belljar.known", old_list.encode())
+    assert_passed(world.run("--", *whole))
+    assert "delete them once" in world.run("--update-known", "--", *part).stderr
+    assert_passed(world.run("--", *whole))
+    assert_passed(world.run("--update-known", "--", *whole))
+    assert len(known(world)) == 2
+    world.write(file.format("c"), text)
+    result, report = world.report("run", "--", *whole)
+    assert result.returncode == 123 and ledger.read_text() == ROW
+    assert sorted(each["known"] for each in report["blocked"]) == [False, True, True]
+
+
+@pytest.mark.hosts("namespaces")
+@pytest.mark.parametrize("runner, names", [
+    ("pytest", {"itself": "tests/test_it.py::test_itself",
+                "teardown": "tests/test_it.py::test_itself",
+                "set-up": "tests/test_it.py::test_innocent"}),
+    ("jest", {"itself": "suite › itself", "set-up": "(test/it.test.cjs, outside any test)"}),
+    ("go", {"itself": "", "child": ""})])
+def test_the_old_lines_that_an_update_keeps_can_be_deleted_as_it_says(world, runner, names):
+    suite, where = NAMINGS[runner], {"cwd": world.project / "svc"}
+    suite.install(world)
+    file = world.write("belljar.known", "".join(f"{test}\tstate/{path}\n"
+                                                for path, test in names.items()).encode())
+    assert_passed(world.run("--", *suite.command, **where))
+    assert "delete them once" in world.run("--update-known", "--", *suite.command, **where).stderr
+    file.write_text(MARK + file.read_text().partition(MARK)[2])
+    assert known(world) == sorted(f"{test}\tstate/{path}" for path, test in suite.blamed.items())
+    assert_passed(world.run("--", *suite.from_top))
+    assert_passed(world.run("each", "--", *suite.command, **where))
+
+
+MAKES_IF_MISSING = """
+    import os, time
+    def test_it():
+        for directory in "var/db", time.strftime("var/db/%Y-%m"):
+            if not os.path.isdir(directory):
+                os.makedirs(directory)
+            if "{0}" == "c":
+                return
+            open(directory + "/{0}.rows", "w").close()
+"""
+
+
+@pytest.mark.parametrize("adopted_in", ["clean", "used"])
+def test_one_file_runs_alone_though_another_made_its_directory(world, adopted_in):
+    def make_checkout(state):
+        shutil.rmtree(world.project / "var", ignore_errors=True)
+        if state == "used":
+            assert_passed(world.bare(*PYTEST[1:]))
+
+    for name in "abc":
+        world.write(f"test_{name}.py", MAKES_IF_MISSING.format(name))
+    make_checkout(adopted_in)
+    assert_passed(world.run("run", "--update-known", *PYTEST))
+    for state in "used", "clean":
+        make_checkout(state)
+        for name in "bc":
+            assert_passed(world.run(*PYTEST, f"test_{name}.py"))
+    world.write("test_new.py", MAKES_IF_MISSING.format("new"))
+    assert world.run(*PYTEST, "test_new.py").returncode == 123
+
+
+def test_an_update_in_a_used_checkout_keeps_the_directory_that_a_clean_one_needs(world):
+    world.write("test_it.py", MAKES_IF_MISSING.format("c"))
+    assert_passed(world.run("run", "--update-known", *PYTEST))
+    world.mkdir("var/db")
+    assert "0 added, 0 removed" in world.run("run", "--update-known", *PYTEST).stderr

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from naming import JEST, NAMINGS, PYTHON, Naming, blamed, check_maven
+from naming import JEST, KNOWN_MARK, NAMINGS, PYTHON, Naming, blamed, check_maven
 
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
 
@@ -45,7 +45,7 @@ def test_maven_fails_the_guilty_junit_tests(world):
 
 def check_that_an_update_keeps_the_skipped(world, suite, form, skipped, passed):
     entries = [f"{form.format(title)}\tstate/rows\n" for title in (skipped, passed)]
-    known = world.write("belljar.known", "".join(entries).encode())
+    known = world.write("belljar.known", "".join([f"{KNOWN_MARK}\n", *entries]).encode())
     result = world.run("--update-known", "--", *suite.command, cwd=world.project / "svc")
     assert result.returncode == 0, result
     assert [entry in known.read_text() for entry in entries] == [True, False], result
@@ -67,27 +67,6 @@ def test_an_update_keeps_the_entries_of_a_test_that_skips_itself(world, runner, 
     NAMINGS[runner].install(world)
     world.write(f"svc/{form.split()[0]}", text)
     check_that_an_update_keeps_the_skipped(world, NAMINGS[runner], f"svc/{form}", "skips", "runs")
-
-
-@pytest.mark.parametrize("runner, names", [
-    ("pytest", {"itself": "tests/test_it.py::test_itself",
-                "teardown": "tests/test_it.py::test_itself",
-                "set-up": "tests/test_it.py::test_innocent"}),
-    ("jest", {"itself": "suite › itself", "set-up": "(test/it.test.cjs, outside any test)"}),
-    ("go", {"itself": "", "child": ""})])
-def test_a_list_from_version_0_2_holds_until_an_update_gives_it_the_new_names(world, runner, names):
-    suite = NAMINGS[runner]
-    suite.install(world)
-    known = world.write("belljar.known", "".join(f"{test}\tstate/{path}\n"
-                                                 for path, test in names.items()).encode())
-    for flags in [], ["--update-known"]:
-        result = world.run(*flags, "--", *suite.command, cwd=world.project / "svc")
-        assert result.returncode == 0, result
-    assert sorted(line for line in known.read_text().splitlines() if "\t" in line) == sorted(
-        f"{test}\tstate/{path}" for path, test in suite.blamed.items())
-    assert world.run("--", *suite.from_top).returncode == 0
-    result = world.run("each", "--", *suite.command, cwd=world.project / "svc")
-    assert result.returncode == 0, result
 
 
 @pytest.mark.parametrize("runner, old, new", [

@@ -147,7 +147,7 @@ def test_a_known_test_may_do_what_it_does_bare(world):
     pytest_ = ["--", "python3", "-B", "-m", "pytest", "-q", "-pno:cacheprovider"]
     assert "3 passed" in assert_passed(world.run("run", "--update-known", *pytest_))
     known = (world.project / "belljar.known").read_text()
-    assert sorted(line.split("\t")[1] for line in known.splitlines()) == [
+    assert sorted(line.split("\t")[1] for line in known.splitlines()[1:]) == [
         "app.db", "conf.json", "logs", "media"]
     assert "3 passed" in assert_passed(world.run(*pytest_))
     (world.project / "belljar.known").unlink()

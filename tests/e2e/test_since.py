@@ -6,6 +6,7 @@ import shutil
 import pytest
 import yaml
 
+from naming import KNOWN_MARK
 from packages import recipe
 from world import SOURCE
 
@@ -80,8 +81,16 @@ def test_each_way_to_loosen_is_listed(world, committed):
 
 def test_a_new_known_entry_is_listed_as_text(world, committed):
     world.write("belljar.known", "t2\tb\nt\\x0a::x\ta\nt1\ta\n")
-    assert since(world) == "belljar.known: a is now excused for t\\x0a::x\n"
-    assert "\n::error file=belljar.known," in since(world, "--format", "github")
+    assert since(world) == "belljar.known:2: a is now excused for t\\x0a::x\n"
+    assert "\n::error file=belljar.known,line=2," in since(world, "--format", "github")
+
+
+def test_the_known_lists_format_mark_may_come_but_not_go(world, committed):
+    world.write("belljar.known", f"{KNOWN_MARK}\nt1\ta\n")
+    assert since(world) == ""
+    commit(world)
+    world.write("belljar.known", "t1\ta\n")
+    assert "belljar.known:1: a is now excused" in since(world)
 
 
 def test_every_policy_of_the_checkout_counts(world):

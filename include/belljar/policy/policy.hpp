@@ -83,6 +83,8 @@ struct KnownWrite {
     std::string test; ///< Empty for a write that no test is named for.
     /// Relative to the project, or starting with / or ~/; or an address. It may be a glob.
     std::string path;
+
+    auto operator<=>(const KnownWrite&) const = default;
 };
 
 /// The entries of belljar.known. There may be many, so copies share them.

@@ -16,6 +16,9 @@ enum class Cause {
     hard_link,   ///< The file has another name, which no rule allows to be written.
 };
 
+/// What belljar.known has to tell apart.
+enum class Change { new_directory, other };
+
 /// How well a write's test is known. After the first two, a sandbox for each test would tell more.
 enum class Naming { none, group, exact };
 
@@ -38,13 +41,15 @@ struct Attempt {
     std::string file;
     std::uint32_t line = 0;
     Naming naming = Naming::none;
-    /// The names under which belljar.known may list the test. An update writes the first.
+    /// The names under which belljar.known may list the test. An update writes the first, and the
+    /// last is the one that version 0.2 gave it.
     std::vector<std::string> known_as;
 
     Cause cause = Cause::rule;
     bool connection = false; ///< `path` is an address that the network does not list.
     bool shadowed = false;   ///< The call succeeded, and changed nothing real.
     std::string host;        ///< The name that the program looked up for the address, if any.
+    Change change = Change::other;
 };
 
 /// One printable line: "append state/alerts.jsonl  (python3 monitor.py; protected by ...)".

@@ -11,6 +11,9 @@ namespace belljar::watch {
 /// An entry covers what a rule would: all beneath it, and a database's side files.
 class KnownWrites {
 public:
+    /// The names under which the file may list one test. An update writes the first.
+    using Names = std::vector<std::string>;
+
     /// While `learning`, every write is known.
     KnownWrites(policy::KnownList entries, bool learning)
         : entries_(std::move(entries)), learning_(learning) {}
@@ -22,18 +25,19 @@ public:
     /// Takes that back for good.
     void skipped(const std::string& test);
 
-    bool excuses(const std::string& test, const std::string& path) {
-        return learning_ || lists(test, path) || is_beside_met_database(path);
+    bool excuses(const Names& test, const std::string& path, Change change) {
+        return learning_ || lists(test, path, change) || is_beside_met_database(path) ||
+               (change == Change::new_directory && is_shared_directory(path));
     }
-    /// Whether an entry that is in the file does, or lies beneath the path.
-    bool lists(const std::string& test, const std::string& path);
+    /// Whether one of the test's entries covers the path, or lies beneath it.
+    bool lists(const Names& test, const std::string& path, Change change = Change::other);
     /// Whether the test has an entry for something in the same directory as `path`, or beneath it.
-    bool lists_beside(const std::string& test, const std::string& path);
+    bool lists_beside(const Names& test, const std::string& path);
     /// Whether any test's entry is just this path.
-    bool names(const std::string& path);
+    bool names(const std::string& path) { return all_paths().contains(path); }
 
     /// Notes a write that it has excused.
-    void meet(const std::string& test, const std::string& path);
+    void meet(const Names& test, const std::string& path, Change change);
 
     void report(Findings& findings) const;
 
@@ -48,6 +52,10 @@ private:
 
     /// A connection that a known test leaves open removes its side files under another's name.
     bool is_beside_met_database(const std::string& path) const;
+    /// A directory that tests make if it is missing is made by whichever of them runs first. So any
+    /// test may make one that an entry names, or passes through.
+    bool is_shared_directory(const std::string& path);
+    const std::set<std::string_view>& all_paths();
     /// Null if the file does not list the test.
     Test* find(const std::string& test);
     Test* find_indexed(const std::string& test);
@@ -55,10 +63,12 @@ private:
 
     policy::KnownList entries_;
     std::map<std::string_view, Test> tests_; ///< Those that have come up so far.
-    std::set<std::string_view> paths_;       ///< Of all entries, once names() is called.
+    std::set<std::string_view> paths_;       ///< Of all entries, once they are needed.
     std::set<std::string, std::less<>> met_paths_;
     bool learning_;
-    std::set<std::pair<std::string, std::string>> learnt_;
+    std::set<policy::KnownWrite> learnt_;
+    std::set<policy::KnownWrite>
+        renamed_; ///< Entries that were met, under their test's first name.
 };
 
 } // namespace belljar::watch

@@ -18,7 +18,7 @@ public:
     void skipped(const std::string& test) { known_.skipped(test); }
 
     /// Whether belljar.known excuses the actor's write to a path.
-    bool is_known(Actor& actor, const std::string& path);
+    bool is_known(Actor& actor, const std::string& path, Change change = Change::other);
     /// Whether it has an entry for the actor's test near this path.
     bool is_known_beside(Actor& actor, const std::string& path);
     /// Whether it has an entry for just this path, for any test.
@@ -47,8 +47,8 @@ public:
     Findings finish();
 
 private:
-    /// The first of a test's names that has an entry for the path, or else the first.
-    std::string listed_as(const std::vector<std::string>& names, const std::string& path);
+    /// From Attempt::known_as.
+    KnownWrites::Names names_in_list(std::vector<std::string> known_as) const;
 
     const plan::Restrictions& rules_;
     std::optional<std::string> test_;

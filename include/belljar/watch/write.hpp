@@ -1,5 +1,6 @@
 #pragma once
 
+#include "belljar/watch/attempt.hpp"
 #include "belljar/watch/view.hpp"
 
 namespace belljar::watch {
@@ -14,6 +15,9 @@ struct Write {
     Kind kind() const { return trap.call->kind; }
     bool sets_times() const {
         return kind() >= Kind::set_seconds && kind() <= Kind::set_nanoseconds;
+    }
+    Change change() const {
+        return kind() == Kind::make_directory ? Change::new_directory : Change::other;
     }
     /// For reports.
     std::string_view operation() const;

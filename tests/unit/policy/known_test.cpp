@@ -15,6 +15,8 @@ using testing::HasSubstr;
 using testing::Pair;
 using testing::StartsWith;
 
+const std::string mark = "# Format 2: each line below excuses only the test that it names.\n";
+
 using Pairs = std::set<std::pair<std::string, std::string>>;
 
 Pairs pairs_of(std::span<const KnownWrite> entries) {
@@ -34,7 +36,8 @@ Pairs read(std::string_view text) {
 TEST(Known, FilesAsPeopleSaveThemMeanTheSame) {
     for (const char* text : {"\tdb:5432\nt é\tlogs/*\n", "\xEF\xBB\xBF\tdb:5432\r\nt é\tlogs/*\r\n",
                              "\n \r\n t é \t logs/* \t\n\n\tdb:5432"}) {
-        EXPECT_THAT(read(text), ElementsAre(Pair("", "db:5432"), Pair("t é", "logs/*")));
+        EXPECT_THAT(read(text),
+                    ElementsAre(Pair(as_former(""), "db:5432"), Pair(as_former("t é"), "logs/*")));
     }
 }
 
@@ -53,7 +56,13 @@ TEST(Known, SlipsAreRefusedWithTheirLineAndTheFix) {
 
 TEST(Known, TheTextIsSortedAndPlainWherePossible) {
     EXPECT_EQ(render_known({{"b[a\\n]", "x/*"}, {"a\tb", "y"}, {"a\tb", "y"}}),
-              "a\\x09b\ty\nb[a\\n]\tx/*\n");
+              mark + "a\\x09b\ty\nb[a\\n]\tx/*\n");
+}
+
+TEST(Known, TheEntriesAboveTheMarkGoByFormerNames) {
+    const std::string text = "z\ta\n" + mark + "t\tb\n";
+    EXPECT_THAT(read(text), ElementsAre(Pair(as_former("z"), "a"), Pair("t", "b")));
+    EXPECT_EQ(render_known(parse_known(text, "k").value()), text);
 }
 
 TEST(Known, AnyTestAndPathReadBack) {
@@ -83,7 +92,7 @@ using KnownFile = Checkout;
 TEST_F(KnownFile, IsBesideThePolicyAndTrustedAsThatIs) {
     EXPECT_EQ(loaded().known_file, project + "/belljar.known");
     write("svc/belljar.toml", "");
-    const std::string file = write("svc/belljar.known", "t\ta\n");
+    const std::string file = write("svc/belljar.known", mark + "t\ta\n");
     enter("svc/deep");
     EXPECT_EQ(loaded().known_file, file);
     EXPECT_THAT(pairs_of(loaded().known.all()), ElementsAre(Pair("t", "a")));
