@@ -142,7 +142,8 @@ bool fits_real_file(const std::string& path, const std::string& glob) {
 /// Scratch files become private. All else stays blocked, and is drafted as a comment.
 void add_writes(const Lesson& lesson, const sandbox::Request& request, StrictDraft& result) {
     const std::string home = host::real_disk().resolve(request.caller->home).path;
-    const auto globs = report::learnt_globs(lesson.outcome().known.added, request);
+    const auto globs =
+        report::learnt_globs(lesson.outcome().known.added, lesson.outcome().blocked, request);
     std::set<std::string> added; // Less what belljar.known lists, and the side files of databases.
     for (const policy::KnownWrite& entry : lesson.outcome().known.added) {
         added.insert(entry.path);

@@ -134,7 +134,7 @@ std::string advice(const std::vector<watch::Attempt>& offences, const std::strin
     std::set<std::string> shadowed;
     std::set<std::string> real;
     bool changing = false;
-    for (const auto& [path, glob] : globs_for(cures.paths, project, caller.home)) {
+    for (const auto& [path, glob] : globs_for(cures.paths, offences, project, caller.home)) {
         shadowed.insert(glob);
         if (glob != literal_entry(path)) {
             changing = true;

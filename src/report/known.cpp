@@ -84,7 +84,7 @@ Entries out_of_date(const Report& report, const sandbox::Request& request) {
 /// The entries that the run needed, with globs for the names that change.
 Entries needed(const Report& report, const sandbox::Request& request) {
     std::vector<KnownWrite> added = report.known.added;
-    const auto globs = learnt_globs(added, request);
+    const auto globs = learnt_globs(added, report.blocked, request);
     for (KnownWrite& entry : added) {
         const auto glob = globs.find(entry.path);
         if (glob != globs.end() && glob->second != literal_entry(entry.path)) {
@@ -164,6 +164,7 @@ void point_out(const Entries& gone) {
 } // namespace
 
 std::map<std::string, std::string> learnt_globs(const std::vector<KnownWrite>& added,
+                                                const std::vector<watch::Attempt>& attempts,
                                                 const sandbox::Request& request) {
     std::vector<std::string> paths;
     for (const KnownWrite& entry : added) {
@@ -171,7 +172,7 @@ std::map<std::string, std::string> learnt_globs(const std::vector<KnownWrite>& a
             paths.push_back(entry.path);
         }
     }
-    return globs_for(paths, request.policy.project, request.caller->home);
+    return globs_for(paths, attempts, request.policy.project, request.caller->home);
 }
 
 Result<> start_updating_known(sandbox::Request& request) {

@@ -2,39 +2,22 @@
 
 #include "belljar/policy/known.hpp"
 #include "belljar/sys/path.hpp"
-#include "belljar/sys/text.hpp"
+#include "belljar/watch/names.hpp"
 
 #include <algorithm>
 
 namespace belljar::watch {
 namespace {
 
-/// Whether a name has six letters and digits in a row that are no word.
-bool looks_random(std::string_view name) {
-    constexpr std::size_t shortest = 6;
-    std::size_t run = 0;
-    bool odd = name.find("tmp") != sys::npos;
-    for (const unsigned char letter : name) {
-        run = std::isalnum(letter) != 0 || letter == '_' ? run + 1 : 0;
-        odd = odd || std::isdigit(letter) != 0 || (run > 1 && std::isupper(letter) != 0);
-        if (odd && run >= shortest) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/// mkstemp and its kin make a file exclusively, and most keep it from other users.
+/// Whether the write makes a temporary file or directory, whose name no other run will use.
+/// Programs also make ~/.ssh and the like as mkdtemp would, so a directory's name has to show it.
 bool is_made_up(const Write& write) {
-    const bool directory = write.kind() == Kind::make_directory;
-    if (!directory && !write.makes_draft()) {
-        return false;
-    }
     const std::string_view name = sys::base_name(write.first.path);
-    const bool closed =
-        ((directory ? write.trap.value() : write.trap.mode) & (S_IRWXG | S_IRWXO)) == 0;
-    return directory ? looks_random(name) && (closed || name.starts_with(".tmp"))
-                     : closed || looks_random(name);
+    if (write.kind() == Kind::make_directory) {
+        // Rust's tempfile leaves its directories open to other users.
+        return (write.is_like_mkstemp() || name.starts_with(".tmp")) && looks_random(name, true);
+    }
+    return write.is_like_mkstemp() || (write.makes_draft() && looks_random(name, true));
 }
 
 } // namespace

@@ -151,6 +151,7 @@ Attempt Routes::attempt_of(const Route& route) const {
     Attempt attempt = in_.actor.attempt(route.place->path, write_.operation());
     attempt.ledger = row.kind != plan::Kind::read_only;
     attempt.rule = row.origin.text;
+    attempt.drawn = write_.is_like_mkstemp();
     attempt.change = write_.change();
     attempt.shadowed = route.way != Route::refused;
     if (row.kind == plan::Kind::unlisted) {

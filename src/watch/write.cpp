@@ -1,8 +1,8 @@
 #include "belljar/watch/write.hpp"
 
-#include "belljar/sys/text.hpp"
-
 #include "belljar/sys/path.hpp"
+#include "belljar/sys/text.hpp"
+#include "belljar/watch/names.hpp"
 
 #include <cstdio>
 
@@ -91,12 +91,17 @@ bool Write::changes_inode() const {
     return action != Action::make && action != Action::remove && action != Action::rename;
 }
 
+bool Write::is_like_mkstemp() const {
+    const bool directory = kind() == Kind::make_directory;
+    return (directory || is_exclusive_open()) &&
+           ((directory ? trap.value() : trap.mode) & (S_IRWXG | S_IRWXO)) == 0;
+}
+
 bool Write::makes_draft() const {
-    constexpr std::size_t fewest_digits = 4;
     const std::string_view name = sys::base_name(first.path);
-    const std::size_t digits = name.size() - (name.find_last_not_of("0123456789") + 1);
+    const std::size_t dot = name.rfind('.');
     return is_exclusive_open() || (trap.action == Action::open && !first.exists &&
-                                   digits >= fewest_digits && name.find('.') != sys::npos);
+                                   dot != sys::npos && looks_random(name.substr(dot)));
 }
 
 bool Write::is_exclusive_open() const {

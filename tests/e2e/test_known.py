@@ -100,6 +100,13 @@ def test_dates_and_random_parts_become_globs(world, ledger):
     assert world.sh("touch state/other").returncode == 123
 
 
+def test_a_name_that_reads_as_a_word_becomes_a_glob_only_if_it_was_made_as_by_mkdtemp(world):
+    script = "import os; os.mkdir('work_{}', 0o700); os.mkdir('logs_abidance')"
+    assert_passed(world.run("--update-known", "--", "python3", "-c", script.format("abidance")))
+    assert known(world) == ["\tlogs_abidance", "\twork_*"]
+    assert_passed(world.run("--", "python3", "-c", script.format("k3j2h1g0")))
+
+
 def start_update(world, script):
     """Starts an update, and waits until it has read the list. communicate() lets it go on."""
     process = world.start("run", "--update-known", "--", "sh", "-c", f"echo; read go; {script}",

@@ -8,6 +8,7 @@ namespace belljar::report {
 
 /// The glob for each path that a learning run has added, addresses aside. `init` drafts the same.
 std::map<std::string, std::string> learnt_globs(const std::vector<policy::KnownWrite>& added,
+                                                const std::vector<watch::Attempt>& attempts,
                                                 const sandbox::Request& request);
 
 /// For --update-known. Fails now if the file could not be written afterwards.

@@ -50,6 +50,7 @@ struct Attempt {
     bool shadowed = false;   ///< The call succeeded, and changed nothing real.
     std::string host;        ///< The name that the program looked up for the address, if any.
     Change change = Change::other;
+    bool drawn = false; ///< It makes the path as mkstemp or mkdtemp would.
 };
 
 /// One printable line: "append state/alerts.jsonl  (python3 monitor.py; protected by ...)".

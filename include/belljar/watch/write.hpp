@@ -29,8 +29,10 @@ struct Write {
     /// It changes the file itself, under whichever name, and not an entry of a directory.
     bool changes_inode() const;
     bool is_exclusive_open() const;
+    /// It makes a new file or directory, and keeps it from other users, as mkstemp and mkdtemp do.
+    bool is_like_mkstemp() const;
     /// It makes a file in the way that programs make one to rename onto another: exclusively, or
-    /// with a number at the end of its name.
+    /// with a random extension.
     bool makes_draft() const;
     /// It gives one of its two places a new entry.
     bool creates(const Place& place) const;

@@ -1,6 +1,7 @@
 #include "belljar/report/globs.hpp"
 
 #include "belljar/plan/patterns.hpp"
+#include "belljar/watch/names.hpp"
 
 #include <gmock/gmock.h>
 
@@ -9,12 +10,14 @@
 namespace belljar::report {
 namespace {
 
+using watch::glob_of_name;
+
 TEST(Globs, WhatChangesBecomesAWildcard) {
     for (const auto& [name, glob] : std::map<std::string, std::string>{
              {"tmpab_2c9x1.json", "tmp*.json"},
              {"work_k3j2h1g0", "work_*"},
              {"times.Ab3dEf", "times.*"},
-             {"tmp-AGLWUY", "tmp-*"},
+             {".a1f09c3e77", ".??????????"},
              {"out.41237.txt", "out.[0-9]*.txt"},
              {"run-2027-01-05T10:00:01.log", "run-[0-9]*.log"},
              {"run_20270105_100001.log", "run_[0-9]*.log"},
@@ -34,16 +37,40 @@ TEST(Globs, AFixedNameStandsForItself) {
     }
 }
 
-TEST(Globs, NearlyEveryDrawnNameGivesAGlobThatFitsTheNext) {
-    std::mt19937 random(1); // NOLINT(cert-msc32-c,cert-msc51-cpp): the same names each time.
-    const auto draw = [&](std::string name, std::string_view letters, int count) {
-        while (count-- > 0) {
-            name += letters[random() % letters.size()];
+TEST(Globs, WhatMkstempMadeGetsAWildcardEvenIfItReadsAsAWord) {
+    EXPECT_EQ(glob_of_name("tmp-AGLWUY", true), "tmp-*");
+    EXPECT_EQ(glob_of_name("work_abidance.txt", true), "work_*.txt");
+    EXPECT_EQ(glob_of_name("work_k3j2h1g0.sqlite", true), "work_*.sqlite");
+    for (const char* name : {".ssh", ".config", "secrets"}) {
+        EXPECT_EQ(glob_of_name(name, true), name);
+    }
+}
+
+std::string draw(std::string name, std::string_view letters, int count) {
+    static std::mt19937 random(1); // NOLINT(cert-msc32-c,cert-msc51-cpp): the same names each time.
+    while (count-- > 0) {
+        name += letters[random() % letters.size()];
+    }
+    return name + ".txt";
+}
+
+const std::string python = "abcdefghijklmnopqrstuvwxyz0123456789_";
+const std::string libc = python.substr(0, 36) + "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+
+TEST(Globs, EveryNameThatMkstempDrawsGivesAGlobThatFitsTheNext) {
+    for (const char* prefix : {"tmp", "tmp.", "tmp-", "work", "work_", "work-", "my_app.json."}) {
+        for (const auto& [letters, count] : {std::pair(python, 8), {libc, 6}, {libc, 10}}) {
+            for (int round = 0; round < 500; ++round) {
+                const std::string name = draw(prefix, letters, count);
+                const std::string glob = glob_of_name(name, true);
+                ASSERT_TRUE(plan::component_matches(glob, draw(prefix, letters, count)))
+                    << name << " gave " << glob;
+            }
         }
-        return name + ".txt";
-    };
-    const std::string python = "abcdefghijklmnopqrstuvwxyz0123456789_";
-    const std::string libc = python.substr(0, 36) + "ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    }
+}
+
+TEST(Globs, ByItsLooksAloneNearlyEveryDrawnNameDoes) {
     for (const auto& [prefix, letters, count] :
          {std::tuple("tmp", python, 8), {"work_", python, 8}, {"work-", libc, 6}}) {
         std::vector<std::string> names;
@@ -58,7 +85,7 @@ TEST(Globs, NearlyEveryDrawnNameGivesAGlobThatFitsTheNext) {
         RecordProperty(prefix, fits);
         EXPECT_GE(fits, 970) << prefix;
         // In company, those that look like words get the others' glob.
-        for (const auto& [name, glob] : globs_for(names, "/absent", "/absent")) {
+        for (const auto& [name, glob] : globs_for(names, {}, "/absent", "/absent")) {
             EXPECT_EQ(glob, std::string(prefix) + "*.txt") << name;
         }
     }
