@@ -1,4 +1,4 @@
-#include "belljar/audit/strict_draft.hpp"
+#include "belljar/audit/draft.hpp"
 #include "belljar/cli/verb.hpp"
 #include "belljar/policy/draft.hpp"
 #include "belljar/report/messages.hpp"
@@ -8,34 +8,35 @@
 namespace belljar::cli {
 namespace {
 
-struct Drafted {
-    std::optional<policy::Draft> draft; ///< None if the command did not run to its end.
-    std::string next;                   ///< What the user should do now.
-};
+/// What the user should do now.
+std::string next_steps(const audit::Drafted& drafted) {
+    if (!drafted.outcome) {
+        return "Run the tests with `belljar -- CMD`.";
+    }
+    std::vector<std::string> steps;
+    if (!drafted.outcome->passed()) {
+        steps.emplace_back("The command failed. If it passes without belljar, `belljar why -- CMD` "
+                           "finds what it lacks.");
+    }
+    if (drafted.blocked > 0) {
+        steps.emplace_back("What stays blocked is there as comments. Mend those tests,\nor list "
+                           "the offences for later with `belljar run --update-known -- CMD`.");
+    }
+    return steps.empty() ? "The command passes under it." : sys::join(steps, "\n");
+}
 
-Result<Drafted> draft(Invocation& invocation) {
-    const auto result = audit::draft_strict_policy(invocation.request, invocation.flags);
-    if (!result) {
-        return failure(result);
+/// Writes a new policy, or without a `path` prints what the existing one lacks. Says which it did.
+Result<std::string> deliver(const policy::Draft& draft, const Result<std::string>& path,
+                            const std::string& directory) {
+    if (path) {
+        return policy::create_policy_file(*path, policy::render_draft(draft)).map([&] {
+            return fmt::format("wrote {}", sys::short_path(*path, directory));
+        });
     }
-    if (!result->audit) {
-        return Drafted{result->draft, "Run the tests with `belljar -- CMD`."};
-    }
-    const sandbox::Outcome& outcome = result->audit->reads.outcome;
-    invocation.report.conclude(outcome);
-    report::say_outcome(outcome, invocation.request.policy, invocation.quiet);
-    if (outcome.ending != sandbox::Ending::exited) {
-        return Drafted{};
-    }
-    if (result->blocked > 0) {
-        return Drafted{result->draft,
-                       "What stays blocked is there as comments. Mend those tests,\n"
-                       "or list the offences for later with `belljar run --update-known -- CMD`."};
-    }
-    return Drafted{result->draft, outcome.passed()
-                                      ? "The command passes under it."
-                                      : "The command failed. If it passes without belljar, "
-                                        "`belljar why -- CMD` finds what it lacks."};
+    const std::string lines = policy::render_additions(draft);
+    report::print(lines);
+    return lines.empty() ? "belljar.toml needs nothing more"
+                         : "belljar.toml is left as it is; add the entries above to it";
 }
 
 class Init : public Verb {
@@ -57,33 +58,26 @@ public:
                 return failure(allowed);
             }
         }
-        const auto drafted = draft(invocation);
+        const auto drafted = audit::draft_policy(request, invocation.flags);
         if (!drafted) {
             return failure(drafted);
         }
-        if (!drafted->draft) {
-            report::say("no policy was written, because the command did not run to its end");
-            return {};
-        }
-        std::string done = "belljar.toml needs nothing more";
-        if (path) {
-            if (auto made =
-                    policy::create_policy_file(*path, policy::render_draft(*drafted->draft));
-                !made) {
-                return made;
+        if (const auto& outcome = drafted->outcome) {
+            invocation.report.conclude(*outcome);
+            report::say_outcome(*outcome, request.policy, invocation.quiet);
+            if (outcome->ending != sandbox::Ending::exited) {
+                report::say("no policy was written, because the command did not run to its end");
+                return {};
             }
-            done = fmt::format("wrote {}", sys::short_path(*path, request.caller->directory));
-        } else if (const std::string lines = policy::render_additions(*drafted->draft);
-                   !lines.empty()) {
-            report::print(lines);
-            done = "belljar.toml is left as it is; add the entries above to it";
         }
-        if (!invocation.quiet) {
-            report::say(done + '\n' + drafted->next);
-        }
-        invocation.report.outcome = sandbox::Status::passed;
-        invocation.report.exit_code = 0;
-        return {};
+        return deliver(drafted->draft, path, request.caller->directory)
+            .map([&](const std::string& done) {
+                if (!invocation.quiet) {
+                    report::say(done + '\n' + next_steps(*drafted));
+                }
+                invocation.report.outcome = sandbox::Status::passed;
+                invocation.report.exit_code = 0;
+            });
     }
 };
 

@@ -1,32 +1,23 @@
 #include "belljar/report/since.hpp"
 
+#include "belljar/host/git.hpp"
 #include "belljar/policy/document.hpp"
 #include "belljar/policy/known.hpp"
 #include "belljar/policy/search.hpp"
 #include "belljar/report/loosening.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
-#include "belljar/sys/processes.hpp"
 #include "belljar/sys/text.hpp"
 
-#include <algorithm>
-#include <array>
 #include <set>
 
 namespace belljar::report {
 namespace {
 
+using host::ask_git;
+
 /// The texts of files, by their absolute paths.
 using Texts = std::map<std::string, std::string>;
-
-/// A repository that is named needs no entry in safe.directory: CI's often has another owner.
-std::optional<std::string> ask_git(const std::string& top, const std::vector<std::string>& words) {
-    std::vector<std::string> command{
-        "git", "-C", top, "--git-dir=.git", "--work-tree=.", "-c", "core.fsmonitor=false"};
-    command.insert(command.end(), words.begin(), words.end());
-    const std::array<char*, 1> no_variables{};
-    return sys::output_of(std::move(command), no_variables.data());
-}
 
 Result<std::string> find_commit(const std::string& top, const std::string& revision) {
     const auto shallow = ask_git(top, {"rev-parse", "--is-shallow-repository"});

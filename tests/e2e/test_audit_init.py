@@ -217,6 +217,11 @@ def test_a_failed_command_is_noted_and_an_absent_one_gives_no_policy(world):
     assert policy["paths"] == {"write": []}
 
 
+def test_a_failed_command_is_told_of_beside_its_offences(world):
+    said = world.run("init", "--", "sh", "-c", "echo > made; false").stderr
+    assert "The command failed" in said and "--update-known" in said
+
+
 def test_semaphores_are_not_drafted(world):
     script = "import multiprocessing; locks = [multiprocessing.Lock() for _ in range(26)]"
     assert "/dev/shm" not in init(world, "--", "python3", "-c", script)[0]

@@ -33,12 +33,6 @@ report::Audit only_findings(const Reads& reads);
 /// The findings for people, one message for each part. Each is for report::say.
 std::vector<std::string> summarise(const AuditResult& findings, const sandbox::Request& request);
 
-/// A policy that points at the findings. It passes no variable and grants no write.
-policy::Draft draft_policy(const AuditResult& findings, const sandbox::Request& request);
-
-/// " in TEST" for a draft's comment, or nothing.
-std::string in_test(const std::optional<std::string>& test);
-
 /// `path` as a policy would spell it: relative to the project, or to HOME with a ~.
 std::string policy_path(const std::string& path, const sandbox::Request& request);
 

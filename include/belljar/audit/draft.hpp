@@ -5,15 +5,14 @@
 
 namespace belljar::audit {
 
-struct StrictDraft {
+struct Drafted {
     policy::Draft draft;
-    std::optional<AuditResult> audit; ///< Of the run that the draft follows, if there is a command.
-    std::size_t blocked = 0;          ///< The paths and addresses that stay blocked.
+    std::optional<sandbox::Outcome> outcome; ///< Of the run that the draft follows, if any.
+    std::size_t blocked = 0;                 ///< The paths and addresses that stay blocked.
 };
 
 /// Drafts a policy from the flags, and from one run of the request's command, if it has one, on a
 /// shadowed project. If that fails with .env files hidden, it runs once more with them.
-Result<StrictDraft> draft_strict_policy(const sandbox::Request& request,
-                                        const policy::Flags& flags);
+Result<Drafted> draft_policy(const sandbox::Request& request, const policy::Flags& flags);
 
 } // namespace belljar::audit
