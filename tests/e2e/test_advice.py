@@ -57,10 +57,75 @@ def test_a_snapshot_gets_its_preset(world):
 
 
 def test_uv_gets_its_own_step(world):
-    uv = world.write(world.outside / "uv", Path("/bin/touch").read_bytes(), 0o755)
+    # Like the real one, this stand-in makes the environment if it is missing, whatever its verb.
+    uv = world.write(world.outside / "uv", Path("/bin/dash").read_bytes(), 0o755)
+    for verb in "run", "sync":
+        world.write(verb, "test -e .venv/CACHEDIR.TAG || : > .venv/CACHEDIR.TAG")
     world.mkdir(".venv")
-    said = world.run("--", uv, ".venv/CACHEDIR.TAG").stderr
-    assert "Run `uv sync` first" in said and "[paths]" not in said
+    said = world.run("--", uv, "run").stderr
+    assert "[paths]" not in said
+    assert_passed(world.bare(uv, re.search(r"Run `uv (\w+)` first, without belljar", said)[1]))
+    assert_passed(world.run("--", uv, "run"))
+
+
+@pytest.mark.parametrize("policy, path", [
+    ("", "state/rows"), ('paths.protect = ["state/"]', "state/rows"), ("", "belljar.toml"),
+    ('paths.write = ["link"]', "link"), ('run.on_discarded_write = "fail"', "~/rows")],
+    ids=["unlisted", "ledger", "policy file", "hard link", "discarded"])
+def test_pointing_the_test_at_tmpdir_cures_every_kind_of_blocked_write(world, policy, path):
+    ledger, file = world.write("state/rows", ROW), world.policy(policy)
+    (world.project / "link").hardlink_to(ledger)
+    result = world.sh(f"echo x >> {path}")
+    advice = result.stderr.partition(" was blocked\n")[2].splitlines()[1]
+    place = re.fullmatch(r"  Point the test at (\S+)\.", advice)[1]
+    result = world.sh(f"echo x >> {place}/{Path(path).name}")
+    assert (result.returncode, result.stderr) == (0, "")
+    assert (ledger.read_text(), file.read_text()) == (ROW, policy)
+
+
+def test_a_server_of_its_own_cures_a_blocked_connection(world):
+    connect = "socket.create_connection({})"
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        result = world.run("--", "python3", "-c",
+                           "import socket;" + connect.format(server.getsockname()))
+        advice = result.stderr.partition(" was blocked\n")[2].splitlines()[1]
+        assert advice == "  Give the test a mock, or a server of its own."
+        assert_passed(world.run("--", "python3", "-c",
+                                "import socket; own = socket.create_server(('127.0.0.1', 0));"
+                                + connect.format("own.getsockname()")))
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):
+            server.accept()
+
+
+def test_a_write_to_a_read_only_path_gets_the_key_that_lets_it_pass(world):
+    ledger = world.write("state/rows", ROW)
+    world.policy('paths.read_only = ["state/"]')
+    key = re.search(r"under (paths\.\w+)", world.sh("echo x >> state/rows").stderr)[1]
+    world.policy(f'{key} = ["state/"]')
+    assert_passed(world.sh("echo x >> state/rows"))
+    assert ledger.read_text() == ROW
+
+
+def test_each_command_that_a_message_names_leads_on_to_a_green_run(world):
+    def follow(result, script):
+        words = re.search(r"`belljar (.*) CMD`", result.stderr.splitlines()[-1])[1].split()
+        return world.run(*words, "sh", "-c", script)
+
+    ledger, script = world.write("state/rows", ROW), "echo x >> state/rows"
+    drafted = follow(world.sh(script), script)
+    assert_passed(follow(drafted, script))
+    assert_passed(world.sh(script))
+    assert ledger.read_text() == ROW
+
+
+def test_an_entry_that_is_no_longer_needed_goes_as_the_message_says(world):
+    world.write("test_it.py", "def test_it(): open('rows', 'a')")
+    assert_passed(world.run("--update-known", *PYTEST))
+    world.write("test_it.py", "def test_it(): pass")
+    flag = re.search(r"no longer occurs; (\S+) removes it", world.run(*PYTEST).stderr)[1]
+    assert_passed(world.run(flag, *PYTEST))
+    assert world.run(*PYTEST).stderr == ""
 
 
 def test_forty_tests_on_one_path_take_ten_lines(world):
