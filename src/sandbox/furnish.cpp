@@ -69,24 +69,25 @@ void make_private_directories(Setup& setup) {
         check(file.get(), path);
         return file;
     };
-    std::vector<plan::LibraryFile> libraries = setup.request.options.library;
-    const bool observed = static_cast<bool>(setup.request.observers.write);
-    const std::string own =
-        plan.preload ? watch::Hints(plan, observed, setup.host.outer_supervisor).library() : "";
-    if (plan.preload) {
-        libraries.push_back({BELLJAR_LIBRARY, own});
+    const auto write = [&](const std::string& path, mode_t mode, std::string_view content) {
+        sys::Fd file = create(path, mode);
+        check(!file || sys::write_all(file.get(), content) ? 0 : -1, path);
+        return file;
+    };
+    for (const plan::LibraryFile& library : setup.request.options.library) {
+        write(sys::join_path(directories.lib(), library.name), 0755, library.content);
     }
-    for (const plan::LibraryFile& library : libraries) {
-        const std::string path = sys::join_path(directories.lib(), library.name);
-        const sys::Fd file = create(path, 0755);
-        check(!file || sys::write_all(file.get(), library.content) ? 0 : -1, path);
+    if (plan.preload) {
+        const watch::Hints hints(plan, static_cast<bool>(setup.request.observers.write),
+                                 setup.host.outer_supervisor);
+        const std::string path = sys::join_path(directories.lib(), BELLJAR_LIBRARY);
+        check(hints.write_to(write(path, 0755, watch::Hints::library()).get()) ? 0 : -1, path);
     }
     for (std::size_t i = 0; i < plan.copies.size(); ++i) {
         const auto& [path, original, text] = plan.copies[i];
         const sys::Fd from = std::move(setup.originals[i]);
         if (text) {
-            const sys::Fd file = create(path, 0644);
-            check(!file || sys::write_all(file.get(), *text) ? 0 : -1, path);
+            write(path, 0644, *text);
         } else if (const sys::Fd to =
                        from ? create(path, original.mode & ACCESSPERMS) : sys::Fd()) {
             check(sys::copy_content(from.get(), to.get()), path);

@@ -1,7 +1,7 @@
 #include "belljar/sandbox/reaper.hpp"
 #include "belljar/sandbox/setup.hpp"
 #include "belljar/sys/path.hpp"
-#include "belljar/watch/answers.hpp"
+#include "belljar/watch/lent.hpp"
 
 #include <sys/prctl.h>
 #include <sys/wait.h>
@@ -17,21 +17,6 @@ bool release(const Setup& setup, pid_t keeper) {
     const auto failure = release_keeper(setup, keeper);
     std::ignore = failure && setup.channel.send({Message::failed, 0, *failure});
     return !failure;
-}
-
-/// Removes the names that the run has made in the host's /tmp, unless others have taken their
-/// place.
-void return_lent_names(const plan::PrivateDirectories& directories) {
-    const std::string list = watch::lent_directory(directories);
-    for (const std::string& name : sys::list_directory(list)) {
-        const std::string link = sys::join_path(list, name);
-        const std::string path = sys::read_link(link).value_or("");
-        if (struct stat status{}; ::lstat(path.c_str(), &status) == 0 &&
-                                  name.starts_with(std::to_string(status.st_ino) + '-')) {
-            sys::remove_tree(path);
-        }
-        ::unlink(link.c_str());
-    }
 }
 
 } // namespace
@@ -56,8 +41,8 @@ void be_janitor(Setup& setup) {
         reaper.wait(belljar);
     }
     reaper.kill_all();
-    if (setup.plan.backend == plan::Backend::landlock) {
-        return_lent_names(setup.plan.directories);
+    if (keepers_status != 0) {
+        watch::remove_lent_names(setup.plan.directories);
     }
     ::_exit(WIFSIGNALED(keepers_status) ? exit_status::signal_base + WTERMSIG(keepers_status) : 0);
 }

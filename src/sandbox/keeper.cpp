@@ -1,6 +1,7 @@
 #include "belljar/sandbox/reaper.hpp"
 #include "belljar/sandbox/relay.hpp"
 #include "belljar/sandbox/setup.hpp"
+#include "belljar/watch/lent.hpp"
 
 #include <poll.h>
 #include <sys/wait.h>
@@ -61,6 +62,9 @@ void keep(const Setup& setup) {
                                 : setup.channel.send(answer(*order, setup.command)));
     }
     reaper.kill_all();
+    if (setup.plan.backend == plan::Backend::landlock) {
+        watch::remove_lent_names(setup.plan.directories);
+    }
     setup.tell({Message::ended, last_status});
     ::_exit(0);
 }

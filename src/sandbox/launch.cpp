@@ -1,6 +1,7 @@
 #include "belljar/sandbox/launch.hpp"
 
 #include "belljar/sandbox/relay.hpp"
+#include "belljar/sandbox/scratch.hpp"
 #include "belljar/sandbox/setup.hpp"
 #include "belljar/sys/random.hpp"
 #include "belljar/sys/text.hpp"
@@ -38,8 +39,9 @@ bool asks_to_end(int signal) {
 /// belljar's side of one sandbox, from the fork to the last wait.
 class Launch {
 public:
-    Launch(const Request& request, const host::Features& host, const plan::Plan& plan)
-        : request_(request), host_(host), plan_(plan) {}
+    Launch(const Request& request, const host::Features& host, const plan::Plan& plan,
+           std::optional<Scratch> directory)
+        : request_(request), host_(host), plan_(plan), directory_(std::move(directory)) {}
     Launch(const Launch&) = delete;
     Launch& operator=(const Launch&) = delete;
     ~Launch() { stop_supervisor(); }
@@ -60,8 +62,12 @@ public:
             serve();
         }
         outcome_.seconds = std::chrono::duration<double>(sys::Clock::now() - began_).count();
-        const int keepers_signal = wait_for_child();
         stop_supervisor();
+        // Meanwhile the keeper and the janitor exit, which takes as long.
+        if (is_empty_ && !request_.options.keep) {
+            directory_.reset();
+        }
+        const int keepers_signal = wait_for_child();
         if (started_ && request_.on_end) {
             request_.on_end();
         }
@@ -234,7 +240,10 @@ private:
         case Message::listener: take_listener(std::move(message->descriptor)); break;
         case Message::started: begin(); break;
         case Message::not_executed: exec_error_ = message->value; break;
-        case Message::ended: status_ = message->value; break;
+        case Message::ended:
+            status_ = message->value;
+            is_empty_ = true;
+            break;
         case Message::stopped:
             if (relay_) {
                 relay_->command_stopped(has_stopped_child(keeper_) ? message->value : 0);
@@ -311,6 +320,9 @@ private:
         if (!failures_.empty()) {
             return tl::unexpected(std::move(failures_));
         }
+        if (request_.options.keep) {
+            directory_->keep();
+        }
         if (started_) {
             collect_findings();
         }
@@ -333,6 +345,7 @@ private:
     const Request& request_;
     const host::Features& host_;
     const plan::Plan& plan_;
+    std::optional<Scratch> directory_; ///< The private directories, if they are on the host.
     const sys::Clock::time_point began_ = sys::Clock::now();
 
     Channel channel_;
@@ -347,6 +360,7 @@ private:
     bool attended_ = false;
 
     bool started_ = false;
+    bool is_empty_ = false; ///< The keeper has said that no process of the sandbox is left.
     std::optional<sys::Clock::time_point> deadline_;
     std::optional<Ending> cut_short_;
     std::optional<int> status_; ///< The command's wait status.
@@ -358,7 +372,24 @@ private:
 } // namespace
 
 Launched launch(const Request& request, const host::Features& host, const plan::Plan& plan) {
-    return Launch(request, host, plan).run();
+    using Failures = std::vector<SetupFailure>;
+    for (const std::string& path : plan.directories_to_make) {
+        sys::make_directories(path);
+        if (::access(path.c_str(), F_OK) != 0) {
+            return tl::unexpected(Failures{setup_failure(Missing::directory, "make", path)});
+        }
+    }
+    const std::string& root = plan.directories.root;
+    auto directory = plan.directories_on_disk ? Scratch::create_at(root) : std::nullopt;
+    if (directory || !plan.directories_on_disk) {
+        return Launch(request, host, plan, std::move(directory)).run();
+    }
+    // Another run has the same name, and the next plan will have a new one.
+    if (errno == EEXIST) {
+        return tl::unexpected(Failures{});
+    }
+    return tl::unexpected(
+        Failures{setup_failure(Missing::scratch, "make the private directory", root)});
 }
 
 } // namespace belljar::sandbox

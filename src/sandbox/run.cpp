@@ -80,30 +80,6 @@ bool go_without(host::Features& host, const SetupFailure& failure, Backend backe
     return false;
 }
 
-/// Makes the directories of the host that the plan names, launches, and removes them.
-Launched attempt(const Request& request, const host::Features& host, const plan::Plan& plan) {
-    for (const std::string& path : plan.directories_to_make) {
-        sys::make_directories(path);
-        if (::access(path.c_str(), F_OK) != 0) {
-            return tl::unexpected(std::vector{setup_failure(Missing::directory, "make", path)});
-        }
-    }
-    auto directory =
-        plan.directories_on_disk ? Scratch::create_at(plan.directories.root) : std::nullopt;
-    if (plan.directories_on_disk && !directory) {
-        // Another run may have the same name, and then the next plan has a new one.
-        return tl::unexpected(errno == EEXIST ? std::vector<SetupFailure>{}
-                                              : std::vector{setup_failure(
-                                                    Missing::scratch, "make the private directory",
-                                                    plan.directories.root)});
-    }
-    Launched launched = launch(request, host, plan);
-    if (launched && request.options.keep) {
-        directory->keep();
-    }
-    return launched;
-}
-
 /// Plans for the best that the host may give, and for less each time that a set-up fails.
 Result<Rehearsal> plan_and_launch(const Request& request) {
     constexpr int most_collisions = 20;
@@ -117,7 +93,7 @@ Result<Rehearsal> plan_and_launch(const Request& request) {
         if (!plan) {
             return failure(plan);
         }
-        Launched outcome = attempt(request, host, *plan);
+        Launched outcome = launch(request, host, *plan);
         if (outcome) {
             outcome->take(*plan, request.command.empty());
             return Rehearsal{std::move(host), std::move(*plan), std::move(*outcome)};

@@ -9,14 +9,16 @@
 #include <linux/audit.h>
 #include <sys/stat.h>
 
+#include <cstring>
+
 namespace belljar::watch {
 namespace {
 
-std::string_view library_content() { return sys::embedded("retry.so"); }
-
-std::size_t offset_of_hints() {
-    static const std::size_t offset = library_content().find(BELLJAR_HINTS_START);
-    return offset;
+off_t offset_of_hints() {
+    const std::string_view library = Hints::library();
+    static const void* const start = ::memmem(library.data(), library.size(), BELLJAR_HINTS_START,
+                                              sizeof BELLJAR_HINTS_START);
+    return static_cast<const char*>(start) - library.data();
 }
 
 /// Appends to a list that a NUL ends. Returns false if there is no room.
@@ -134,17 +136,16 @@ void Hints::add_row(const plan::Row& row) {
     }
 }
 
-std::string Hints::library() const {
-    return std::string(library_content())
-        .replace(offset_of_hints(), sizeof hints_, reinterpret_cast<const char*>(&hints_),
-                 sizeof hints_);
+std::string_view Hints::library() { return sys::embedded("retry.so"); }
+
+bool Hints::write_to(int library) const {
+    return ::pwrite(library, &hints_, sizeof hints_, offset_of_hints()) == sizeof hints_;
 }
 
 void Hints::publish(const void* part, std::size_t size) const {
     if (file_) {
         const auto within = static_cast<const char*>(part) - reinterpret_cast<const char*>(&hints_);
-        std::ignore =
-            ::pwrite(file_.get(), part, size, static_cast<off_t>(offset_of_hints()) + within);
+        std::ignore = ::pwrite(file_.get(), part, size, offset_of_hints() + within);
     }
 }
 

@@ -3,6 +3,7 @@
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 #include "belljar/watch/answers.hpp"
+#include "belljar/watch/lent.hpp"
 #include "belljar/watch/routes.hpp"
 
 #include <dirent.h>
@@ -294,17 +295,8 @@ private:
         if (shadow.mount_at(sys::parent_path(place.path)).type != plan::Mount::Type::empty) {
             return;
         }
-        const auto link_for = [&](const struct stat& file) {
-            return fmt::format("{}/{}-{}", lent_directory(route.scope->rules.directories),
-                               file.st_ino, std::hash<std::string>()(place.path));
-        };
-        struct stat now {};
-        const bool exists = ::lstat(place.path.c_str(), &now) == 0;
-        ::unlink(link_for(place.status).c_str());
-        if (exists) {
-            ::mkdir(lent_directory(route.scope->rules.directories).c_str(), S_IRWXU);
-            std::ignore = ::symlink(place.path.c_str(), link_for(now).c_str());
-        }
+        const bool exists =
+            list_lent_name(route.scope->rules.directories, place.path, place.status.st_ino);
         shadow.set_mount(place.path,
                          exists ? std::optional(plan::Mount::Type::lent) : std::nullopt);
     }
@@ -358,10 +350,6 @@ private:
 };
 
 } // namespace
-
-std::string lent_directory(const plan::PrivateDirectories& directories) {
-    return directories.root + "/lent";
-}
 
 Reply answer_write(const Case& in, const Write& write) {
     if (auto reply = answer_without_rules(in, write)) {

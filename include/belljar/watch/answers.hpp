@@ -36,8 +36,4 @@ private:
 /// Refuses a call that only the preloaded library could have led into the shadow, and says why.
 Reply refuse_without_library(const Case& in, const Place& place);
 
-/// The directory of a run's own in which a link stands for each name that it has made in the host's
-/// /tmp. A link's name is its file's inode number.
-std::string lent_directory(const plan::PrivateDirectories& directories);
-
 } // namespace belljar::watch

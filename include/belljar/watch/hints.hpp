@@ -13,8 +13,10 @@ public:
     /// directories are free. A nested run's library asks about everything.
     Hints(const plan::Restrictions& rules, bool observed, bool nested);
 
-    /// The content of the library's file, with these hints in it.
-    std::string library() const;
+    /// The library as it was built, with no hints in it.
+    static std::string_view library();
+    /// Puts these hints in a copy of that. Returns false, with errno set, if it cannot.
+    bool write_to(int library) const;
 
     /// From now on, changes also go to this copy of the library.
     void publish_in(sys::Fd file) { file_ = std::move(file); }
