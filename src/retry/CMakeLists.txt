@@ -4,6 +4,5 @@ target_link_libraries(belljar_retry PRIVATE belljar_carrier)
 file(GLOB sources CONFIGURE_DEPENDS library/*.c)
 belljar_preloaded(retry ${sources})
 target_include_directories(retry_library PRIVATE "${PROJECT_SOURCE_DIR}/include")
-# Every process of a watched run loads it, so it is kept small.
-target_compile_options(retry_library PRIVATE -Os -fno-plt)
+target_compile_options(retry_library PRIVATE -fno-plt)
 target_link_options(retry_library PRIVATE -Wl,-Bsymbolic,--build-id=none)

@@ -74,7 +74,9 @@ void Hints::add_places(const plan::Restrictions& rules, bool observed) {
     for (const auto& [path, mount] : rules.mounts.all()) {
         if (mount.type == Type::empty && !mounts) {
             add_place(BELLJAR_SHADOW, path);
-            append_text(hints_.entrances, entrances_size_, std::string(sys::base_name(path)));
+            const std::string_view name = sys::base_name(path);
+            add_bit(belljar_entrance_bit(belljar_bit_of(name.data(), name.size())));
+            hints_.has_entrances = 1;
         }
     }
     for (const std::string& path : {own.tmp(), own.state(), own.runtime(), own.cache()}) {

@@ -29,16 +29,15 @@ struct belljar_hints {
     uint8_t lookups_trapped;
     uint8_t listings_differ; ///< Any directory's may, and not only those in `names`.
     uint8_t asks_always;
+    uint8_t has_entrances;
     char root[128]; ///< Of the private directories.
     /// Each is a kind, a path and a NUL. The longest path that fits decides.
     char places[3072];
-    /// The last names of the places in the shadow, by which a relative path may enter one. Each
-    /// ends in a NUL.
-    char entrances[256];
     /// Each is a star, the start of a hidden name, a NUL, the name's end and a NUL.
     char globs[256];
     uint8_t quick_calls[64]; ///< A bit for each number of a trapped call that never sleeps.
-    /// A Bloom filter of the shadowed names, and of the inode numbers of their directories.
+    /// A Bloom filter of the shadowed names, of the inode numbers of their directories, and of the
+    /// entrances: the last names of the places in the shadow, by which a relative path enters one.
     uint8_t names[4096];
 };
 
@@ -50,6 +49,9 @@ static inline uint32_t belljar_bit_of(const void* bytes, size_t size) {
     }
     return (hash ^ hash >> 16) % (8 * 4096);
 }
+
+/// The bit for an entrance, from that for the same name.
+static inline uint32_t belljar_entrance_bit(uint32_t bit) { return bit ^ 1U; }
 
 /// The question, and then the answer, of the protocol's "where".
 struct belljar_where {

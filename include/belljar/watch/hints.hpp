@@ -35,7 +35,6 @@ private:
 
     belljar_hints hints_{BELLJAR_HINTS_START};
     std::size_t places_size_ = 0;
-    std::size_t entrances_size_ = 0;
     std::size_t globs_size_ = 0;
     sys::Fd file_;
 };

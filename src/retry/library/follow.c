@@ -130,7 +130,7 @@ int find_program(const char* file, const char* search, char* const* argv, progra
     // A script in an empty directory may name an interpreter beside it by the real path.
     if (!file || !argv ||
         !(hints.generation || may_be_shadowed(AT_FDCWD, file, true) ||
-          (*hints.entrances && *file != '/' && find(file, "/")))) {
+          (hints.has_entrances && *file != '/' && find(file, "/")))) {
         return use(file, argv, context);
     }
     return search && !find(file, "/") ? search_and_start(file, search, argv, use, context)

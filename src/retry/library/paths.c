@@ -49,10 +49,9 @@ static struct place place_of(const char* path) {
 
 static char kind_of_place(const char* path) { return place_of(path).kind; }
 
-static bool has_bit(const void* bytes, size_t size) {
-    uint32_t bit = belljar_bit_of(bytes, size);
-    return hints.names[bit / 8] >> bit % 8 & 1;
-}
+static bool is_set(uint32_t bit) { return hints.names[bit / 8] >> bit % 8 & 1; }
+
+static bool has_bit(const void* bytes, size_t size) { return is_set(belljar_bit_of(bytes, size)); }
 
 /// The zone's own name is an entry of the directory around it, and the shadow may have taken that.
 static bool is_in_free_zone(const char* path) {
@@ -131,7 +130,7 @@ bool is_free(int directory, const char* path) {
     return is_in_free_zone(whole);
 }
 
-static bool may_be_shadowed_name(const char* name, size_t size) {
+static bool may_fit_glob(const char* name, size_t size) {
     for (const char* glob = hints.globs; *glob;) {
         const char* start = glob + 1;
         const char* end = start + length(start) + 1;
@@ -142,7 +141,7 @@ static bool may_be_shadowed_name(const char* name, size_t size) {
         }
         glob = end + end_size + 1;
     }
-    return has_bit(name, size);
+    return false;
 }
 
 /// The way up from a directory in the shadow leads back among the real files.
@@ -155,40 +154,30 @@ static bool may_leave_shadow(int directory) {
            (beneath(start, hints.root) && kind_of_place(start) != BELLJAR_FREE);
 }
 
-static bool may_enter_shadow(const char* path) {
-    for (const char* name = hints.entrances; *name; name += length(name) + 1) {
-        for (const char* rest = path; *rest; rest += span(rest, '/'), rest += *rest == '/') {
-            if (beneath(rest, name)) {
-                return true;
-            }
-        }
-    }
-    return false;
-}
-
 bool may_be_shadowed(int directory, const char* path, bool follows) {
     if (!path || !*path) {
         return false;
     }
-    bool by_place = *path == '/'
-                        ? kind_of_place(path) == BELLJAR_SHADOW
-                        : may_enter_shadow(path) || (climbs(path) && may_leave_shadow(directory));
-    if (hints.asks_always || by_place) {
+    bool relative = *path != '/';
+    if (hints.asks_always || (!relative && kind_of_place(path) == BELLJAR_SHADOW)) {
         return true;
     }
-    if (!hints.generation) {
-        return false;
-    }
-    const char* name = path;
+    const char* name = relative || hints.generation ? path : "";
     for (size_t size = 0; *name; name += size + (name[size] == '/')) {
         size = span(name, '/');
-        if (size && may_be_shadowed_name(name, size)) {
+        uint32_t bit = belljar_bit_of(name, size);
+        if (relative && ((hints.has_entrances && is_set(belljar_entrance_bit(bit))) ||
+                         (is_dots(name, size) && may_leave_shadow(directory)))) {
+            return true;
+        }
+        if (size && hints.generation && (is_set(bit) || may_fit_glob(name, size))) {
             return true;
         }
     }
     // A link may lead to any name.
     char letter = 0;
-    return follows && marked_call(SYS_readlinkat, directory, (long)path, (long)&letter, 1) > 0;
+    return follows && hints.generation &&
+           marked_call(SYS_readlinkat, directory, (long)path, (long)&letter, 1) > 0;
 }
 
 bool is_elsewhere(struct belljar_where* where, int directory, const char* path, bool follows) {
