@@ -2,10 +2,17 @@
 
 namespace belljar::watch {
 
+const Thread& Actor::thread() {
+    if (!thread_) {
+        thread_ = threads_->find(pid_);
+    }
+    return *thread_;
+}
+
 std::optional<std::string> Actor::test() {
-    if (!std::exchange(looked_up_, true)) {
-        lineage_ = lineage_of(pid_, keeper_);
-        test_ = tests_->find(lineage_);
+    if (!has_test_) {
+        test_ = tests_->find(thread());
+        has_test_ = true;
     }
     return test_ ? std::optional(test_->name) : std::nullopt;
 }
@@ -22,15 +29,13 @@ Attempt Actor::attempt(std::string path, std::string_view operation) {
         attempt.naming = test_->is_group ? Naming::group : Naming::exact;
         attempt.known_as = test_->known_as();
     }
-    name_program(attempt, pid_);
+    attempt.program = thread().program;
+    attempt.script = thread().script;
     return attempt;
 }
 
 FindAuthor Actor::author() {
-    return [this] {
-        Attempt named = attempt("", "");
-        return Author{std::move(named.program), std::move(named.test)};
-    };
+    return [this] { return Author{thread().program, test()}; };
 }
 
 } // namespace belljar::watch

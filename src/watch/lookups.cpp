@@ -133,7 +133,7 @@ Reply refuse_without_library(const Case& in, const Place& place) {
         Severity::notice,
         fmt::format("{}'s {} failed: {} is in the shadow, where a Go or static program cannot "
                     "enter, execute or connect. Use $TMPDIR for it.",
-                    in.actor.attempt("", "").program, in.trap.call->name,
+                    in.actor.thread().program, in.trap.call->name,
                     in.scope.record.spell(place.path)));
     return fail_with(EOPNOTSUPP);
 }

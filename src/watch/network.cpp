@@ -51,8 +51,7 @@ Read<Reply> Network::answer(const Case& in) {
     }
     if (trap.action == Action::make) {
         Reply reply = answer_write(in, write);
-        if (const auto* result = std::get_if<Return>(&reply);
-            result == nullptr || result->value == 0) {
+        if (is_success(reply) || std::holds_alternative<Allow>(reply)) {
             sockets_.remember(place->path, in.scope.shadow.locate(place->path).whole());
         }
         return reply;
@@ -74,26 +73,18 @@ Listening Network::listener_of(const Case& in, const Write& write, const Peer& p
     return own ? Listening::run : sockets_.find(write.first, shadow.locate(peer.text).whole());
 }
 
-bool Network::hears_of_host(const Case& in, const Peer& peer) {
+void Network::name_host(pid_t process, const std::string& address, std::string_view name) {
     constexpr std::size_t most_hosts = 10'000;
-    const auto words = sys::split(peer.text, ' '); // See retry/library/hosts.c.
-    if (peer.kind != Peer::Kind::abstract || words.size() != 3 || words[0] != "@belljar-host") {
-        return false;
-    }
     if (hosts_.size() == most_hosts) {
         hosts_.clear();
     }
-    if (const auto ip = parse_ip(std::string(words[1]))) {
-        hosts_[{sys::process_of(in.pid()), *ip}] = words[2];
+    if (const auto ip = parse_ip(address)) {
+        hosts_[{process, *ip}] = name;
     }
-    return true;
 }
 
 Reply Network::send(const Case& in, const Write& write, const Descriptor& socket) {
     const Peer peer = Peer::from(in.trap.address, write.first.path);
-    if (hears_of_host(in, peer)) {
-        return fail_with(ECONNREFUSED);
-    }
     if (peer.kind == Peer::Kind::path) {
         if (!write.first.exists) {
             return fail_with(write.first.error);
@@ -170,7 +161,7 @@ Reply Network::refuse(const Case& in, Scope& scope, const Peer& peer, const Desc
         return fail_with(errno);
     }
     check_corked();
-    corked_.push_back({std::move(corked), &scope, std::move(attempt), in.actor});
+    corked_.push_back({std::move(corked), scope.weak_from_this(), std::move(attempt), in.actor});
     if (corked_.size() > most_corked) {
         corked_.pop_front();
     }
@@ -180,15 +171,11 @@ Reply Network::refuse(const Case& in, Scope& scope, const Peer& peer, const Desc
 void Network::check_corked() {
     corked_.remove_if([](Corked& each) {
         const bool sent = holds_datagram(each.socket);
-        if (sent) {
-            each.scope->record.add(std::move(each.attempt), false, &each.actor);
+        if (const auto scope = each.scope.lock(); sent && scope) {
+            scope->record.add(std::move(each.attempt), false, &each.actor);
         }
         return sent;
     });
-}
-
-void Network::forget(const Scope& scope) {
-    corked_.remove_if([&](const Corked& each) { return each.scope == &scope; });
 }
 
 } // namespace belljar::watch

@@ -34,12 +34,13 @@ bool Workers::attend(const Work& work) {
     if (!receiver_) {
         // Older Docker profiles give EPERM for clone3, and a limit on processes gives EAGAIN.
         receiver_ = start_thread(work).value_or(::pthread_self());
-    } else if (absence_ != 0 && std::exchange(last_seen_, absence_) == absence_ &&
-               replaced_ < most_replaced) {
+    } else if (whereabouts_ == Whereabouts::away) {
+        whereabouts_ = Whereabouts::seen_away;
+    } else if (whereabouts_ == Whereabouts::seen_away && replaced_ < most_replaced) {
         if (const auto next = start_thread(work)) {
             ::pthread_detach(*std::exchange(receiver_, next));
             ++replaced_;
-            absence_ = 0;
+            whereabouts_ = Whereabouts::present;
         }
     }
     return !is_receiver();
@@ -61,7 +62,7 @@ bool Workers::answer(const Work& examine) {
 
 void Workers::leave() {
     if (is_receiver()) {
-        absence_ = ++absences_;
+        whereabouts_ = Whereabouts::away;
     }
     mutex_.unlock();
 }
@@ -72,7 +73,7 @@ void Workers::come_back() {
         throw Stopped();
     }
     if (is_receiver()) {
-        absence_ = 0;
+        whereabouts_ = Whereabouts::present;
     }
 }
 
@@ -84,7 +85,7 @@ void Workers::stop() {
     const pthread_t thread = *receiver_;
     timespec deadline{};
     ::clock_gettime(CLOCK_REALTIME, &deadline);
-    deadline.tv_sec += absence_ == 0 ? 2 : 0;
+    deadline.tv_sec += whereabouts_ == Whereabouts::present ? 2 : 0;
     lock.unlock();
     if (::pthread_timedjoin_np(thread, nullptr, &deadline) != 0) {
         ::pthread_detach(thread);

@@ -207,8 +207,7 @@ private:
             return Allow{};
         }
         Reply reply = make();
-        const auto* result = std::get_if<Return>(&reply);
-        const bool done = result == nullptr || result->value >= 0;
+        const bool done = is_success(reply) || std::holds_alternative<Allow>(reply);
         for (const Route& route : routes_.all()) {
             conclude(route, done);
         }

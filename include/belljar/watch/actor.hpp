@@ -1,17 +1,18 @@
 #pragma once
 
-#include "belljar/watch/lineage.hpp"
+#include "belljar/watch/attempt.hpp"
+#include "belljar/watch/test_names.hpp"
 
 namespace belljar::watch {
 
-/// The thread that made a call. Finding its test takes tens of microseconds, so that is done once,
-/// and only on demand.
+/// The thread that made a call. It is looked up once, and only on demand.
 class Actor {
 public:
-    /// Every process of the run is beneath `keeper`.
-    Actor(pid_t pid, pid_t keeper, TestNames& tests) : pid_(pid), keeper_(keeper), tests_(&tests) {}
+    Actor(pid_t pid, Threads& threads, TestNames& tests)
+        : pid_(pid), threads_(&threads), tests_(&tests) {}
 
     pid_t pid() const { return pid_; }
+    const Thread& thread();
     std::optional<std::string> test();
     /// See Attempt::known_as.
     std::vector<std::string> known_as();
@@ -20,14 +21,14 @@ public:
     FindAuthor author();
 
     /// Fails its test, with this line.
-    void tell(const std::string& line) { tests_->tell(lineage_, line); }
+    void tell(const std::string& line) { tests_->tell(thread().lineage, line); }
 
 private:
     pid_t pid_;
-    pid_t keeper_;
+    Threads* threads_;
     TestNames* tests_;
-    bool looked_up_ = false;
-    std::vector<sys::Process> lineage_;
+    std::shared_ptr<const Thread> thread_;
+    bool has_test_ = false; ///< `test_` has been looked up.
     std::optional<Test> test_;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "belljar/watch/scope.hpp"
+#include "belljar/watch/network.hpp"
+#include "belljar/watch/scopes.hpp"
 
 // How each kind of call is answered.
 namespace belljar::watch {
@@ -13,6 +14,9 @@ Reply carry_out(const Case& in, const Write& write, const Location& first, const
 
 /// Answers kill or one of its kin so that the signal reaches only processes beneath `keeper`.
 Reply answer_signal(const Case& in, pid_t keeper);
+
+/// Answers a call on the path of protocol.hpp.
+Read<Reply> answer_message(const Case& in, Scopes& scopes, Network& network, TestNames& tests);
 
 /// Answers the calls that change no file, where the shadow makes a difference to them.
 class Lookups {

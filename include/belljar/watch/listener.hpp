@@ -34,6 +34,11 @@ using Reply = std::variant<Allow, Return, GiveFile>;
 
 /// With 0, the call succeeds.
 inline Reply fail_with(int error) { return Return{-error}; }
+/// Whether the supervisor has made the call, and that has worked.
+inline bool is_success(const Reply& reply) {
+    const auto* result = std::get_if<Return>(&reply);
+    return result != nullptr ? result->value >= 0 : std::holds_alternative<GiveFile>(reply);
+}
 /// A file with no name that holds this.
 Reply give_text(std::string_view content);
 

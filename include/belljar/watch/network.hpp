@@ -15,21 +15,19 @@ public:
 
     /// Records the datagrams that have been sent on UDP sockets connected to an outsider.
     void check_corked();
-    /// The scope's run has ended.
-    void forget(const Scope& scope);
+    /// Notes the name that a process has looked up for an IP address, to report it by.
+    void name_host(pid_t process, const std::string& address, std::string_view name);
 
 private:
     /// A UDP socket that was connected to an outsider, and the attempt that a datagram on it is.
     struct Corked {
         sys::Fd socket;
-        Scope* scope = nullptr;
+        std::weak_ptr<Scope> scope;
         Attempt attempt;
         Actor actor;
     };
 
     Reply send(const Case& in, const Write& write, const Descriptor& socket);
-    /// Whether the call was only the library's word of a name that it has looked up.
-    bool hears_of_host(const Case& in, const Peer& peer);
     Reply refuse(const Case& in, Scope& scope, const Peer& peer, const Descriptor& socket);
     Listening listener_of(const Case& in, const Write& write, const Peer& peer,
                           const Descriptor& socket);

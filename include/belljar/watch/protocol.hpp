@@ -16,6 +16,8 @@
 //                                  the outermost. It answers as "check" does.
 //   setxattr(path, "setup", NAME)  The same, but what it starts belongs to whichever test runs.
 //   setxattr(path, "skip", NAME)   That test was skipped, so its known writes may still occur.
+//   setxattr(path, "host", TEXT)   TEXT is an IP address, a space, and the name that this process
+//                                  has looked up for it.
 //   open(path, O_RDWR)             A file with a line of text for each kind of ledger write that
 //                                  was blocked beneath this process, under a test's name, since it
 //                                  last fetched them. With on_ledger_write = "warn" there are none.
@@ -32,6 +34,7 @@ inline constexpr const char* where = "where";
 inline constexpr const char* test = "test";
 inline constexpr const char* set_up = "setup";
 inline constexpr const char* skip = "skip";
+inline constexpr const char* host = "host";
 inline constexpr const char* check = "check";
 inline constexpr const char* adopt = "adopt";
 

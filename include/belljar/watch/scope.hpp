@@ -20,7 +20,7 @@ struct Context {
 /// One run's rules, shadow and findings: the supervisor's own, or those of a belljar that is nested
 /// in it. A call is judged by the innermost scope first. What that one lets be real goes to the
 /// next.
-struct Scope {
+struct Scope : std::enable_shared_from_this<Scope> {
     Scope(plan::Restrictions its_rules, pid_t keeper, std::shared_ptr<Scope> its_outer,
           const Context& context, const Inspector& inspector, Workers& workers)
         : rules(std::move(its_rules)), outer(std::move(its_outer)),
@@ -30,12 +30,7 @@ struct Scope {
           view(keeper, shadow, inspector, workers), judge(rules, context.caller),
           record(rules, context.test), peers(rules.reachable) {}
 
-    Findings finish() {
-        Findings findings = record.finish();
-        append(findings.notes, judge.notes());
-        append(findings.notes, findings.blocked.empty() ? Notes{} : peers.notes());
-        return findings;
-    }
+    Findings finish();
 
     const plan::Restrictions rules;
     const std::shared_ptr<Scope> outer;
@@ -44,6 +39,7 @@ struct Scope {
     Judge judge;
     Record record;
     AllowedPeers peers;
+    std::string blind_to; ///< The first program whose call could not be examined, and why.
 };
 
 /// One trapped call, and all that answering it may need.

@@ -47,9 +47,13 @@ private:
     std::mutex mutex_;
     std::optional<pthread_t> receiver_;
     unsigned replaced_ = 0;     ///< Threads that were the receiver, and have not ended.
-    std::uint64_t absence_ = 0; ///< Numbers the receiver's current unlocked(); 0 if it is in none.
-    std::uint64_t absences_ = 0;
-    std::uint64_t last_seen_ = 0;
+    /// Where the receiver is.
+    enum class Whereabouts {
+        present,
+        away,      ///< In unlocked().
+        seen_away, ///< And attend() has found it there.
+    };
+    Whereabouts whereabouts_ = Whereabouts::present;
     bool stopped_ = false;
 };
 

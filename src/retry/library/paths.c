@@ -180,20 +180,22 @@ bool may_be_shadowed(int directory, const char* path, bool follows) {
            marked_call(SYS_readlinkat, directory, (long)path, (long)&letter, 1) > 0;
 }
 
-bool is_elsewhere(struct belljar_where* where, int directory, const char* path, bool follows) {
-    where->directory = directory;
-    where->follows = follows;
-    if (!put_within(where->path, sizeof where->path, path, length(path))) {
-        return false;
-    }
+bool tell_supervisor(const char* verb, void* payload, size_t size) {
     int error = errno;
     long result = 0;
     do {
-        result =
-            raw_call(SYS_setxattr, (long)"/dev/null/belljar", (long)"where", (long)where, 0, 0, 0);
+        result = raw_call(SYS_setxattr, (long)"/dev/null/belljar", (long)verb, (long)payload,
+                          (long)size, 0, 0);
     } while (result != 0 && errno == EINTR);
     errno = error;
     return result == 0;
+}
+
+bool is_elsewhere(struct belljar_where* where, int directory, const char* path, bool follows) {
+    where->directory = directory;
+    where->follows = follows;
+    return put_within(where->path, sizeof where->path, path, length(path)) &&
+           tell_supervisor("where", where, 0);
 }
 
 /// For each descriptor, one more than the generation in which its listing was found to be plain.

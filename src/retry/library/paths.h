@@ -12,6 +12,9 @@ long (*next_syscall(void))(long, ...);
 /// A system call that the library does not stand in for.
 long raw_call(long number, long a, long b, long c, long d, long e, long f);
 
+/// Sends a message of watch/protocol.hpp. Returns whether it succeeded.
+bool tell_supervisor(const char* verb, void* payload, size_t size);
+
 /// Whether a call that makes or removes this entry is worth marking.
 bool is_free(int directory, const char* path);
 

@@ -1,7 +1,5 @@
-#include "belljar/watch/lineage.hpp"
+#include "belljar/watch/test_names.hpp"
 
-#include "belljar/sys/files.hpp"
-#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <fcntl.h>
@@ -13,62 +11,18 @@ namespace belljar::watch {
 namespace {
 
 constexpr std::size_t most_unread = 8192;
-constexpr std::size_t most_ancestors = 4096;
-
-bool is_interpreter(std::string_view program) {
-    constexpr std::array<std::string_view, 10> names{"python", "pypy", "sh",   "bash", "dash",
-                                                     "zsh",    "node", "ruby", "perl", "php"};
-    const std::string_view stem = program.substr(0, program.find_first_of("0123456789"));
-    return std::find(names.begin(), names.end(), stem) != names.end();
-}
 
 } // namespace
 
-std::vector<sys::Process> lineage_of(pid_t thread, pid_t root) {
-    std::vector<sys::Process> lineage;
-    pid_t pid = sys::process_of(thread);
-    if (const auto own = pid == thread ? std::nullopt : sys::find_process(thread)) {
-        lineage.push_back({thread, pid, own->started});
-    }
-    while (pid > 0 && pid != root && lineage.size() < most_ancestors) {
-        auto process = sys::find_process(pid);
-        if (!process) {
-            break;
-        }
-        pid = process->parent;
-        lineage.push_back(std::move(*process));
-    }
-    return lineage;
-}
-
-void name_program(Attempt& attempt, pid_t pid) {
-    const std::string line = sys::read_file(fmt::format("/proc/{}/cmdline", pid)).value_or("");
-    const auto words = sys::split(line, '\0');
-    attempt.program = sys::base_name(words[0].substr(0, words[0].find(' ')));
-    if (attempt.program.empty()) {
-        attempt.program = sys::find_process(pid).value_or(sys::Process{}).name;
-    }
-    // Other arguments may hold secrets, so only a script that exists as a file is named.
-    const auto script = std::find_if(words.begin() + 1, words.end(),
-                                     [](std::string_view word) { return !word.starts_with('-'); });
-    if (is_interpreter(attempt.program) && script != words.end() && !script->empty()) {
-        const std::string path =
-            fmt::format("/proc/{}{}{}", pid, script->starts_with('/') ? "/root" : "/cwd/", *script);
-        if (::access(path.c_str(), F_OK) == 0) {
-            attempt.script = sys::base_name(*script);
-        }
-    }
-}
-
-void TestNames::forget_the_dead() {
+void TestNames::forget_ended() {
     std::erase_if(labels_, [&](const auto& entry) {
         const auto& [pid, label] = entry;
         const auto process = sys::find_process(pid);
-        const bool dead = !process || process->started != label.process_started;
-        if (dead) {
-            last_word_of_the_dead_ = std::max(last_word_of_the_dead_, label.periods.back().start);
+        const bool ended = !process || process->started != label.process_started;
+        if (ended) {
+            last_forgotten_ = std::max(last_forgotten_, label.periods.back().start);
         }
-        return dead;
+        return ended;
     });
     sweep_at_ = 2 * labels_.size() + 64;
 }
@@ -87,7 +41,7 @@ TestNames::Moment TestNames::now() {
 void TestNames::set(pid_t pid, Announcement said, bool shared) {
     pid = said.for_process ? sys::process_of(pid) : pid;
     if (labels_.size() > sweep_at_) {
-        forget_the_dead();
+        forget_ended();
     }
     Period next{now(), std::move(said.test), shared};
     if (const auto known = labels_.find(pid); known != labels_.end()) {
@@ -173,25 +127,20 @@ std::vector<TestNames::Blame> TestNames::responsible(const std::vector<sys::Proc
         return found;
     }
     // A daemon has lost its ancestors. It has a name if just one runner can have started it.
-    forget_the_dead();
+    forget_ended();
     const Moment born{lineage.back().started, lineage.back().pid};
     for (auto& [pid, label] : labels_) {
         if (label.periods.front().start < born) {
             add(label, lineage.size());
         }
     }
-    return found.size() == 1 && last_word_of_the_dead_ < born ? found : std::vector<Blame>{};
+    return found.size() == 1 && last_forgotten_ < born ? found : std::vector<Blame>{};
 }
 
-std::optional<Test> TestNames::find(const std::vector<sys::Process>& lineage) {
-    const auto blamed = responsible(lineage);
-    const std::size_t hooked = blamed.empty() ? 0 : blamed.back().depth + 1;
-    for (std::size_t size = lineage.size(); size > hooked; --size) {
-        if (auto test = read_test(std::span(lineage).first(size), project_)) {
-            return test;
-        }
-    }
-    return blamed.empty() ? std::nullopt : std::optional(blamed.back().test);
+std::optional<Test> TestNames::find(const Thread& thread) {
+    const auto blamed = responsible(thread.lineage);
+    const bool unhooked = blamed.empty() || (thread.test && thread.runner_depth > blamed.back().depth);
+    return unhooked ? thread.test : blamed.back().test;
 }
 
 void TestNames::tell(const std::vector<sys::Process>& lineage, const std::string& line) {

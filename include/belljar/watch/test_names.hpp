@@ -1,33 +1,23 @@
 #pragma once
 
 #include "belljar/sys/fd.hpp"
-#include "belljar/watch/attempt.hpp"
-#include "belljar/watch/test.hpp"
+#include "belljar/watch/threads.hpp"
 
 #include <map>
 #include <set>
 
 namespace belljar::watch {
 
-/// A thread's process and its ancestors, the nearest first, up to and without `root`. Any thread
-/// but a main one stands before them, with no name.
-std::vector<sys::Process> lineage_of(pid_t thread, pid_t root);
-
-/// Fills in the attempt's program and script.
-void name_program(Attempt& attempt, pid_t pid);
-
 /// Which processes have said that they run which test, and since when. A thread or a child belongs
 /// to the test during which it began.
 class TestNames {
 public:
-    explicit TestNames(std::string project) : project_(std::move(project)) {}
-
     /// `pid` is the process or thread that spoke. `shared`: what begins from now on is there to
     /// serve later tests too.
     void set(pid_t pid, Announcement said, bool shared);
 
-    /// The test that this line of processes belongs to. The outermost runner decides.
-    std::optional<Test> find(const std::vector<sys::Process>& lineage);
+    /// The test that a thread belongs to. The outermost runner decides.
+    std::optional<Test> find(const Thread& thread);
 
     /// Keeps a line about a blocked write for each process whose test is to blame for it.
     void tell(const std::vector<sys::Process>& lineage, const std::string& line);
@@ -63,15 +53,14 @@ private:
     static Blame blame(Label& label, std::span<const sys::Process> offspring);
     /// The nearest first.
     std::vector<Blame> responsible(const std::vector<sys::Process>& lineage);
-    void forget_the_dead();
+    void forget_ended();
 
     pid_t speaker_for(pid_t thread) const;
 
-    std::string project_;
     std::map<pid_t, Label> labels_;
     std::set<pid_t> threaded_; ///< The processes in which a thread has spoken for itself.
     std::size_t sweep_at_ = 0;
-    Moment last_word_of_the_dead_;
+    Moment last_forgotten_; ///< The start of the latest period of any label that has been dropped.
     sys::Fd load_average_;
 };
 
