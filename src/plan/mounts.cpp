@@ -132,8 +132,7 @@ private:
             return true;
         }
         const auto is_exception = [&](const Row& each) {
-            const bool loses = row.is_users() && each.origin.layer == policy::Layer::preset;
-            return !each.is_real() && (each.kind == Kind::protect || !loses);
+            return !each.is_real() && !row.overrides(each);
         };
         return file.is_directory() &&
                (row.role == Role::private_directories || row.role == Role::exchange ||

@@ -17,11 +17,6 @@ std::size_t literal_letters(const Row& row) {
     return row.glob.empty() ? SIZE_MAX : row.file.path.size() + row.glob.size() - wildcards;
 }
 
-/// What a preset lists gives way to the rule around it only if the user wrote that rule.
-bool overrides(const Row& outer, const Row& inner) {
-    return inner.origin.layer == Layer::preset && outer.is_users() && outer.kind != Kind::unlisted;
-}
-
 /// Of several ledgers that cover a path, the one with the fewest exceptions counts.
 auto weight(const Row& ledger) {
     return std::pair(ledger.role != Role::policy_file, ledger.personal);
@@ -32,6 +27,11 @@ auto weight(const Row& ledger) {
 std::string Row::text() const { return glob.empty() ? file.path : sys::join_path(file.path, glob); }
 
 std::string Row::name() const { return fmt::format("{} ({})", text(), origin.text); }
+
+bool Row::overrides(const Row& inner) const {
+    return inner.origin.layer == Layer::preset && inner.kind != Kind::protect && is_users() &&
+           kind != Kind::unlisted;
+}
 
 const Row& row_of(const Verdict& verdict) {
     return *std::visit([](const auto& each) { return each.row; }, verdict);
@@ -83,7 +83,7 @@ PatternSet::Match Table::best(const Matches& matches, bool with_outputs) const {
         const Row& row = rows_[match.id];
         // The first row is only for want of another.
         if (match.id != 0 && row.kind != Kind::protect &&
-            (with_outputs || row.kind != Kind::output) && !overrides(rows_[found.id], row)) {
+            (with_outputs || row.kind != Kind::output) && !rows_[found.id].overrides(row)) {
             found = match;
         }
     }

@@ -28,6 +28,13 @@ bool append_text(std::span<char> list, std::size_t& size, const std::string& tex
     return fits;
 }
 
+bool is_all_private(const plan::Table& table, std::string_view directory) {
+    const plan::Row& around = table.seen_by(directory);
+    return table.beneath(directory, [&](const plan::Row& row) {
+        return row.kind != plan::Kind::private_ && !around.overrides(row);
+    }) == nullptr;
+}
+
 bool can_sleep(Kind kind) {
     return kind == Kind::open || kind == Kind::open_how || kind == Kind::create ||
            kind == Kind::open_handle || kind == Kind::send || kind == Kind::send_message ||
@@ -83,13 +90,12 @@ void Hints::add_places(const plan::Restrictions& rules, bool observed) {
         add_place(BELLJAR_FREE, path);
     }
     add_place(BELLJAR_PLAIN, own.root);
-    const auto is_other = [](const plan::Row& row) { return row.kind != plan::Kind::private_; };
     for (const auto& [path, mount] : rules.mounts.all()) {
         const plan::Mount& around = rules.mounts.around(path);
         const bool linked = around.type == Type::empty && !mounts;
         const bool free =
             mount.type == Type::writable ||
-            (mount.type == Type::overlay && rules.table.beneath(path, is_other) == nullptr);
+            (mount.type == Type::overlay && is_all_private(rules.table, path));
         if (free && !observed && path != own.root && path != "/proc") {
             add_place(BELLJAR_FREE, path);
             if (linked) {

@@ -47,6 +47,8 @@ struct Row {
     std::string name() const;
     bool is_real() const { return kind == Kind::write || kind == Kind::output; }
     bool is_users() const { return origin.layer >= policy::Layer::file; }
+    /// What a preset lists gives way to the rule around it if the user wrote that rule.
+    bool overrides(const Row& inner) const;
     bool may_be_file() const { return !directory && !(glob.empty() && file.is_directory()); }
 };
 

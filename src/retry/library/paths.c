@@ -94,21 +94,19 @@ static bool name_directory(int directory, char path[LONGEST_PATH]) {
 
 /// Programs make call after call in one open directory, and naming it takes ten times an fstat.
 static bool is_free_directory(int directory) {
-    static uint64_t last_free;
+    static uint64_t last; // Its lowest bit is the answer.
     struct stat status;
     if (marked_call(SYS_fstat, directory, (long)&status, 0, 0) != 0) {
         return false;
     }
-    uint64_t identity = status.st_ino ^ (uint64_t)status.st_dev << 40;
-    if (__atomic_load_n(&last_free, __ATOMIC_RELAXED) == identity) {
-        return true;
+    uint64_t identity = status.st_ino << 1 ^ (uint64_t)status.st_dev << 40;
+    uint64_t answer = __atomic_load_n(&last, __ATOMIC_RELAXED);
+    if ((answer & ~1ULL) != identity) {
+        char path[LONGEST_PATH];
+        answer = identity | (name_directory(directory, path) && kind_of_place(path) == BELLJAR_FREE);
+        __atomic_store_n(&last, answer, __ATOMIC_RELAXED);
     }
-    char path[LONGEST_PATH];
-    bool free = name_directory(directory, path) && kind_of_place(path) == BELLJAR_FREE;
-    if (free) {
-        __atomic_store_n(&last_free, identity, __ATOMIC_RELAXED);
-    }
-    return free;
+    return answer & 1;
 }
 
 bool is_free(int directory, const char* path) {
