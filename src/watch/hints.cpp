@@ -16,8 +16,8 @@ namespace {
 
 off_t offset_of_hints() {
     const std::string_view library = Hints::library();
-    static const void* const start = ::memmem(library.data(), library.size(), BELLJAR_HINTS_START,
-                                              sizeof BELLJAR_HINTS_START);
+    static const void* const start =
+        ::memmem(library.data(), library.size(), BELLJAR_HINTS_START, sizeof BELLJAR_HINTS_START);
     return static_cast<const char*>(start) - library.data();
 }
 
@@ -93,9 +93,8 @@ void Hints::add_places(const plan::Restrictions& rules, bool observed) {
     for (const auto& [path, mount] : rules.mounts.all()) {
         const plan::Mount& around = rules.mounts.around(path);
         const bool linked = around.type == Type::empty && !mounts;
-        const bool free =
-            mount.type == Type::writable ||
-            (mount.type == Type::overlay && is_all_private(rules.table, path));
+        const bool free = mount.type == Type::writable ||
+                          (mount.type == Type::overlay && is_all_private(rules.table, path));
         if (free && !observed && path != own.root && path != "/proc") {
             add_place(BELLJAR_FREE, path);
             if (linked) {

@@ -15,7 +15,8 @@ std::string list_of_lent(const plan::PrivateDirectories& directories) {
 /// The list is a directory with a link to each path.
 std::string link_to_lent(const plan::PrivateDirectories& directories, const std::string& path,
                          ino_t inode) {
-    return fmt::format("{}/{}-{}", list_of_lent(directories), inode, std::hash<std::string>()(path));
+    return fmt::format("{}/{}-{}", list_of_lent(directories), inode,
+                       std::hash<std::string>()(path));
 }
 
 } // namespace

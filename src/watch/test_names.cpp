@@ -139,7 +139,8 @@ std::vector<TestNames::Blame> TestNames::responsible(const std::vector<sys::Proc
 
 std::optional<Test> TestNames::find(const Thread& thread) {
     const auto blamed = responsible(thread.lineage);
-    const bool unhooked = blamed.empty() || (thread.test && thread.runner_depth > blamed.back().depth);
+    const bool unhooked =
+        blamed.empty() || (thread.test && thread.runner_depth > blamed.back().depth);
     return unhooked ? thread.test : blamed.back().test;
 }
 

@@ -46,7 +46,7 @@ private:
 
     std::mutex mutex_;
     std::optional<pthread_t> receiver_;
-    unsigned replaced_ = 0;     ///< Threads that were the receiver, and have not ended.
+    unsigned replaced_ = 0; ///< Threads that were the receiver, and have not ended.
     /// Where the receiver is.
     enum class Whereabouts {
         present,

@@ -103,7 +103,8 @@ static bool is_free_directory(int directory) {
     uint64_t answer = __atomic_load_n(&last, __ATOMIC_RELAXED);
     if ((answer & ~1ULL) != identity) {
         char path[LONGEST_PATH];
-        answer = identity | (name_directory(directory, path) && kind_of_place(path) == BELLJAR_FREE);
+        answer =
+            identity | (name_directory(directory, path) && kind_of_place(path) == BELLJAR_FREE);
         __atomic_store_n(&last, answer, __ATOMIC_RELAXED);
     }
     return answer & 1;
