@@ -29,11 +29,13 @@ std::optional<std::string> lost_argument(std::string_view word, const Plan& plan
     if (!hidden && !(row.kind == Kind::private_ && (!file.exists() || is_option))) {
         return std::nullopt;
     }
-    return fmt::format("{}{}; to keep it, add --write {}", file.path,
-                       hidden && file.exists()
-                           ? " is hidden from this run"
-                           : " is private to this run, so what is written there is discarded",
-                       sys::shell_quote(file.path));
+    const std::string quoted = sys::shell_quote(file.path);
+    if (hidden && file.exists()) {
+        return fmt::format("{} is hidden from this run; to let it be read, add --show {}",
+                           file.path, quoted);
+    }
+    return fmt::format("{} is private to this run, so what is written there is discarded{}",
+                       file.path, file.exists() ? "" : "; to keep it, add --write " + quoted);
 }
 
 } // namespace

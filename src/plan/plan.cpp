@@ -109,7 +109,13 @@ Result<> choose_environment(Plan& plan, const Inputs& in) {
     }
     plan.environment = std::move(*environment);
     plan.keep_fds = jobserver_fds(plan.environment);
-    return check_services(in.policy, in.caller, plan.environment);
+    Result<> checked = check_services(in.policy, in.caller, plan.environment);
+    if (!checked && in.command.empty()) {
+        const std::string& reason = checked.error().message;
+        plan.note(Severity::warning, "A run is refused: " + reason.substr(0, reason.find('\n')));
+        return {};
+    }
+    return checked;
 }
 
 void use_namespaces(Plan& plan, const Inputs& in) {

@@ -327,7 +327,7 @@ HookCheck::HookCheck(sandbox::Request& request) : worktrees_(request) {
 void HookCheck::conclude(sandbox::Outcome& run) const {
     if (const auto foreign = worktrees_.complaint()) {
         run.notes.push_back({Severity::warning, *foreign});
-        run.status = run.status != 0 ? run.status : sandbox::exit_status::refused;
+        run.inconclusive = true;
     }
     if (exchange_ && run.ending == sandbox::Ending::exited &&
         run.status < sandbox::exit_status::cannot_execute &&

@@ -294,7 +294,7 @@ private:
         } else if (!token_.empty()) {
             outcome_.take(watch::fetch_findings(token_));
         }
-        outcome_.watched = plan_.watch && !outcome_.blind;
+        outcome_.watched = plan_.watch && !outcome_.inconclusive;
         outcome_.asked_to_watch = request_.options.watch == true;
     }
 

@@ -14,7 +14,7 @@ std::string_view name_of(Status status) {
 void Outcome::take(watch::Findings findings) {
     blocked = std::move(findings.blocked);
     discarded = std::move(findings.discarded);
-    blind = findings.blind;
+    inconclusive = findings.blind;
     known = std::move(findings.known);
     append(notes, findings.notes);
 }
@@ -49,7 +49,7 @@ Status Outcome::result() const {
     case Ending::timed_out: return Status::timeout;
     case Ending::cancelled:
     case Ending::not_executed: return Status::error;
-    default: return status != 0 ? Status::failed : blind ? Status::error : Status::passed;
+    default: return status != 0 ? Status::failed : inconclusive ? Status::error : Status::passed;
     }
 }
 

@@ -1,5 +1,6 @@
 #include "belljar/watch/judge.hpp"
 
+#include "belljar/host/git.hpp"
 #include "belljar/plan/layout.hpp"
 #include "belljar/policy/monorepo.hpp"
 #include "belljar/policy/search.hpp"
@@ -13,13 +14,8 @@ namespace belljar::watch {
 
 std::optional<std::vector<std::string>> tracked_files(const std::string& git_top,
                                                       const std::string& path) {
-    // A repository that is named needs no entry in safe.directory, whoever owns it. None of the
-    // caller's variables is passed, since a git hook's would choose another index.
-    const std::array<char*, 1> no_variables{};
-    const auto listing = sys::output_of({"git", "-C", git_top, "--git-dir=.git", "--work-tree=.",
-                                         "--literal-pathspecs", "-c", "core.fsmonitor=false",
-                                         "ls-files", "-z", "--recurse-submodules", "--", path},
-                                        no_variables.data());
+    const auto listing = host::ask_git(
+        git_top, {"--literal-pathspecs", "ls-files", "-z", "--recurse-submodules", "--", path});
     if (!listing) {
         return std::nullopt;
     }

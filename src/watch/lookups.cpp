@@ -243,7 +243,9 @@ Read<Reply> Lookups::answer_where(const Case& in, std::uint64_t address) {
         std::ignore = ::symlink("loop", loop.whole().c_str());
         return put(in, path_at, loop.path + "/." + '\0', 0);
     }
-    if (!place || place->path.empty() || in.scope.view.kernel_finds(in.pid(), name, *place)) {
+    // A file that is missing from the shadow may be there by the time that the caller looks.
+    if (!place || place->path.empty() || !place->diverted ||
+        (place->exists && in.scope.view.kernel_finds(in.pid(), name, *place))) {
         return fail_with(EEXIST);
     }
     std::string found =

@@ -83,7 +83,7 @@ namespace watch {
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Handover, token, rules, test)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Attempt, path, operation, ledger, program, script, rule, test,
                                    count, fails_run, known, allow, file, line, naming, cause,
-                                   connection, shadowed, host)
+                                   connection, shadowed, host, drawn)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(KnownChanges, added, met, missed)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Findings, blocked, discarded, notes, blind, known)
 

@@ -2,6 +2,7 @@
 
 import os
 import random
+import resource
 import statistics
 import time
 from dataclasses import dataclass, field
@@ -40,11 +41,11 @@ class Bench:
         quiet = [(os.POSIX_SPAWN_OPEN, fd, os.devnull, os.O_RDWR, 0) for fd in range(3)]
         return os.posix_spawnp(command[0], command, self.env, file_actions=quiet)
 
-    def seconds(self, command: Command) -> float:
+    def seconds(self, command: Command, any_status: bool = False) -> float:
         began = time.perf_counter()
         _, status = os.waitpid(self.start(command), 0)
         took = time.perf_counter() - began
-        if status != 0:
+        if status != 0 and not any_status:
             raise SystemExit(f"{' '.join(command)}: ended with wait status {status}")
         return took
 
@@ -65,6 +66,17 @@ class Bench:
         for name, median in medians.items():
             print(f"  {name:<44}{median * 1000:>10.2f} ms{median / base:>8.2f}x", flush=True)
         return medians
+
+    def added_cpu(self, base: Command, command: Command, rounds: int) -> float:
+        """The median difference in CPU seconds, over pairs that take turns to go first."""
+        def used(words: Command) -> float:
+            before = resource.getrusage(resource.RUSAGE_CHILDREN)
+            self.seconds(words)
+            after = resource.getrusage(resource.RUSAGE_CHILDREN)
+            return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+        return statistics.median(used(command) - used(base) if turn % 2 else
+                                 -(used(base) - used(command)) for turn in range(rounds))
 
     def peak_megabytes(self, command: Command) -> float:
         """Of the process itself; getrusage would count its largest child too."""

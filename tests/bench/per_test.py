@@ -84,10 +84,10 @@ def naming(bench: Bench) -> None:
     """go test, cargo test, nextest and bats have no hook, and cost nothing until a test writes."""
     for runner, count in ("rspec", 4000), ("playwright", 1000), ("junit", 4000):
         command = named_suite(bench, runner, count)
-        off, on = bench.compare(f"{runner} on {count:,} empty tests", {
-            "hooks off": bench.jar("--write", ".", "--runner", "none", "--", *command),
-            "hooks on": bench.jar("--write", ".", "--", *command)}, 5).values()
-        print_added(off, on, count)
+        off = bench.jar("--write", ".", "--runner", "none", "--", *command)
+        added = bench.added_cpu(off, bench.jar("--write", ".", "--", *command), 11)
+        print(f"\nCPU time that the hook adds to {runner}, on {count:,} empty tests")
+        print_added(0, added, count)
 
 
 def many_tests(bench: Bench) -> None:

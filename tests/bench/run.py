@@ -13,6 +13,7 @@ import files
 import growth
 import launcher
 import per_test
+import settings
 import starting
 import verbs
 from measure import Bench
@@ -22,8 +23,8 @@ PARTS = {part.__name__: part for part in (
     launcher.startup, launcher.size, launcher.suites, launcher.rules,
     files.untar, files.shadow, files.git_fixtures, files.hidden, files.toolchains,
     launcher.known, launcher.memory, starting.programs, growth.growth,
-    per_test.fixtures, per_test.hooks, per_test.naming, per_test.many_tests, verbs.plugin,
-    verbs.each, verbs.audit, verbs.audit_memory, agents.agent_hook)}
+    per_test.fixtures, per_test.hooks, per_test.naming, per_test.many_tests, settings.settings,
+    verbs.verbs, verbs.each, verbs.audit, verbs.audit_memory, agents.agent_hook)}
 
 
 def make_bench(top: Path, belljar: Path) -> Bench:

@@ -1,24 +1,31 @@
-"""What the pytest plugin, `each` and `audit` cost."""
+"""What the verbs besides `run` cost."""
 
+import json
 import socket
 
-from launcher import PYTHON, TRUE
-from measure import Bench, Command
+from launcher import PYTHON, TRUE, both_backends
+from measure import Bench
+from settings import pytest_suite
 
 
-def pytest_on(bench: Bench, name: str, source: str) -> Command:
-    (bench.project / name).write_text(source)
-    return [PYTHON, "-m", "pytest", "-q", "-p", "no:cacheprovider", name]
-
-
-def plugin(bench: Bench) -> None:
-    tests = 3000
-    command = pytest_on(bench, "test_empty.py", (
-        f"import pytest\n@pytest.mark.parametrize('n', range({tests}))\ndef test(n): pass\n"))
-    medians = bench.compare(f"pytest on {tests} empty tests", {
-        "bare": command, "belljar": bench.jar("--", *command)}, 7)
-    added = (medians["belljar"] - medians["bare"]) / tests
-    print(f"  {'for each test':<44}{added * 1000:>10.2f} ms")
+def verbs(bench: Bench) -> None:
+    for count, rounds in (5, 9), (1000, 3):
+        suite = pytest_suite(bench, count)
+        commands = {"bare": suite}
+        for words in ["init"], ["run", "--update-known"], ["audit"], ["each", "--by", "file"]:
+            commands |= {f"{' '.join(words)}: {backend}": command
+                         for backend, command in both_backends(bench, suite, *words).items()}
+        bare = bench.compare(f"Verbs on {count:,} pytest tests", commands, rounds)["bare"]
+        for verb in "why", "shake":
+            flags = verb, "--budget", "30s", "--report", "report.json"
+            for backend, command in both_backends(bench, suite, *flags).items():
+                took = bench.seconds(command, any_status=True)
+                runs = json.loads((bench.project / "report.json").read_text())["runs"]
+                print(f"  {f'{verb}: {backend}':<44}{runs:>10} runs{took / runs / bare:>6.2f}x each")
+    (bench.project / "belljar.known").unlink(missing_ok=True)
+    bench.compare("Verbs that run no test", {
+        "run": bench.jar("--", TRUE), "explain": bench.jar("explain"),
+        "doctor": bench.jar("doctor")}, 100)
 
 
 def each(bench: Bench) -> None:
@@ -33,22 +40,9 @@ def each(bench: Bench) -> None:
 
 
 def audit(bench: Bench) -> None:
-    suite = pytest_on(bench, "test_work.py", (
-        "import json, os, subprocess, pytest\n"
-        "@pytest.mark.parametrize('n', range(500))\n"
-        "def test(n, tmp_path):\n"
-        "    rows = [{'n': i, 'mode': os.environ.get('MODE')} for i in range(200)]\n"
-        "    (tmp_path / 'rows').write_text(json.dumps(rows))\n"
-        "    assert json.loads((tmp_path / 'rows').read_text()) == rows\n"
-        "    if n % 10 == 0:\n"
-        "        subprocess.check_call('test -n $HOME', shell=True, env=os.environ.copy())\n"))
     forks = ["bash", "-c", "for n in $(seq 1000); do x=$(/bin/echo $HOME); done"]
-    for title, command, rounds in (
-            ("audit of 500 pytest tests that use files and children", suite, 9),
-            ("audit of a bash loop that starts 1,000 programs", forks, 3)):
-        audited = bench.jar("audit", "--", *command)
-        bench.compare(title, {"bare": command, "belljar": bench.jar("--", *command),
-                              "belljar audit": audited}, rounds)
+    bench.compare("audit of a bash loop that starts 1,000 programs",
+                  {"bare": forks, **both_backends(bench, forks, "audit")}, 3)
 
 
 BUSY_TESTS = """

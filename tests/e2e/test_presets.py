@@ -107,7 +107,9 @@ def test_a_withheld_variable_that_steers_a_listed_service_refuses_the_run(world,
     world.policy(f'run.connect = ["{address}"]\n')
     result = world.sh("echo started", env={name: value})
     assert_refused(result, name, address, "belljar.toml:1")
-    assert "s3cret" not in result.stderr
+    explained = assert_passed(world.run("explain", env={name: value}))
+    assert f"A run is refused: {name} is withheld" in explained
+    assert "s3cret" not in result.stderr + explained
     ways = re.findall(r"under (\[\w+\]):\n +(.*)", result.stderr)
     assert [re.match(r"\w+", line)[0] for _, line in ways] == ["set", "pass", "ignore"]
     for table, line in ways:

@@ -37,7 +37,8 @@ struct Outcome {
     bool watched = false;        ///< Blocked writes were seen and are in `blocked`.
     bool observed = false;       ///< The request's observers were called.
     bool asked_to_watch = false; ///< --watch was given.
-    bool blind = false; ///< The supervisor could not examine some call, so a write may be missed.
+    /// A status of 0 is no pass: the supervisor may have missed a write, or other code was tested.
+    bool inconclusive = false;
 
     std::string exec_error;
 

@@ -55,8 +55,8 @@ TEST(Scratch, ASweepSparesOneThatIsInUse) {
 
 TEST(Outcome, TheStatusNeverClaimsMoreThanWasSeen) {
     EXPECT_EQ(Outcome{}.exit_code(), 0);
-    EXPECT_EQ(Outcome{.blind = true}.exit_code(), exit_status::refused);
-    EXPECT_EQ((Outcome{.status = 3, .blind = true}.exit_code()), 3);
+    EXPECT_EQ(Outcome{.inconclusive = true}.exit_code(), exit_status::refused);
+    EXPECT_EQ((Outcome{.status = 3, .inconclusive = true}.exit_code()), 3);
     EXPECT_EQ(Outcome{.ending = Ending::timed_out}.exit_code(), exit_status::timeout);
     EXPECT_EQ(Outcome{.ending = Ending::cancelled}.exit_code(), 1);
 
