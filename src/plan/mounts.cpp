@@ -172,7 +172,7 @@ private:
 };
 
 /// Moves the links and copies of empty directories into their backing.
-void furnish_backings(Plan& plan) {
+void move_into_backings(Plan& plan) {
     const bool mounts = plan.backend == Backend::namespaces;
     for (const auto& [path, mount] : plan.mounts.all()) {
         if (!mounts && path != "/" && plan.mounts.around(path).type == Type::empty) {
@@ -227,7 +227,7 @@ const Mount& Mounts::around(std::string_view path) const { return at(sys::parent
 
 void plan_mounts(Plan& plan, const Inputs& in) {
     Compiler(plan, in).compile();
-    furnish_backings(plan);
+    move_into_backings(plan);
 }
 
 } // namespace belljar::plan

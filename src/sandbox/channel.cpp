@@ -13,11 +13,10 @@
 namespace belljar::sandbox {
 namespace {
 
-/// A packet is this, then the failure's subject, a NUL and its message.
+/// A packet is this, then the subject, a NUL and the text.
 struct Header {
     Message::Kind kind;
     int value;
-    Missing missing;
 };
 
 constexpr std::size_t longest_text = std::size_t{3} * PATH_MAX;
@@ -47,9 +46,9 @@ std::optional<std::pair<Channel, Channel>> Channel::make() {
 }
 
 bool Channel::send(const Message& message) const {
-    const Header header{message.kind, message.value, message.failure.missing};
+    const Header header{message.kind, message.value};
     std::string packet(reinterpret_cast<const char*>(&header), sizeof header);
-    packet += message.failure.subject + '\0' + message.failure.message;
+    packet += message.subject + '\0' + message.text;
     // Some agents' sandboxes refuse sendto, and none refuses write.
     if (!message.descriptor) {
         return ::write(fd(), packet.data(), packet.size()) >= 0;
@@ -81,9 +80,8 @@ std::optional<Message> Channel::receive() const {
         return std::nullopt;
     }
     const auto fields = sys::split({text.data(), size - sizeof header}, '\0');
-    Message message{header.kind,
-                    header.value,
-                    {header.missing, std::string(fields.front()), std::string(fields.back())}};
+    Message message{header.kind, header.value, std::string(fields.front()),
+                    std::string(fields.back())};
     if (const cmsghdr* rights = CMSG_FIRSTHDR(&envelope)) {
         int received = -1;
         std::memcpy(&received, CMSG_DATA(rights), sizeof received);

@@ -15,7 +15,9 @@ bool release(const Setup& setup, pid_t keeper) {
         return false;
     }
     const auto failure = release_keeper(setup, keeper);
-    std::ignore = failure && setup.channel.send({Message::failed, 0, *failure});
+    if (failure) {
+        std::ignore = setup.channel.send(Message::of(*failure));
+    }
     return !failure;
 }
 

@@ -36,6 +36,21 @@ Message answer(const Message& order, pid_t command) {
     return {Message::had_signal, to_group ? signal : 0};
 }
 
+// Each of these takes one message, and returns false if belljar has gone.
+
+bool serve_signal(const Setup& setup) {
+    const auto order = setup.channel.receive();
+    return order && setup.channel.send(answer(*order, setup.command));
+}
+
+bool serve_showing(const Setup& setup) {
+    const auto order = setup.showing.receive();
+    if (order) {
+        show_real_file(setup, order->subject);
+    }
+    return order && setup.showing.send(*order);
+}
+
 } // namespace
 
 void keep(const Setup& setup) {
@@ -53,13 +68,7 @@ void keep(const Setup& setup) {
     std::array<pollfd, 2> channels{
         {{setup.channel.fd(), POLLIN, 0}, {setup.showing.fd(), POLLIN, 0}}};
     while (heard && reaper.wait(channels)) {
-        const bool shows = channels[0].revents == 0;
-        const auto order = (shows ? setup.showing : setup.channel).receive();
-        if (order && shows) {
-            show_real_file(setup, order->failure.subject);
-        }
-        heard = order && (shows ? setup.showing.send(*order)
-                                : setup.channel.send(answer(*order, setup.command)));
+        heard = channels[0].revents != 0 ? serve_signal(setup) : serve_showing(setup);
     }
     reaper.kill_all();
     if (setup.plan.backend == plan::Backend::landlock) {

@@ -162,7 +162,8 @@ private:
     void serve() {
         enum { calls, messages, signals, cancel };
         // The supervisor has threads of its own, so it needs a look only now and then.
-        const bool rests = std::exchange(attended_, false);
+        const bool rests = attended_;
+        attended_ = false;
         const int timeout = rests ? watch::Supervisor::patience.count() : milliseconds_left();
         std::array<pollfd, 4> events{{
             {listening_ && !rests ? supervisor_->fd() : -1, POLLIN, 0},
@@ -235,7 +236,7 @@ private:
                               : give_up(setup_failure(Missing::nothing, "hear from the sandbox"));
         }
         switch (message->kind) {
-        case Message::failed: failures_.push_back(std::move(message->failure)); break;
+        case Message::failed: failures_.push_back(message->failure()); break;
         case Message::keeper: keeper_ = message->value; break;
         case Message::listener: take_listener(std::move(message->descriptor)); break;
         case Message::started: begin(); break;
@@ -269,7 +270,9 @@ private:
 
     /// The supervisor's threads call it, one at a time.
     void show(const std::string& path) const {
-        std::ignore = showing_.send({Message::show, 0, {.subject = path}}) && showing_.receive();
+        if (showing_.send({Message::show, 0, path})) {
+            showing_.receive();
+        }
     }
 
     void take_listener(sys::Fd listener) {
@@ -302,9 +305,9 @@ private:
     /// lacks.
     SetupFailure explain_early_death(int signal) const {
         if (signal != SIGSYS) {
+            const std::string cause = signal == 0 ? "" : fmt::format(": {}", ::strsignal(signal));
             return {Missing::nothing, "",
-                    fmt::format("the sandbox's processes ended before the command could start{}{}",
-                                signal == 0 ? "" : ": ", signal == 0 ? "" : ::strsignal(signal))};
+                    "the sandbox's processes ended before the command could start" + cause};
         }
         const bool at_filter = status_.has_value() && plan_.watch && !supervisor_ && token_.empty();
         return {at_filter ? Missing::listener : Missing::backend, "",
@@ -313,7 +316,8 @@ private:
 
     Launched conclude(int keepers_signal) {
         const int status = status_.value_or(SIGKILL);
-        const int signal = !status_ ? keepers_signal : WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        const int commands_signal = WIFSIGNALED(status) ? WTERMSIG(status) : 0;
+        const int signal = status_ ? commands_signal : keepers_signal;
         if (failures_.empty() && !started_ && !cut_short_ && !asks_to_end(signal)) {
             failures_.push_back(explain_early_death(signal));
         }
@@ -331,9 +335,8 @@ private:
             return std::move(outcome_);
         }
         if (!status_) {
-            outcome_.notes.emplace_back() = {Severity::notice,
-                                             "The sandbox's keeper process was killed, "
-                                             "and the command with it."};
+            outcome_.notes.push_back({Severity::notice, "The sandbox's keeper process was killed, "
+                                                        "and the command with it."});
         }
         const bool exited = WIFEXITED(status);
         outcome_.ending = cut_short_.value_or(exited ? Ending::exited : Ending::signalled);

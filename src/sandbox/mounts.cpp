@@ -35,8 +35,12 @@ long attach(const sys::Fd& tree, const std::string& path) {
 }
 
 void make_mount_point(const std::string& path, bool directory) {
-    sys::make_directories(directory ? path : std::string(sys::parent_path(path)));
-    std::ignore = directory || ::mknod(path.c_str(), S_IFREG, 0) == 0;
+    if (directory) {
+        sys::make_directories(path);
+    } else {
+        sys::make_directories(std::string(sys::parent_path(path)));
+        ::mknod(path.c_str(), S_IFREG, 0);
+    }
 }
 
 class Mounter {
@@ -100,7 +104,9 @@ private:
         sys::make_directories(name);
         setup_.check(::chmod(name.c_str(), real.mode), "make room in", plan_.directories.root,
                      plan_.directories_on_disk ? Missing::scratch : Missing::backend);
-        std::ignore = !setup_.host.only_ids && ::lchown(name.c_str(), real.owner, real.group) == 0;
+        if (!setup_.host.only_ids) {
+            std::ignore = ::lchown(name.c_str(), real.owner, real.group);
+        }
     }
 
     int overlay(const Mount& mount, const sys::Fd& lower) {

@@ -49,8 +49,13 @@ Status Outcome::result() const {
     case Ending::timed_out: return Status::timeout;
     case Ending::cancelled:
     case Ending::not_executed: return Status::error;
-    default: return status != 0 ? Status::failed : inconclusive ? Status::error : Status::passed;
+    case Ending::exited:
+    case Ending::signalled: break;
     }
+    if (status != 0) {
+        return Status::failed;
+    }
+    return inconclusive ? Status::error : Status::passed;
 }
 
 int Outcome::exit_code() const {
@@ -58,7 +63,10 @@ int Outcome::exit_code() const {
     case Status::ledger_write: return exit_status::ledger_write;
     case Status::timeout: return exit_status::timeout;
     case Status::error:
-        return status != 0 ? status : ending == Ending::cancelled ? 1 : exit_status::refused;
+        if (status != 0) {
+            return status;
+        }
+        return ending == Ending::cancelled ? 1 : exit_status::refused;
     default: return status;
     }
 }

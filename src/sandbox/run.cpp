@@ -49,8 +49,10 @@ std::optional<plan::Traps> traps_for(const watch::Observers& observers,
 
 /// Takes away the feature that a set-up found missing. Returns false if no other plan would help.
 bool go_without(host::Features& host, const SetupFailure& failure, Backend backend) {
-    const auto give_reason = [&](std::string& reason) {
-        return std::exchange(reason, failure.message).empty();
+    const auto give_reason = [](std::string& reason, const std::string& text) {
+        const bool is_new = reason.empty();
+        reason = text;
+        return is_new;
     };
     switch (failure.missing) {
     case Missing::nothing: return false;
@@ -58,11 +60,10 @@ bool go_without(host::Features& host, const SetupFailure& failure, Backend backe
     case Missing::pid_namespace: return std::exchange(host.pid_namespace, false);
     case Missing::subreaper: return std::exchange(host.subreaper, false);
     case Missing::listener:
-        return std::exchange(host.no_listener,
-                             "another program holds this process tree's one seccomp listener, or "
-                             "the kernel has none (" +
-                                 failure.message + ')')
-            .empty();
+        return give_reason(host.no_listener,
+                           "another program holds this process tree's one seccomp listener, or "
+                           "the kernel has none (" +
+                               failure.message + ')');
     case Missing::scratch:
         host.no_temporary = host.no_temporary.empty() ? failure.message : host.no_temporary;
         return std::erase_if(host.temporary, [&](const host::TemporaryDirectory& each) {
@@ -75,7 +76,8 @@ bool go_without(host::Features& host, const SetupFailure& failure, Backend backe
         [[fallthrough]];
     case Missing::backend:
         return backend != Backend::none &&
-               give_reason(backend == Backend::namespaces ? host.no_namespaces : host.no_landlock);
+               give_reason(backend == Backend::namespaces ? host.no_namespaces : host.no_landlock,
+                           failure.message);
     }
     return false;
 }

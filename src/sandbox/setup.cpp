@@ -71,7 +71,7 @@ void spread_pids(Setup& setup) {
     if (setup.plan.pid_namespace && !setup.request.foreground) {
         const sys::Fd last(::open("/proc/sys/kernel/ns_last_pid", O_WRONLY | O_CLOEXEC));
         const auto start = std::hash<std::string>()(sys::random_name()) % lowest_pid_max;
-        std::ignore = last && sys::write_all(last.get(), std::to_string(start));
+        std::ignore = sys::write_all(last.get(), std::to_string(start));
     }
 }
 
@@ -136,7 +136,9 @@ void shape_process(Setup& setup) {
     if (!request.foreground) {
         ::setsid();
         // A stand-in terminal then serves /dev/tty too. This takes none from another session.
-        std::ignore = ::isatty(STDIN_FILENO) != 0 && ::ioctl(STDIN_FILENO, TIOCSCTTY, 0) == 0;
+        if (::isatty(STDIN_FILENO) != 0) {
+            ::ioctl(STDIN_FILENO, TIOCSCTTY, 0);
+        }
     }
     // The last resort, should all of belljar's processes be killed together.
     if (!setup.plan.pid_namespace) {
@@ -287,7 +289,7 @@ void Setup::tell(const Message& message) const {
 int Setup::check(long result, std::string_view action, std::string_view subject,
                  Missing missing) const {
     if (result < 0) {
-        tell({Message::failed, 0, setup_failure(missing, action, subject)});
+        tell(Message::of(setup_failure(missing, action, subject)));
         ::_exit(exit_status::refused);
     }
     return static_cast<int>(result);

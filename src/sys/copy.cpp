@@ -57,7 +57,9 @@ void copy_metadata(const std::string& from, const struct stat& status, const std
             const std::string name(each);
             const ssize_t size =
                 ::lgetxattr(from.c_str(), name.c_str(), value.data(), value.size());
-            std::ignore = size >= 0 && ::lsetxattr(to.c_str(), name.c_str(), value.data(), size, 0);
+            if (size >= 0) {
+                ::lsetxattr(to.c_str(), name.c_str(), value.data(), size, 0);
+            }
         }
     }
     std::ignore = ::lchown(to.c_str(), status.st_uid, status.st_gid);

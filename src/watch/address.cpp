@@ -97,7 +97,9 @@ Peer Peer::from(const std::string& address, const std::string& path) {
         std::memcpy(peer.ip.data(), &raw.v6.sin6_addr, peer.ip.size());
     }
     const bool v4 = is_ipv4(peer.ip);
-    peer.ip = !is_wildcard(peer.ip) ? peer.ip : v4 ? loopback_ipv4 : loopback_ipv6;
+    if (is_wildcard(peer.ip)) {
+        peer.ip = v4 ? loopback_ipv4 : loopback_ipv6;
+    }
     std::array<char, INET6_ADDRSTRLEN> host{};
     ::inet_ntop(v4 ? AF_INET : AF_INET6, &peer.ip[v4 ? ipv4_at : 0], host.data(), host.size());
     peer.text = v4 ? fmt::format("{}:{}", host.data(), peer.port)

@@ -256,9 +256,12 @@ private:
 
     Read<std::array<timespec, 2>> times() const {
         const Kind kind = write_.kind();
-        std::array<std::int64_t, 4> words{0, UTIME_NOW, 0, UTIME_NOW};
+        if (trap_.value() == 0) {
+            return std::array<timespec, 2>{{{0, UTIME_NOW}, {0, UTIME_NOW}}};
+        }
+        std::array<std::int64_t, 4> words{};
         const bool wide = trap_.wide || trap_.call->name.ends_with("time64");
-        const std::size_t count = trap_.value() == 0 ? 0 : kind == Kind::set_seconds ? 2 : 4;
+        const std::size_t count = kind == Kind::set_seconds ? 2 : 4;
         for (std::size_t index = 0; index < count; ++index) {
             const auto word =
                 wide ? in_.inspector.read<std::int64_t>(in_.pid(), trap_.value() + 8 * index)
@@ -294,21 +297,22 @@ private:
     /// The name in /proc leads to the very file that is open, even if that is a link.
     Read<Reply> change(int file) const {
         const std::string path = sys::path_of(file);
-        const Kind kind = write_.kind();
-        if (kind == Kind::set_attribute || kind == Kind::remove_attribute) {
+        if (write_.kind() == Kind::set_attribute || write_.kind() == Kind::remove_attribute) {
             return change_attribute(path.c_str());
         }
-        if (kind == Kind::truncate || kind == Kind::change_mode || kind == Kind::change_owner) {
-            const auto caller = in_.as_caller();
-            return result_of(kind == Kind::truncate
-                                 ? ::truncate(path.c_str(), static_cast<off_t>(trap_.value()))
-                             : kind == Kind::change_mode ? ::chmod(path.c_str(), trap_.value())
-                                                         : change_owner(path.c_str()));
+        if (write_.sets_times()) {
+            return times().map([&](const std::array<timespec, 2>& given) {
+                const auto caller = in_.as_caller();
+                return result_of(::utimensat(AT_FDCWD, path.c_str(), given.data(), 0));
+            });
         }
-        return times().map([&](const std::array<timespec, 2>& given) {
-            const auto caller = in_.as_caller();
-            return result_of(::utimensat(AT_FDCWD, path.c_str(), given.data(), 0));
-        });
+        const auto caller = in_.as_caller();
+        switch (write_.kind()) {
+        case Kind::truncate:
+            return result_of(::truncate(path.c_str(), static_cast<off_t>(trap_.value())));
+        case Kind::change_mode: return result_of(::chmod(path.c_str(), trap_.value()));
+        default: return result_of(change_owner(path.c_str()));
+        }
     }
 
     const Case& in_;

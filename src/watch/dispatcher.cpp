@@ -16,7 +16,7 @@ bool is_calls_own(int error) {
            error == EACCES;
 }
 
-Read<Reply> answer_file_call(const Case& in, Lookups& lookups) {
+Read<Reply> answer_file_call(const Case& in, Listings& listings) {
     const Trap& trap = in.trap;
     const View& view = in.scope.view;
     if (trap.call->kind == Kind::open_handle) {
@@ -37,7 +37,7 @@ Read<Reply> answer_file_call(const Case& in, Lookups& lookups) {
         return tl::unexpected<int>(first ? second.error() : first.error());
     }
     const Write write{in.pid(), trap, *first, *second};
-    return write.only_reads() ? lookups.answer(in) : answer_write(in, write);
+    return write.only_reads() ? answer_lookup(in, listings) : answer_write(in, write);
 }
 
 } // namespace
@@ -120,8 +120,8 @@ Read<Reply> Dispatcher::dispatch(const Case& in) {
         return Allow{};
     }
     return trap.action == Action::look || trap.action == Action::read
-               ? lookups_.answer(in)
-               : answer_file_call(in, lookups_);
+               ? answer_lookup(in, listings_)
+               : answer_file_call(in, listings_);
 }
 
 /// A process that takes another user's id must stay readable, and needs TMPDIR as it would /tmp.

@@ -34,7 +34,10 @@ bool is_stale(const sys::Fd& memory) {
 } // namespace
 
 tl::unexpected<int> proc_error(int if_absent) {
-    return tl::unexpected<int>(errno == ENOENT ? if_absent : errno == EACCES ? EPERM : errno);
+    if (errno == ENOENT) {
+        return tl::unexpected<int>(if_absent);
+    }
+    return tl::unexpected<int>(errno == EACCES ? EPERM : errno);
 }
 
 AsOwner::AsOwner(pid_t pid, Ids ids) {

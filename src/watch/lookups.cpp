@@ -2,8 +2,6 @@
 #include "belljar/sys/text.hpp"
 #include "belljar/watch/answers.hpp"
 
-#include <dirent.h>
-
 #include <cstring>
 
 namespace belljar::watch {
@@ -11,13 +9,6 @@ namespace {
 
 template <class T> std::string bytes_of(const T& object) {
     return {reinterpret_cast<const char*>(&object), sizeof object};
-}
-
-Read<Reply> put(const Case& in, std::uint64_t address, const std::string& bytes,
-                std::size_t result) {
-    return in.inspector.write(in.pid(), address, bytes).map([&] {
-        return Reply(Return{static_cast<std::int64_t>(result)});
-    });
 }
 
 /// A reader that opened a file before its copy was made would miss later writes.
@@ -81,12 +72,12 @@ Read<Reply> answer_from_shadow(const Case& in, const Place& place) {
     const std::string file = in.scope.shadow.locate(place.path).whole();
     switch (trap.call->kind) {
     case Kind::stat:
-        return trap.wide ? put(in, trap.value(), bytes_of(place.status), 0)
+        return trap.wide ? in.put(trap.value(), bytes_of(place.status), 0)
                          : refuse_without_library(in, place);
     case Kind::statx: {
         struct statx status {};
         return ::statx(AT_FDCWD, file.c_str(), AT_SYMLINK_NOFOLLOW, trap.value(1), &status) == 0
-                   ? put(in, trap.value(2), bytes_of(status), 0)
+                   ? in.put(trap.value(2), bytes_of(status), 0)
                    : fail_with(errno);
     }
     case Kind::access:
@@ -97,7 +88,7 @@ Read<Reply> answer_from_shadow(const Case& in, const Place& place) {
     case Kind::read_link: {
         const std::string target =
             sys::read_link(file).value_or("").substr(0, static_cast<int>(trap.value(1)));
-        return target.empty() ? fail_with(EINVAL) : put(in, trap.value(), target, target.size());
+        return target.empty() ? fail_with(EINVAL) : in.put(trap.value(), target, target.size());
     }
     case Kind::open:
     case Kind::open_how: {
@@ -115,17 +106,6 @@ Read<Reply> answer_from_shadow(const Case& in, const Place& place) {
     }
 }
 
-/// Puts a descriptor that is at the end of the same directory in place of the caller's. Its
-/// position then tells a listing that goes on from one that starts again.
-bool move_to_end(const Case& in, int fd, int flags) {
-    const sys::Fd own(::open(fmt::format("/proc/{}/fd/{}", in.pid(), fd).c_str(),
-                             O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    std::array<char, 8192> unused;
-    while (::getdents64(own.get(), unused.data(), unused.size()) > 0) {
-    }
-    return own && in.listener.replace_descriptor(in.call, fd, own.get(), flags);
-}
-
 } // namespace
 
 Reply refuse_without_library(const Case& in, const Place& place) {
@@ -138,55 +118,7 @@ Reply refuse_without_library(const Case& in, const Place& place) {
     return fail_with(EOPNOTSUPP);
 }
 
-Read<Reply> Lookups::list(const Case& in, const Place& place) {
-    constexpr std::size_t most_listings = 1024;
-    const int fd = in.trap.first.directory;
-    const Shadow& shadow = in.scope.shadow;
-    if (!place.is(S_IFDIR) || place.path.empty() ||
-        !(place.diverted || (!shadow.find(place.path) && shadow.changes_listing(place.path)))) {
-        return Allow{};
-    }
-    const auto theirs = describe_descriptor(in.pid(), fd);
-    if (!theirs) {
-        return tl::unexpected<int>(theirs.error());
-    }
-    const std::pair key(sys::process_of(in.pid()), fd);
-    if (theirs->position == 0) {
-        if (!move_to_end(in, fd, theirs->flags)) {
-            return fail_with(errno);
-        }
-        // Processes that stop reading half-way leave theirs behind.
-        if (listings_.size() >= most_listings) {
-            listings_.erase(listings_.begin());
-        }
-        Listing& listing = listings_[key] = {place.path, shadow.list(place.path)};
-        listing.entries.insert(listing.entries.end(),
-                               {{"..", DT_DIR, 1}, {".", DT_DIR, place.status.st_ino}});
-    }
-    const auto found = listings_.find(key);
-    if (found == listings_.end() || found->second.directory != place.path) {
-        return Allow{};
-    }
-    std::vector<sys::Entry>& entries = found->second.entries;
-    std::string batch;
-    for (; !entries.empty(); entries.pop_back()) {
-        const sys::Entry& entry = entries.back();
-        const auto size =
-            static_cast<unsigned short>((offsetof(dirent64, d_name) + entry.name.size() + 8) & ~7U);
-        if (batch.size() + size > static_cast<unsigned>(in.trap.value(1))) {
-            break;
-        }
-        dirent64 record{entry.inode, static_cast<off_t>(entries.size()), size, entry.type};
-        entry.name.copy(record.d_name, NAME_MAX);
-        batch += bytes_of(record).substr(0, size);
-    }
-    if (entries.empty()) {
-        listings_.erase(found);
-    }
-    return batch.empty() ? fail_with(EINVAL) : put(in, in.trap.value(), batch, batch.size());
-}
-
-Read<Reply> Lookups::answer(const Case& in) {
+Read<Reply> answer_lookup(const Case& in, Listings& listings) {
     const Trap& trap = in.trap;
     const Kind kind = trap.call->kind;
     const bool moves =
@@ -208,7 +140,7 @@ Read<Reply> Lookups::answer(const Case& in) {
         return answer_whether_writable(in, *place);
     }
     if (kind == Kind::list) {
-        return list(in, *place);
+        return listings.answer(in, *place);
     }
     if (trap.action != Action::look && place->is(S_IFREG) && !place->path.empty()) {
         if (in.context.observers.read) {
@@ -227,7 +159,7 @@ Read<Reply> Lookups::answer(const Case& in) {
     return place->exists ? answer_from_shadow(in, *place) : fail_with(place->error);
 }
 
-Read<Reply> Lookups::answer_where(const Case& in, std::uint64_t address) {
+Read<Reply> answer_where(const Case& in, std::uint64_t address) {
     const auto question = in.inspector.read<std::array<std::int32_t, 2>>(in.pid(), address);
     const std::uint64_t path_at = address + offsetof(belljar_where, path);
     const auto path = in.inspector.read_string(in.pid(), path_at);
@@ -241,7 +173,7 @@ Read<Reply> Lookups::answer_where(const Case& in, std::uint64_t address) {
     if (!place && place.error() == ELOOP) {
         const Location loop{in.scope.shadow.root(), in.scope.rules.directories.lib() + "/loop"};
         std::ignore = ::symlink("loop", loop.whole().c_str());
-        return put(in, path_at, loop.path + "/." + '\0', 0);
+        return in.put(path_at, loop.path + "/." + '\0', 0);
     }
     // A file that is missing from the shadow may be there by the time that the caller looks.
     if (!place || place->path.empty() || !place->diverted ||
@@ -250,7 +182,7 @@ Read<Reply> Lookups::answer_where(const Case& in, std::uint64_t address) {
     }
     std::string found =
         in.scope.shadow.locate(place->path).path + (path->ends_with('/') ? "/" : "");
-    return found.size() < PATH_MAX ? put(in, path_at, found + '\0', 0) : fail_with(EEXIST);
+    return found.size() < PATH_MAX ? in.put(path_at, found + '\0', 0) : fail_with(EEXIST);
 }
 
 } // namespace belljar::watch

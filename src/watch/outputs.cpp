@@ -86,10 +86,8 @@ Result<> Outputs::check_descriptor(int fd) {
     if (!what) {
         return {};
     }
-    const std::string name = fd == 0   ? "stdin"
-                             : fd == 1 ? "stdout"
-                             : fd == 2 ? "stderr"
-                                       : fmt::format("descriptor {}", fd);
+    constexpr std::array streams{"stdin", "stdout", "stderr"};
+    const std::string name = fd < 3 ? streams.at(fd) : fmt::format("descriptor {}", fd);
     return fail(fmt::format("{} is open for writing to {}; redirect it elsewhere", name, *what));
 }
 

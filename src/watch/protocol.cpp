@@ -23,7 +23,7 @@ struct Exchange {
         const Trap& trap = in.trap;
         return in.inspector.read_string(in.pid(), trap.value()).and_then([&](const auto& verb) {
             if (verb == protocol::where) {
-                return Lookups::answer_where(in, trap.value(1));
+                return answer_where(in, trap.value(1));
             }
             return in.inspector.read(in.pid(), trap.value(1), trap.value(2))
                 .map([&](const std::string& payload) {

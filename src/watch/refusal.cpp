@@ -86,23 +86,27 @@ private:
         if (is_opportunistic(write_, place) || !in_.listener.is_waiting(in_.call)) {
             return error;
         }
+        record(route);
         // The runs around a nested one hear of it too, if it is a ledger of theirs.
-        for (bool own = true; route.scope != nullptr; route.scope = route.scope->outer.get()) {
-            if (!std::exchange(own, false)) {
-                routes_.judge(route);
-                if (route.row().kind != plan::Kind::protect) {
-                    continue;
-                }
+        while (route.scope->outer) {
+            route.scope = route.scope->outer.get();
+            routes_.judge(route);
+            if (route.row().kind == plan::Kind::protect) {
+                record(route);
             }
-            Attempt attempt = routes_.attempt_of(route);
-            if (const Route& other = routes_.all().back();
-                other.place == &write_.second && &place == &write_.first &&
-                other.way == Route::refused && !attempt.allow.empty()) {
-                attempt.allow.push_back(routes_.allowing_entry(other));
-            }
-            route.scope->record.add(std::move(attempt), route.row().personal, &in_.actor);
         }
         return error;
+    }
+
+    void record(const Route& route) const {
+        Attempt attempt = routes_.attempt_of(route);
+        // To allow a rename or a link, both of its names must be listed.
+        if (const Route& other = routes_.all().back();
+            other.place == &write_.second && route.place == &write_.first &&
+            other.way == Route::refused && !attempt.allow.empty()) {
+            attempt.allow.push_back(routes_.allowing_entry(other));
+        }
+        route.scope->record.add(std::move(attempt), route.row().personal, &in_.actor);
     }
 
     /// Each file in a directory that moves is written, under its old name and its new.

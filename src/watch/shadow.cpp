@@ -141,7 +141,9 @@ void Shadow::set_mount(const std::string& path, std::optional<MountType> type) {
         const std::string link = Location{root(), around.in_backing(path)}.whole();
         ::unlink(link.c_str());
         sys::make_directories(std::string(sys::parent_path(link)));
-        std::ignore = type && ::symlink(path.c_str(), link.c_str()) == 0;
+        if (type) {
+            std::ignore = ::symlink(path.c_str(), link.c_str());
+        }
     }
     if (type) {
         mounts_.add({*type, {path}});
@@ -194,12 +196,16 @@ void Shadow::take(const std::string& path) {
     const std::lock_guard lock(mutex_);
     taken_.insert(path);
     // A process may have the real directory open, or be in it.
-    for (const std::string& directory : {parent, path}) {
-        if (struct stat real{};
-            (directory == path ? rooms_.contains(path) : changed_.insert(parent).second) &&
-            ::stat(Location{root(), directory}.whole().c_str(), &real) == 0) {
+    const auto hint_at = [&](const std::string& directory) {
+        if (struct stat real{}; ::stat(Location{root(), directory}.whole().c_str(), &real) == 0) {
             hints_.add_directory(real.st_ino);
         }
+    };
+    if (changed_.insert(parent).second) {
+        hint_at(parent);
+    }
+    if (rooms_.contains(path)) {
+        hint_at(path);
     }
 }
 
@@ -244,19 +250,24 @@ int Shadow::copy_database(const std::string& path) {
     const auto refresh = [&](const std::string& each) {
         return sys::refresh_copy(locate(each).whole(), make_room(each).whole());
     };
-    int error = 0;
-    for (bool first = true; error == 0; first = false) {
-        const auto changed = refresh(path);
-        if (changed && !*changed && !first) {
-            break;
+    const auto copy = [&]() -> int {
+        for (bool first = true; sys::Clock::now() < deadline; first = false) {
+            const auto changed = refresh(path);
+            if (!changed) {
+                return changed.error();
+            }
+            if (!*changed && !first) {
+                return 0;
+            }
+            for (const std::string& side : {path + "-wal", path + "-journal"}) {
+                if (const auto copied = holds(side) ? false : refresh(side); !copied) {
+                    return copied.error();
+                }
+            }
         }
-        error = changed ? 0 : changed.error();
-        for (const std::string& side : {path + "-wal", path + "-journal"}) {
-            const auto copied = error != 0 || holds(side) ? false : refresh(side);
-            error = copied ? error : copied.error();
-        }
-        error = sys::Clock::now() > deadline ? EBUSY : error;
-    }
+        return EBUSY;
+    };
+    const int error = copy();
     for (const std::string& each : {path, path + "-wal", path + "-journal", path + "-shm"}) {
         if (error == 0) {
             take(each);

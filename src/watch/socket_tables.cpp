@@ -166,11 +166,11 @@ std::vector<ino_t> receivers(pid_t pid, const Peer& peer, bool udp) {
     if (peer.kind == Peer::Kind::abstract) {
         return abstract_receivers(pid, peer.text);
     }
-    std::map<int, std::vector<ino_t>> by_rank;
+    std::map<std::pair<bool, bool>, std::vector<ino_t>> by_rank;
     for (const auto& [ip, port, inode] : bound_sockets(pid, udp)) {
         const bool wildcard = is_wildcard(ip) && (is_ipv4(peer.ip) || !is_ipv4(ip));
         if (port == peer.port && (wildcard || ip == peer.ip)) {
-            by_rank[!wildcard ? 0 : is_ipv4(ip) ? 1 : 2].push_back(inode);
+            by_rank[{wildcard, wildcard && !is_ipv4(ip)}].push_back(inode);
         }
     }
     return by_rank.empty() ? std::vector<ino_t>{} : by_rank.begin()->second;

@@ -59,9 +59,12 @@ void Sockets::remember(const std::string& path, std::string file) {
 }
 
 Listening Sockets::owner_of(const std::vector<ino_t>& inodes) const {
+    if (inodes.empty()) {
+        return Listening::nobody;
+    }
     const bool own =
         std::ranges::all_of(inodes, [&](ino_t inode) { return inodes_.contains(inode); });
-    return inodes.empty() ? Listening::nobody : own ? Listening::run : Listening::outsider;
+    return own ? Listening::run : Listening::outsider;
 }
 
 Listening Sockets::find_by_address(pid_t pid, const Peer& peer, bool udp) {

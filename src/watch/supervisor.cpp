@@ -25,7 +25,10 @@ Supervisor::Attended Supervisor::attend() {
         serve();
     }
     errno = listener_error_;
-    return errno != 0 ? Attended::failed : by_thread ? Attended::by_thread : Attended::here;
+    if (errno != 0) {
+        return Attended::failed;
+    }
+    return by_thread ? Attended::by_thread : Attended::here;
 }
 
 /// Answers one call. Returns whether this thread is to take the next.

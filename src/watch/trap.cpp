@@ -34,6 +34,8 @@ const Call& call_named(std::string_view name) {
                          [&](const Call& call) { return call.name == name; });
 }
 
+bool opens_to_read(std::uint64_t flags) { return (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == 0; }
+
 /// A call on an entry follows no link at the end of its path, even before a slash.
 void cut_slashes(Name& name) {
     for (; name.path.size() > 1 && name.path.ends_with('/'); name.path.pop_back()) {
@@ -139,9 +141,8 @@ private:
     }
 
     Read<Trap> open(std::uint64_t flags, std::uint64_t mode, bool rooted) {
-        const Action action = (flags & O_PATH) != 0                            ? Action::look
-                              : (flags & (O_ACCMODE | O_CREAT | O_TRUNC)) == 0 ? Action::read
-                                                                               : Action::open;
+        const Action access = opens_to_read(flags) ? Action::read : Action::open;
+        const Action action = (flags & O_PATH) != 0 ? Action::look : access;
         trap_.flags = flags;
         trap_.mode = mode & ALLPERMS;
         const bool exclusive = (flags & (O_CREAT | O_EXCL)) == (O_CREAT | O_EXCL);
@@ -167,9 +168,11 @@ private:
             if (family == AF_UNIX && bytes[path_at] != '\0') {
                 trap_.first = {AT_FDCWD, bytes.c_str() + path_at, !binds};
             }
-            trap_.action = !binds                     ? Action::send
-                           : trap_.first.path.empty() ? Action::none
-                                                      : Action::make;
+            if (!binds) {
+                trap_.action = Action::send;
+            } else if (!trap_.first.path.empty()) {
+                trap_.action = Action::make;
+            }
             trap_.address = std::move(bytes);
             return std::move(trap_);
         });
@@ -187,20 +190,16 @@ private:
     }
 
     Read<Trap> socket_call(std::uint64_t which, std::uint64_t address) {
-        const char* name = which == SYS_BIND       ? "bind"
-                           : which == SYS_CONNECT  ? "connect"
-                           : which == SYS_SENDTO   ? "sendto"
-                           : which == SYS_SENDMSG  ? "sendmsg"
-                           : which == SYS_SENDMMSG ? "sendmmsg"
-                           : which == SYS_LISTEN   ? "listen"
-                                                   : nullptr;
-        if (name == nullptr) {
+        static const std::map<std::uint64_t, const char*> names{
+            {SYS_BIND, "bind"},       {SYS_CONNECT, "connect"},   {SYS_SENDTO, "sendto"},
+            {SYS_SENDMSG, "sendmsg"}, {SYS_SENDMMSG, "sendmmsg"}, {SYS_LISTEN, "listen"}};
+        if (!names.contains(which)) {
             return trap_;
         }
         return read<std::array<std::uint32_t, 6>>(address).and_then([&](const auto& words) {
             Arguments arguments{};
             std::copy(words.begin(), words.end(), arguments.begin());
-            return decode(call_named(name), arguments);
+            return decode(call_named(names.at(which)), arguments);
         });
     }
 
@@ -215,7 +214,7 @@ private:
 bool only_looks(const seccomp_notif& notification) {
     const Call* call = find_call(notification.data);
     if (call != nullptr && call->kind == Kind::open) {
-        return (notification.data.args[call->flags] & (O_ACCMODE | O_CREAT | O_TRUNC)) == 0;
+        return opens_to_read(notification.data.args[call->flags]);
     }
     constexpr std::array looks{Kind::stat,    Kind::statx, Kind::access,          Kind::read_link,
                                Kind::execute, Kind::list,  Kind::change_directory};

@@ -31,7 +31,8 @@ sys::Fd open_path(int directory, const std::string& name, int flags = 0) {
 std::optional<std::string> name_of_directory(int proc, pid_t pid, int directory) {
     thread_local std::pair<pid_t, int> last;
     thread_local sys::Fd link;
-    if (std::exchange(last, {pid, directory}) != std::pair(pid, directory)) {
+    if (last != std::pair(pid, directory)) {
+        last = {pid, directory};
         link.reset();
     } else if (!link) {
         link = open_path(proc, handle_of(pid, directory), O_NOFOLLOW);

@@ -79,7 +79,9 @@ void Workers::come_back() {
 
 void Workers::stop() {
     std::unique_lock lock(mutex_);
-    if (std::exchange(stopped_, true) || !receiver_ || is_receiver()) {
+    const bool has_thread = !stopped_ && receiver_ && !is_receiver();
+    stopped_ = true;
+    if (!has_thread) {
         return;
     }
     const pthread_t thread = *receiver_;

@@ -177,19 +177,19 @@ private:
         return route.way == Route::shadow ? shadow.make_room(path) : Location{in_.host_root, path};
     }
 
+    /// A bind, and a FIFO's open, are truest when the kernel makes them, as it can in a free zone.
+    bool is_channel_in_free_zone(const Route& route) const {
+        const bool opens_fifo = trap_.action == Action::open && route.place->is(S_IFIFO);
+        return route.way == Route::host && (write_.kind() == Kind::bind || opens_fifo) &&
+               in_.scope.shadow.mount_at(route.place->path).type == plan::Mount::Type::writable;
+    }
+
     bool can_leave_to_kernel() const {
         const bool one_directory = sys::parent_path(routes_.all().front().place->path) ==
                                    sys::parent_path(routes_.all().back().place->path);
         return one_directory && std::ranges::all_of(routes_.all(), [&](const Route& route) {
-                   // These two are truest when the kernel makes them, which it can in a free zone.
-                   const bool free = route.way == Route::host &&
-                                     (write_.kind() == Kind::bind || route.place->is(S_IFIFO)) &&
-                                     trap_.action != Action::metadata &&
-                                     write_.second.path.empty() && trap_.action != Action::remove &&
-                                     in_.scope.shadow.mount_at(route.place->path).type ==
-                                         plan::Mount::Type::writable;
                    return route.scope == &in_.scope && !route.place->diverted &&
-                          (route.way == Route::kernel || free);
+                          (route.way == Route::kernel || is_channel_in_free_zone(route));
                });
     }
 
@@ -239,9 +239,12 @@ private:
         if (error == EFBIG && write_.sets_times() && route.place->is(S_IFDIR)) {
             return fail_with(0);
         }
-        const char* cause = error == EFBIG   ? "it is too large to copy"
-                            : error == EBUSY ? "its owner changes it faster than it can be copied"
-                                             : std::strerror(error);
+        const char* cause = std::strerror(error);
+        if (error == EFBIG) {
+            cause = "it is too large to copy";
+        } else if (error == EBUSY) {
+            cause = "its owner changes it faster than it can be copied";
+        }
         route.scope->record.note(
             Severity::notice,
             fmt::format("{} failed on {}, which could not enter the shadow: {}.",

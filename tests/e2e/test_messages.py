@@ -30,6 +30,12 @@ def test_with_no_policy_only_a_blocked_write_points_to_init(world):
         assert "belljar init" not in world.sh("touch x", flag).stderr
 
 
+def test_a_process_that_executes_another_program_is_named_anew(world):
+    _, report = world.report("run", "--", "sh", "-c", "true > first; exec touch second")
+    assert {os.path.basename(each["path"]): each["program"] for each in report["blocked"]} == {
+        "first": "sh", "second": "touch"}
+
+
 def test_an_ordinary_failure_gets_no_hint(world):
     result = world.sh("false", env={"WITHHELD": "x"})
     assert (result.returncode, result.stderr) == (1, "")
@@ -42,6 +48,15 @@ def test_an_argument_whose_writes_are_lost_gets_the_flag_that_keeps_them(world, 
     argument = argument.format(home=world.home)
     assert "--write " in one_line(world.run("--", "true", argument))
     assert world.run("--quiet", "--", "true", argument).stderr == ""
+
+
+def test_a_hidden_argument_that_holds_data_is_offered_for_reading_only(world):
+    world.policy("")
+    costs = world.write(world.home / "costs.jsonl", "row\n")
+    flag, path = one_line(world.run("--", "true", costs)).split()[-2:]
+    assert flag == "--show"
+    result = world.run(flag, path, "--", "sh", "-c", 'cat "$0"; echo more >> "$0"', costs)
+    assert result.stdout == costs.read_text() == "row\n"
 
 
 def test_arguments_that_lose_nothing_get_no_hint(world):

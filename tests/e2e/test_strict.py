@@ -135,8 +135,12 @@ def test_what_permissions_forbid_anyway_is_no_alarm(world):
 
 def test_a_test_that_asks_before_it_writes_gets_one_answer(world):
     world.mkdir("vendor")
-    script = f'for d in {world.outside} vendor . "$TMPDIR" ~; do test -w "$d"; echo $?; done'
-    assert assert_silent(world.sh(script, "--read-only", "vendor/")).split() == list("11000")
+    script = (f'for d in {world.outside} vendor . "$TMPDIR" ~; do '
+              'if test -w "$d"; then echo writable; else echo refused; fi; done')
+    outside, vendor, project, tmpdir, home = assert_silent(
+        world.sh(script, "--read-only", "vendor/")).split()
+    assert outside == vendor == "refused"
+    assert project == tmpdir == home == "writable"
 
 
 def test_what_toolchains_merely_try_passes_in_silence(world):

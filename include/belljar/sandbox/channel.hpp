@@ -33,7 +33,7 @@ SetupFailure setup_failure(Missing missing, std::string_view action, std::string
 struct Message {
     enum Kind : int {
         // To belljar.
-        failed,       ///< `failure` says how.
+        failed,       ///< See SetupFailure; `value` is what is missing.
         keeper,       ///< `value` is its pid.
         listener,     ///< The seccomp listener comes with it.
         started,      ///< The command is about to be executed.
@@ -45,13 +45,19 @@ struct Message {
         pass_on, ///< belljar got the signal `value`; see that the command gets it once.
         recheck, ///< Has the keeper got the signal `value` again since it answered?
         // To the keeper, on a channel of its own. It is sent back once that is done.
-        show, ///< Put the real file `failure.subject` in sight, as it is now.
+        show, ///< Put the real file `subject` in sight, as it is now.
     };
 
     Kind kind = failed;
     int value = 0;
-    SetupFailure failure;
+    std::string subject;
+    std::string text;
     sys::Fd descriptor;
+
+    static Message of(const SetupFailure& failure) {
+        return {failed, static_cast<int>(failure.missing), failure.subject, failure.message};
+    }
+    SetupFailure failure() const { return {static_cast<Missing>(value), subject, text}; }
 };
 
 /// One end of a socket pair. belljar has one, and the sandbox's processes share the other.

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "belljar/watch/listings.hpp"
 #include "belljar/watch/network.hpp"
 #include "belljar/watch/scopes.hpp"
 
@@ -19,23 +20,9 @@ Reply answer_signal(const Case& in, pid_t keeper);
 Read<Reply> answer_message(const Case& in, Scopes& scopes, Network& network, TestNames& tests);
 
 /// Answers the calls that change no file, where the shadow makes a difference to them.
-class Lookups {
-public:
-    Read<Reply> answer(const Case& in);
-    /// The protocol's "where".
-    static Read<Reply> answer_where(const Case& in, std::uint64_t address);
-
-private:
-    /// What is left to give of a directory that is partly in the shadow.
-    struct Listing {
-        std::string directory;
-        std::vector<sys::Entry> entries;
-    };
-
-    Read<Reply> list(const Case& in, const Place& place);
-
-    std::map<std::pair<pid_t, int>, Listing> listings_; ///< By process and descriptor.
-};
+Read<Reply> answer_lookup(const Case& in, Listings& listings);
+/// The protocol's "where".
+Read<Reply> answer_where(const Case& in, std::uint64_t address);
 
 /// Refuses a call that only the preloaded library could have led into the shadow, and says why.
 Reply refuse_without_library(const Case& in, const Place& place);

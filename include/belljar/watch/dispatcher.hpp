@@ -29,7 +29,7 @@ private:
     Inspector inspector_;
     Threads threads_;
     TestNames tests_;
-    Lookups lookups_;
+    Listings listings_;
     Network network_;
     Scopes scopes_;
     Undelivered undelivered_;

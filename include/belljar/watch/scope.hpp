@@ -56,6 +56,12 @@ struct Case {
     bool users_differ = false; ///< Some process has changed its user or group.
 
     pid_t pid() const { return actor.pid(); }
+    /// Writes into the caller's memory, and has the call return `result`.
+    Read<Reply> put(std::uint64_t address, const std::string& bytes, std::size_t result) const {
+        return inspector.write(pid(), address, bytes).map([&] {
+            return Reply(Return{static_cast<std::int64_t>(result)});
+        });
+    }
     /// While the result lives, this thread has the caller's rights over files.
     std::optional<AsOwner> as_caller() const {
         return users_differ ? std::make_optional<AsOwner>(pid(), AsOwner::Ids::for_files)

@@ -16,17 +16,17 @@ TEST(Channel, CarriesAFailureAndADescriptorAndThenItsEnd) {
     auto ends = Channel::make();
     ASSERT_TRUE(ends.has_value());
     errno = ENOSPC;
-    ASSERT_TRUE(
-        ends->first.send({Message::failed, 7, setup_failure(Missing::overlay, "mount", "/a b"),
-                          sys::Fd(::open("/dev/zero", O_RDONLY))}));
+    Message sent = Message::of(setup_failure(Missing::overlay, "mount", "/a b"));
+    sent.descriptor.reset(::open("/dev/zero", O_RDONLY));
+    ASSERT_TRUE(ends->first.send(sent));
     ends->first.close();
 
     const auto message = ends->second.receive();
     ASSERT_TRUE(message.has_value());
-    EXPECT_EQ(message->value, 7);
-    EXPECT_EQ(message->failure.missing, Missing::overlay);
-    EXPECT_EQ(message->failure.subject, "/a b");
-    EXPECT_EQ(message->failure.message, "cannot mount /a b: No space left on device");
+    EXPECT_EQ(message->kind, Message::failed);
+    EXPECT_EQ(message->failure().missing, Missing::overlay);
+    EXPECT_EQ(message->failure().subject, "/a b");
+    EXPECT_EQ(message->failure().message, "cannot mount /a b: No space left on device");
     char byte = 1;
     EXPECT_EQ(::read(message->descriptor.get(), &byte, 1), 1);
     EXPECT_FALSE(ends->second.receive().has_value());
