@@ -28,10 +28,20 @@ takes() {
     esac
 }
 
+# Most of clang-tidy's time goes on the libraries' headers, so it takes each folder as one file, as
+# the build does. Nothing is built in build-lint: it only has those files and their options.
 run_clang_tidy() {
-    # Nothing is built there: it only lists each file's compiler options.
-    cmake -S . -B build-lint -DBELLJAR_UNITY=OFF >/dev/null || return
-    /usr/bin/python3 packaging/tidy.py build-lint "$@"
+    local file
+    cmake -S . -B build-lint -DBELLJAR_UNITY=ON -DCMAKE_DISABLE_PRECOMPILE_HEADERS=ON >/dev/null ||
+        return
+    # A source that the build would generate is taken to be empty.
+    grep -rhoP --include='unity_*.cxx' '(?<=").*/build-lint/.*(?=")' build-lint |
+        xargs -r -d '\n' touch
+    for file in "$@"; do
+        grep -rlF --include='unity_*.cxx' "/$file\"" build-lint || echo "$file"
+    done | sort -u |
+        xargs -d '\n' -n 1 -P "$(nproc)" \
+            clang-tidy --quiet -p build-lint --extra-arg=-fno-caret-diagnostics
 }
 
 # It checks the man pages that the sources become. lowdown's spare paragraph breaks do no harm.
