@@ -1,6 +1,6 @@
 #include "belljar/cli/diagnosis_verb.hpp"
 #include "belljar/conditions/replay.hpp"
-#include "belljar/diagnose/shake.hpp"
+#include "belljar/diagnose/verbs.hpp"
 
 namespace belljar::cli {
 namespace {

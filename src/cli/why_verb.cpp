@@ -1,5 +1,5 @@
 #include "belljar/cli/diagnosis_verb.hpp"
-#include "belljar/diagnose/why.hpp"
+#include "belljar/diagnose/verbs.hpp"
 
 namespace belljar::cli {
 namespace {

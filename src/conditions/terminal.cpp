@@ -67,6 +67,8 @@ public:
         }
         if (stream == STDIN_FILENO) {
             end.is_typed_on = with_terminal;
+            // In a session of its own, the command has this terminal as /dev/tty too.
+            request.foreground = request.foreground && !with_terminal;
         } else if (end.destination < 0) {
             end.destination = request.stdio.at(stream);
         }

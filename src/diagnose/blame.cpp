@@ -18,9 +18,10 @@ constexpr double significance = 1e-4;
 /// that fails every second or third time cannot keep step.
 constexpr std::array opening{true, false, false, true, false, true};
 
-std::uint64_t run_limit(std::size_t suspects, std::size_t blamed) {
-    const std::uint64_t bisection = std::bit_width(std::max<std::size_t>(suspects, 128) - 1);
-    return 8 + blamed * (bisection + 5);
+/// Each bisection gives chance more ways to fit, and so calls for more confirmation.
+std::uint64_t run_limit(std::size_t suspects, std::size_t bisections) {
+    const std::uint64_t steps = std::bit_width(std::max<std::size_t>(suspects, 128) - 1);
+    return 8 + bisections * (steps + 5);
 }
 
 /// Fisher's exact test: how likely it is that all the failures fall on the cause's runs, if the
@@ -36,81 +37,70 @@ double by_chance(const RunCount& cause, std::uint64_t clean_passes) {
 
 class CauseSearch {
 public:
-    CauseSearch(const Search& search, FirstRuns first, const Question& fails)
-        : search_(search), first_(first), fails_(fails) {
-        record({}, first.clean_failed);
-        record(search.suspects, first.caller_failed);
-    }
+    CauseSearch(const Search& search, const Trial& fails) : search_(search), fails_(fails) {}
 
     Blame conclude() {
-        if (first_.clean_failed != first_.caller_failed && !over()) {
+        using enum Blame::Kind;
+        clean_failed_ = run({});
+        const bool ends_differ = run(search_.suspects) != clean_failed_;
+        if (ends_differ) {
             find_causes();
         }
-        if (causes_.empty()) {
-            repeat_both_ends();
-        } else {
+        if (!causes_.empty()) {
             confirm();
         }
-        while (flaky_ && !stopped_ && seen_[*flaky_].runs < runs_to_count_flakiness) {
-            run(*flaky_);
+        for (std::uint64_t step = 2; causes_.empty() && step < 2 * runs_each_way; ++step) {
+            run(step % 2 == 0 ? search_.suspects : Subset());
         }
-        return summary();
+        if (flaky_) {
+            return {.kind = flaky, .flaky = *flaky_};
+        }
+        if (stopped_ || !causes_.empty()) {
+            return {stopped_ || too_rare_ ? unconfirmed : found, causes_, more_causes_};
+        }
+        return {ends_differ ? too_many : clean_failed_ ? fails_both_ways : passes_both_ways};
     }
 
 private:
     bool over() const { return stopped_ || flaky_; }
 
-    void record(const Subset& on, bool failed) {
-        RunCount& count = seen_[on];
-        count.add(failed);
-        total_.add(failed);
-        if (count.mixed() && !flaky_ && (on.empty() || !search_.by_chance)) {
+    /// Returns whether the command failed. Once the search is over, it runs nothing.
+    bool run(const Subset& on) {
+        if (over()) {
+            return false;
+        }
+        const std::optional<bool> failed = fails_(on);
+        if (!failed) {
+            stopped_ = true;
+            return false;
+        }
+        seen_[on].add(*failed);
+        total_.add(*failed);
+        if (seen_[on].mixed() && (on.empty() || !search_.by_chance)) {
             flaky_ = on;
         }
-    }
-
-    void run(const Subset& on) {
-        if (const auto failed = fails_(on)) {
-            record(on, *failed);
-        } else {
-            stopped_ = true;
-        }
+        return *failed;
     }
 
     /// Whether the verdict differs from the clean one. Runs only what has not been run yet.
-    std::optional<bool> flips(const Subset& on) {
-        if (!over() && !seen_.contains(on)) {
+    bool flips(const Subset& on) {
+        if (seen_[on].runs == 0) {
             run(on);
         }
-        if (over()) {
-            return {};
-        }
-        return (seen_[on].failures > 0) != first_.clean_failed;
-    }
-
-    /// Where one switch can undo another, the minimiser may keep a switch that is not needed.
-    Subset prune(Subset cause) {
-        for (std::size_t index = 0; index < cause.size();) {
-            Subset smaller = without(cause, {cause[index++]});
-            if (flips(smaller).value_or(false)) {
-                cause = std::move(smaller);
-                index = 0;
-            }
-        }
-        return cause;
+        return !over() && (seen_[on].failures > 0) != clean_failed_;
     }
 
     void find_causes() {
-        rest_ = search_;
         do {
-            const auto cause = minimise(rest_, [this](const Subset& on) { return flips(on); });
-            if (!cause) {
+            const auto [cause, bisections] =
+                minimise(rest_, [this](const Subset& on) { return flips(on); });
+            bisections_ += bisections;
+            if (cause.empty()) {
                 return;
             }
-            blamed_ += cause->size();
-            causes_.push_back(prune(*cause));
-            rest_.suspects = without(rest_.suspects, causes_.back());
-            more_causes_ = flips(rest_.suspects).value_or(false);
+            causes_.push_back(cause);
+            rest_.suspects = without(rest_.suspects, cause);
+            more_causes_ = flips(rest_.suspects);
         } while (more_causes_ && causes_.size() < most_causes);
     }
 
@@ -128,14 +118,14 @@ private:
                 harmless.push_back(without(cause, {member}));
             }
         }
-        const std::uint64_t limit = run_limit(search_.suspects.size(), blamed_);
+        const std::uint64_t limit = run_limit(search_.suspects.size(), bisections_);
         for (std::size_t step = 0; !over(); ++step) {
             if (seen_[causes_.front()].mixed()) {
                 confirm_by_chance(causes_.front());
                 return;
             }
             // Equal numbers of passes and failures are the hardest for any coin to give.
-            bool flip = (2 * total_.failures < total_.runs) != first_.clean_failed;
+            bool flip = (2 * total_.failures < total_.runs) != clean_failed_;
             if (step < opening.size()) {
                 flip = opening[step];
             } else if (seen_[least_run(harmless)].runs < 2) {
@@ -166,42 +156,9 @@ private:
         }
     }
 
-    void repeat_both_ends() {
-        for (std::uint64_t step = 2; step < 2 * runs_each_way && !over(); ++step) {
-            run(step % 2 == 0 ? search_.suspects : Subset());
-        }
-    }
-
-    Blame::Kind kind() const {
-        using enum Blame::Kind;
-        if (over()) {
-            return flaky_ ? flaky : stopped;
-        }
-        if (first_.clean_failed == first_.caller_failed) {
-            return first_.clean_failed ? fails_both_ways : passes_both_ways;
-        }
-        if (too_rare_) {
-            return too_rare;
-        }
-        return causes_.empty() ? too_many : found;
-    }
-
-    Blame summary() {
-        Blame result{.kind = kind(), .clean = seen_[{}], .caller = seen_[search_.suspects]};
-        if (flaky_) {
-            result.flaky = seen_[*flaky_];
-            return result;
-        }
-        for (const Subset& cause : causes_) {
-            result.causes.push_back({cause, seen_[cause]});
-        }
-        result.more_causes = more_causes_;
-        return result;
-    }
-
     const Search& search_;
-    FirstRuns first_;
-    const Question& fails_;
+    const Trial& fails_;
+    bool clean_failed_ = false;
 
     std::map<Subset, RunCount> seen_;
     RunCount total_;
@@ -210,15 +167,15 @@ private:
     bool too_rare_ = false;
 
     std::vector<Subset> causes_;
-    std::size_t blamed_ = 0;
-    Search rest_; ///< The switches that are in no cause.
+    std::size_t bisections_ = 0;
+    Search rest_ = search_; ///< The suspects that are in no cause.
     bool more_causes_ = false;
 };
 
 } // namespace
 
-Blame blame(const Search& search, FirstRuns first, const Question& fails) {
-    return CauseSearch(search, first, fails).conclude();
+Blame blame(const Search& search, const Trial& fails) {
+    return CauseSearch(search, fails).conclude();
 }
 
 } // namespace belljar::diagnose

@@ -13,32 +13,25 @@ Offence in_its_directory(const Offence& offence) {
 
 } // namespace
 
-Suspects one_suspect(Experiment control, Experiment treatment, std::string test) {
-    return {{indices(1)},
-            [control = std::move(control), treatment = std::move(treatment)](const Subset& on) {
-                return on.empty() ? control : treatment;
-            },
-            std::move(test)};
-}
-
-const Observation* Evidence::get(const Experiment& experiment, std::size_t number) {
+const Observation& Evidence::get(const Experiment& experiment, std::size_t number) {
     const std::deque<Observation>& runs = runs_[experiment];
     while (!stopped_ && runs.size() <= number) {
         add(experiment, lab_.run(experiment));
     }
-    return stopped_ ? nullptr : &runs[number];
+    return number < runs.size() ? runs[number] : not_run_;
 }
 
-const Observation* Evidence::add(const Experiment& experiment, std::optional<Observation> run) {
+const Observation& Evidence::add(const Experiment& experiment, std::optional<Observation> run) {
     if (!run) {
         stopped_ = true;
-        return nullptr;
+        return not_run_;
     }
     if (latest_ == nullptr) {
         usual_ = run->offences;
     }
+    run->steered = experiment.steers_tests();
     latest_ = &runs_[experiment].emplace_back(std::move(*run));
-    return latest_;
+    return *latest_;
 }
 
 void Evidence::excuse_offences(const Observation& one, const Observation& other) {
@@ -68,8 +61,11 @@ bool Evidence::counts(const Offence& offence) const {
 }
 
 bool Evidence::failed(const Observation& run, const std::string& test) const {
+    if (run.missed) {
+        return false;
+    }
     const auto matters = [&](const std::string& name) {
-        return test.empty() ? !explained_.contains(name) : name == test;
+        return test.empty() ? !run.steered || !explained_.contains(name) : name == test;
     };
     bool some_test_failed = false;
     for (const runners::TestResult& result : run.tests) {
@@ -87,51 +83,50 @@ bool Evidence::failed(const Observation& run, const std::string& test) const {
            });
 }
 
-bool Evidence::fails(const Experiment& experiment, const std::string& test) {
-    const Observation* run = get(experiment);
-    return run != nullptr && !run->missed && failed(*run, test);
-}
-
 RunCount Evidence::count(const Experiment& experiment, const std::string& test) const {
     RunCount count;
     if (const auto runs = runs_.find(experiment); runs != runs_.end()) {
         for (const Observation& run : runs->second) {
-            count.add(!run.missed && failed(run, test));
+            count.add(failed(run, test));
         }
     }
     return count;
 }
 
-Blame Evidence::blame(const Suspects& suspects) {
-    const Experiment control = suspects.experiment({});
+Blame Evidence::blame(const Search& search, const Design& design, const std::string& test) {
+    const Experiment control = design({});
     const std::size_t old_controls = runs_[control].size();
     const Observation* const before = latest_;
     std::map<Experiment, std::size_t> taken;
-    FirstRuns first;
-    const Question fails = [&](const Subset& on) -> std::optional<bool> {
-        const Experiment experiment = suspects.experiment(on);
-        const Observation* run = get(experiment, taken[experiment]++);
-        if (run == nullptr) {
+    Blame result = diagnose::blame(search, [&](const Subset& on) -> std::optional<bool> {
+        const Experiment experiment = design(on);
+        const Observation& run = get(experiment, taken[experiment]++);
+        if (&run == &not_run_) {
             return {};
         }
-        return run->missed ? first.clean_failed : failed(*run, suspects.test);
-    };
-    first.clean_failed = fails({}).value_or(false);
-    first.caller_failed = fails(suspects.search.suspects).value_or(false);
-    if (stopped_) {
-        return {};
-    }
-    Blame result = diagnose::blame(suspects.search, first, fails);
+        return run.missed ? fails(control, test) : failed(run, test);
+    });
     if (result.kind != Blame::Kind::found) {
         return result;
     }
     // Old controls cannot tell the cause from a command that has broken for good since.
     if (old_controls > 1 && latest_ != before && latest_ != &runs_[control].back() &&
-        get(control, runs_[control].size()) == nullptr) {
-        result.kind = Blame::Kind::stopped;
+        &get(control, runs_[control].size()) == &not_run_) {
+        result.kind = Blame::Kind::unconfirmed;
     }
-    const RunCount controls = count(control, suspects.test);
-    return controls.mixed() ? Blame{.kind = Blame::Kind::flaky, .flaky = controls} : result;
+    return count(control, test).mixed() ? Blame{Blame::Kind::flaky} : result;
+}
+
+std::optional<Finding> Evidence::compare(const Experiment& without, const Experiment& with,
+                                         const std::string& test, bool by_chance) {
+    const Blame result = blame(
+        {.suspects = {0}, .by_chance = by_chance},
+        [&](const Subset& on) { return on.empty() ? without : with; }, test);
+    if (result.causes.empty()) {
+        return {};
+    }
+    return Finding{with, without, count(with, test), count(without, test),
+                   result.kind == Blame::Kind::found};
 }
 
 } // namespace belljar::diagnose

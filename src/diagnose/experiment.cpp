@@ -27,13 +27,12 @@ std::pair<std::string, std::string> option_for(const Change& change) {
     case show: return {"--show", policy::escape_glob(change.name)};
     case hide: return {"--hide", policy::escape_glob(change.name)};
     case all_files: return {"belljar why", ""};
-    case test: return {"--condition", "order=" + change.name};
     case stream: return {"--condition", "terminal=" + change.name};
     default: return {"--condition", change.name + (change.value.empty() ? "" : "=") + change.value};
     }
 }
 
-bool is_condition(const Change& change) { return change.kind >= Change::Kind::test; }
+bool is_condition(const Change& change) { return change.kind >= Change::Kind::stream; }
 
 void withhold_no_file(policy::Policy& policy, const policy::Origin& origin) {
     if (policy.home.value == policy::Home::empty) {
@@ -99,18 +98,16 @@ std::string Experiment::label() const {
     case show: return some("file") + " shown";
     case hide: return some("file") + " hidden";
     case all_files: return "all your files";
-    case test: return some("test");
-    default: break;
+    default:
+        return option_for(changes.front()).second +
+               (changes.size() == 1 ? "" : fmt::format(" and {} more", changes.size() - 1));
     }
-    return changes.size() == 1 ? option_for(changes.front()).second
-                               : fmt::format("{} and {} more", option_for(changes.front()).second,
-                                             changes.size() - 1);
 }
 
 bool Experiment::steers_tests() const {
     return std::ranges::any_of(changes, [](const Change& change) {
-        return change.kind == Change::Kind::test || (change.kind == Change::Kind::condition &&
-                                                     conditions::find(change.name).value()->steers);
+        return change.kind == Change::Kind::condition &&
+               conditions::find(change.name).value()->steers;
     });
 }
 
@@ -119,7 +116,7 @@ Experiment experiment_for(const conditions::Variation& setting) {
     for (const std::string& value : setting.values) {
         experiment.changes.push_back({Change::Kind::condition, setting.name, value});
     }
-    if (setting.values.empty()) {
+    if (setting.values.empty() && !setting.name.empty()) {
         experiment.changes.push_back({Change::Kind::condition, setting.name});
     }
     if (setting.without_defaults) {
@@ -127,8 +124,6 @@ Experiment experiment_for(const conditions::Variation& setting) {
     }
     return experiment;
 }
-
-Experiment in_natural_order() { return experiment_for({"order", {"natural"}}); }
 
 std::string names_of(const Changes& changes) {
     std::vector<std::string> names;

@@ -1,4 +1,4 @@
-#include "belljar/diagnose/file_suspects.hpp"
+#include "belljar/diagnose/suspects.hpp"
 
 #include "belljar/audit/audit.hpp"
 #include "belljar/audit/dependencies.hpp"
@@ -15,7 +15,7 @@
 namespace belljar::diagnose {
 namespace {
 
-using Paths = FileSuspects::Paths;
+using Paths = std::vector<std::string>;
 
 /// Fourteen runs bisect this many.
 constexpr std::size_t most_in_home = 15000;
@@ -38,39 +38,29 @@ bool is_test_code(const std::string& path, const sandbox::Request& request) {
            });
 }
 
-/// HOME's listing, with the files that were read even where it has only their directory.
-conditions::HomeFiles::Listing list_home(const sandbox::Request& request,
-                                         const std::set<std::string>& read) {
+/// HOME's listing, with the files that were read even where it has only their directory. An empty
+/// HOME also lacks toolchains and caches that no preset shows, and links to directories.
+conditions::HomeFiles::Listing list_home(const sandbox::Request& request, const Names& read) {
     const conditions::HomeFiles home(request.policy, *request.caller);
     auto listing = home.list(most_in_home);
+    const Paths others = request.policy.home.value == policy::Home::empty ? home.others() : Paths();
     Paths more;
     for (const std::string& path : read) {
-        if (home.is_personal(path) && !std::ranges::binary_search(listing.entries, path) &&
+        const auto holds_it = [&](const std::string& other) { return sys::is_within(path, other); };
+        if ((home.is_personal(path) || std::ranges::any_of(others, holds_it)) &&
+            !std::ranges::binary_search(listing.entries, path) &&
             ::access(path.c_str(), F_OK) == 0) {
             more.push_back(path);
         }
     }
     listing.entries.insert(listing.entries.end(), more.begin(), more.end());
+    listing.entries.insert(listing.entries.end(), others.begin(), others.end());
     return listing;
 }
 
-/// An empty HOME also lacks toolchains and caches that no preset shows, and links to directories.
-void add_impersonal(Paths& entries, const sandbox::Request& request,
-                    const std::set<std::string>& read) {
-    const conditions::HomeFiles home(request.policy, *request.caller);
-    const auto others = home.others();
-    for (const std::string& path : read) {
-        const auto holds_it = [&](const std::string& other) { return sys::is_within(path, other); };
-        if (std::ranges::any_of(others, holds_it) && ::access(path.c_str(), F_OK) == 0) {
-            entries.push_back(path);
-        }
-    }
-    entries.insert(entries.end(), others.begin(), others.end());
-}
-
-std::set<std::string> hidden_by_rules(const sandbox::Request& request) {
+Names hidden_by_rules(const sandbox::Request& request) {
     const host::Disk& disk = host::real_disk();
-    std::set<std::string> paths;
+    Names paths;
     for (const plan::Rule& rule :
          plan::expand_rules(request.policy.paths, *request.caller, disk).rules) {
         if (rule.kind == policy::PathClass::hide && rule.origin.layer != policy::Layer::flag) {
@@ -82,65 +72,16 @@ std::set<std::string> hidden_by_rules(const sandbox::Request& request) {
     return paths;
 }
 
+Suspects as_suspects(Change::Kind kind, const conditions::HomeFiles::Listing& files,
+                     const Names& read) {
+    Changes changes;
+    for (const std::string& path : files.entries) {
+        changes.push_back({kind, path});
+    }
+    return {std::move(changes), read, files.whole_directories};
+}
+
 } // namespace
-
-FileSuspects::FileSuspects(Change::Kind change, Paths paths,
-                           const std::set<std::string>& whole_directories,
-                           const std::set<std::string>& read)
-    : change_(change), paths_(std::move(paths)) {
-    const auto was_read = [&](const std::string& path) { return read.contains(path); };
-    const auto unread = std::stable_partition(paths_.begin(), paths_.end(), was_read);
-    read_count_ = unread - paths_.begin();
-    // Settings have names that start with a dot.
-    std::stable_partition(paths_.begin(), unread, [](const std::string& path) {
-        return path.find("/.") != std::string::npos;
-    });
-    for (const std::string& directory : whole_directories) {
-        directory_sizes_[directory] = 0;
-    }
-    for (const std::string& path : paths_) {
-        for (auto above = directory_sizes_.find(sys::parent_path(path));
-             above != directory_sizes_.end();
-             above = directory_sizes_.find(sys::parent_path(above->first))) {
-            ++above->second;
-        }
-    }
-}
-
-Paths FileSuspects::paths(const Subset& chosen) const {
-    std::map<std::string_view, std::size_t> counts;
-    for (const std::size_t index : chosen) {
-        for (auto above = sys::parent_path(paths_[index]); directory_sizes_.contains(above);
-             above = sys::parent_path(above)) {
-            ++counts[above];
-        }
-    }
-    Paths shortest;
-    std::set<std::string_view> taken;
-    for (const std::size_t index : chosen) {
-        std::string_view path = paths_[index];
-        for (auto above = sys::parent_path(path); counts.contains(above);
-             above = sys::parent_path(above)) {
-            // No cause is this large, so a cause is always named by its files.
-            if (counts[above] > Search().most &&
-                counts[above] == directory_sizes_.find(above)->second) {
-                path = above;
-            }
-        }
-        if (taken.insert(path).second) {
-            shortest.emplace_back(path);
-        }
-    }
-    return shortest;
-}
-
-Experiment FileSuspects::experiment(const Subset& chosen) const {
-    Experiment experiment;
-    for (std::string& path : paths(chosen)) {
-        experiment.changes.push_back({change_, std::move(path)});
-    }
-    return experiment;
-}
 
 std::string cure_for_files(const Changes& files, bool helps, const sandbox::Request& request) {
     const auto hidden = hidden_by_rules(request);
@@ -163,7 +104,7 @@ std::string cure_for_files(const Changes& files, bool helps, const sandbox::Requ
                       : fmt::format("in belljar.toml, under [paths]: show = [{}]", list);
 }
 
-FileSuspects visible_files(const sandbox::Request& request, const std::set<std::string>& read) {
+Suspects visible_files(const sandbox::Request& request, const Names& read) {
     conditions::HomeFiles::Listing files;
     if (request.policy.home.value != policy::Home::empty) {
         files = list_home(request, read);
@@ -181,19 +122,18 @@ FileSuspects visible_files(const sandbox::Request& request, const std::set<std::
     }
     const auto hidden = hidden_by_rules(request);
     std::erase_if(files.entries, [&](const std::string& path) { return hidden.contains(path); });
-    return {Change::Kind::hide, std::move(files.entries), files.whole_directories, read};
+    return as_suspects(Change::Kind::hide, files, read);
 }
 
-FileSuspects withheld_files(const sandbox::Request& request, const std::set<std::string>& read) {
+Suspects withheld_files(const sandbox::Request& request, const Names& read) {
     conditions::HomeFiles::Listing files;
     if (request.policy.home.value == policy::Home::empty) {
         files = list_home(request, read);
-        add_impersonal(files.entries, request, read);
     }
     const auto hidden = hidden_by_rules(request);
     std::erase_if(files.entries, [&](const std::string& path) { return hidden.contains(path); });
     files.entries.insert(files.entries.end(), hidden.begin(), hidden.end());
-    return {Change::Kind::show, std::move(files.entries), files.whole_directories, read};
+    return as_suspects(Change::Kind::show, files, read);
 }
 
 } // namespace belljar::diagnose

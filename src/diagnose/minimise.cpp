@@ -6,10 +6,12 @@
 namespace belljar::diagnose {
 namespace {
 
+using Question = std::function<bool(const Subset&)>;
+
 /// The length of the shortest prefix of the suspects that suffices together with `found`, given
 /// that the prefix of length `enough` does and the empty one does not.
-std::optional<std::size_t> shortest_prefix(const Search& search, std::size_t enough,
-                                           const Subset& found, const Question& suffices) {
+std::size_t shortest_prefix(const Search& search, std::size_t enough, const Subset& found,
+                            const Question& suffices) {
     const std::size_t likely =
         std::ranges::lower_bound(search.suspects, search.likely) - search.suspects.begin();
     std::size_t too_few = 0;
@@ -19,13 +21,19 @@ std::optional<std::size_t> shortest_prefix(const Search& search, std::size_t eno
         Subset tried = search.suspects;
         tried.resize(length);
         tried.insert(tried.end(), found.begin(), found.end());
-        const auto answer = suffices(tried);
-        if (!answer) {
-            return {};
-        }
-        (*answer ? enough : too_few) = length;
+        (suffices(tried) ? enough : too_few) = length;
     }
     return enough;
+}
+
+/// Where one suspect can undo another, the bisection may keep one that is not needed.
+Subset pruned(const Subset& found, const Question& suffices) {
+    for (const std::size_t member : found) {
+        if (const Subset rest = without(found, {member}); !rest.empty() && suffices(rest)) {
+            return pruned(rest, suffices);
+        }
+    }
+    return found;
 }
 
 } // namespace
@@ -42,25 +50,20 @@ Subset without(const Subset& all, const Subset& some) {
     return rest;
 }
 
-std::optional<Subset> minimise(const Search& search, const Question& suffices) {
+Minimum minimise(const Search& search, const Question& suffices) {
     Subset found;
-    std::size_t left = search.suspects.size();
-    while (left > 0 && found.size() < search.most) {
-        const auto length = shortest_prefix(search, left, found, suffices);
-        if (!length) {
-            return {};
-        }
-        left = *length - 1;
+    for (std::size_t left = search.suspects.size(); left > 0 && found.size() < search.most;) {
+        left = shortest_prefix(search, left, found, suffices) - 1;
         found.insert(found.begin(), search.suspects[left]);
-        const auto complete = left == 0 ? true : suffices(found);
-        if (!complete) {
-            return {};
+        if (suffices(found)) {
+            return {pruned(found, suffices), found.size()};
         }
-        if (*complete) {
-            return found;
+        // Nothing has sufficed so far, so perhaps nothing does.
+        if (left + 1 == search.suspects.size() && !suffices(search.suspects)) {
+            break;
         }
     }
-    return {};
+    return {{}, found.size()};
 }
 
 } // namespace belljar::diagnose

@@ -1,4 +1,4 @@
-#include "belljar/diagnose/shake.hpp"
+#include "belljar/diagnose/verbs.hpp"
 
 #include "belljar/diagnose/verdict.hpp"
 #include "belljar/report/messages.hpp"
@@ -48,10 +48,10 @@ std::string status_of(const Tried& tried) {
     }
 }
 
-Verdict verdict_of(Inquiry& inquiry, const Trials& trials, report::Report& report) {
+Verdict verdict_of(const Inquiry& inquiry, const Trials& trials, report::Report& report) {
     using enum Tried::Kind;
     Verdict verdict{.all_clear = fmt::format("Nothing found in {} runs.", trials.count())};
-    for (const Tried& tried : inquiry.tried()) {
+    for (const Tried& tried : inquiry.tried) {
         std::string status = status_of(tried);
         if (!tried.notes.empty()) {
             status += (tried.kind == skipped ? ": " : "; ") + sys::join(tried.notes, "; ");
@@ -59,18 +59,20 @@ Verdict verdict_of(Inquiry& inquiry, const Trials& trials, report::Report& repor
         if (!tried.notes.empty() || tried.kind == untried || tried.kind == unconfirmed) {
             report.add_gap(fmt::format("{}: {}", tried.condition->name, status));
         }
-        constexpr std::size_t name_width = 11;
-        std::string name(tried.condition->name);
-        name.resize(name_width, ' ');
-        verdict.table.push_back(name + status);
+        if (tried.kind != untried || !inquiry.is_red()) {
+            verdict.table.push_back(fmt::format("{:11}{}", tried.condition->name, status));
+        }
     }
     const auto any = [&](Tried::Kind kind) {
-        return std::ranges::count(inquiry.tried(), kind, &Tried::kind) > 0;
+        return std::ranges::count(inquiry.tried, kind, &Tried::kind) > 0;
     };
-    if (const RunCount plain = inquiry.evidence().count({}); plain.failures > 0) {
+    if (const RunCount plain = inquiry.evidence.count({}); plain.failures > 0) {
         verdict.doubt = fmt::format("the command is {}: with no condition it {}",
                                     plain.mixed() ? "flaky" : "not green", plain.text());
         verdict.hints = {"  See its output: " + trials.replay({})};
+        if (any(untried)) {
+            verdict.hints.emplace_back("  The other conditions can be tried once it passes.");
+        }
     } else if (any(unconfirmed)) {
         verdict.doubt = "a failure came back too seldom to tell the condition from chance";
     } else if (!any(passed) && !inquiry.found()) {
@@ -117,7 +119,7 @@ Result<> shake(TrialSetup setup, std::size_t runs, report::Report& report) {
         return !given.empty() && !given.contains(condition->name);
     });
     Inquiry inquiry(trials, chosen, runs);
-    inquiry.evidence().add({}, trials.run({}, [&](const sandbox::Request& request) {
+    inquiry.evidence.add({}, trials.run({}, [&](const sandbox::Request& request) {
         return run_and_warn(request, report);
     }));
     inquiry.shake();

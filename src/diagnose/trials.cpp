@@ -2,7 +2,10 @@
 
 #include "belljar/report/messages.hpp"
 #include "belljar/report/rerun.hpp"
+#include "belljar/runners/builtin.hpp"
+#include "belljar/runners/session.hpp"
 #include "belljar/sys/escape.hpp"
+#include "belljar/sys/files.hpp"
 
 #include <poll.h>
 #include <sys/epoll.h>
@@ -29,11 +32,29 @@ std::string result_of(const sandbox::Outcome& outcome, bool offended) {
                : fmt::format("failed with status {}", outcome.status);
 }
 
-} // namespace
+/// Tells of a trial on stderr. A terminal shows it until it has a result; elsewhere it gets a line
+/// then.
+void show_progress(const std::string& trial, const std::optional<std::string>& result) {
+    if (::isatty(STDERR_FILENO) != 0) {
+        // With wrapping off, a long line is cut at the margin and can still be erased.
+        const std::string line = result ? "" : "belljar: " + sys::printable(trial);
+        (void)sys::write_all(STDERR_FILENO, "\r\033[K\033[?7l" + line + "\033[?7h");
+    } else if (result && !result->empty()) {
+        report::say(fmt::format("{}: {}", sys::printable(trial), *result));
+    }
+}
 
-Trials::Trials(TrialSetup setup, report::Report& report)
-    : setup_(std::move(setup)), report_(report), as_typed_(setup_.request),
-      progress_(setup_.quiet) {}
+/// pytest can tell each test's result with no change to the run, which saves a trial.
+Result<runners::Session> observe_tests(sandbox::Request& request) {
+    if (!request.policy.runner_hooks.value || !request.policy.pytest_plugin.value ||
+        runners::recognise(request) != &runners::pytest()) {
+        return fail("the command is not pytest with its plugin");
+    }
+    return runners::Session::prepare(request, runners::pytest(),
+                                     {.workers = 0, .is_selection = true});
+}
+
+} // namespace
 
 Result<> Trials::arm_cancellation() {
     budget_timer_.reset(::timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC));
@@ -54,7 +75,6 @@ Result<> Trials::arm_cancellation() {
 }
 
 Result<> Trials::start() {
-    follows_lists_ = conditions::follows_lists(setup_.request);
     // Hooks would fail a test for an offence, and only the evidence can tell if that one matters.
     setup_.request.policy.on_ledger_write.value = policy::OnLedgerWrite::warn;
     runners::attach_hooks(setup_.request);
@@ -83,6 +103,7 @@ std::optional<Observation> Trials::run(const Experiment& experiment,
                                        const conditions::Launch& launch) {
     sandbox::Request request = setup_.request;
     auto replay = experiment.apply(request.policy);
+    const auto session = experiment.changes.empty() ? observe_tests(request) : fail("not needed");
     Result<std::vector<std::unique_ptr<conditions::Effect>>> effects;
     // Conditions come last, as they may stand between the command and where its output goes.
     const auto launch_under_conditions = [&](sandbox::Request trial) {
@@ -104,6 +125,9 @@ std::optional<Observation> Trials::run(const Experiment& experiment,
                                reason.starts_with("--condition ") ? reason.find(": ") + 2 : 0)};
     }
     Observation seen{.failed = !trial->outcome.passed()};
+    if (session) {
+        seen.tests = session->results("");
+    }
     for (const watch::Attempt& attempt : trial->outcome.blocked) {
         if (is_offence(attempt)) {
             seen.offences.emplace(attempt.path, attempt.test.value_or(""));
@@ -152,15 +176,20 @@ Result<conditions::Captured> Trials::capture(sandbox::Request request, const std
     if (derived_timeout_) {
         request.policy.timeout.value = derived_timeout_;
     }
-    progress_.begin(fmt::format("run {}, {}", count_ + 1, label));
+    const auto tell = [&](const std::optional<std::string>& result) {
+        if (!setup_.quiet) {
+            show_progress(fmt::format("run {}, {}", count_ + 1, label), result);
+        }
+    };
+    tell({});
     auto trial = conditions::capture(std::move(request), output, launch);
     if (!trial || trial->outcome.ending == Ending::cancelled) {
-        progress_.end(trial ? "stopped" : "");
+        tell(trial ? "stopped" : "");
         return trial ? fail("a trial was stopped") : failure(trial);
     }
     const bool offended =
         std::ranges::any_of(trial->outcome.blocked, std::bind_front(&Trials::is_offence, this));
-    progress_.end(result_of(trial->outcome, offended));
+    tell(result_of(trial->outcome, offended));
     record(trial->outcome);
     return trial;
 }
@@ -198,34 +227,46 @@ void Trials::record(sandbox::Outcome outcome) {
     }
 }
 
-bool Trials::was_cut_off() const {
+/// Whether trials are kept from services that `belljar run` would reach.
+bool Trials::is_cut_off() const {
     return setup_.investigation.hands_over_secrets && !setup_.investigation.host_network &&
            (as_typed_.policy.network.value == policy::Network::host ||
             as_typed_.policy.connect.size() > setup_.request.policy.connect.size());
 }
 
-std::string Trials::replay(const Experiment& experiment) const {
-    std::vector<std::string> words{"belljar", "run"};
-    const auto append = [&](const std::vector<std::string>& more) {
+std::string Trials::command_line(const char* verb, const std::vector<std::string>& flags) const {
+    std::vector<std::string> words{"belljar", verb};
+    for (const auto& more : {setup_.replay_flags, flags, {"--"}, as_typed_.command}) {
         words.insert(words.end(), more.begin(), more.end());
-    };
-    append(setup_.replay_flags);
-    if (derived_timeout_ && derived_timeout_hit_) {
-        append({"--timeout", sys::format_duration(*derived_timeout_)});
     }
-    append(experiment.flags());
-    // With the caller's variables, a replay must no more reach a service than its trial did.
-    if (was_cut_off() &&
-        std::ranges::count(experiment.changes, Change::Kind::pass, &Change::kind) > 0) {
-        append({"--network", as_typed_.policy.connect.empty() ? "listed" : "private"});
-    }
-    append({"--"});
-    append(as_typed_.command);
     return report::without_values(words, *as_typed_.caller);
 }
 
-Result<> Trials::conclude(report::Conclusion conclusion, const std::vector<std::string>& lines,
-                          const Evidence& evidence) {
+std::string Trials::replay(const Experiment& experiment) const {
+    std::vector<std::string> flags = experiment.flags();
+    if (derived_timeout_ && derived_timeout_hit_) {
+        flags.insert(flags.begin(), {"--timeout", sys::format_duration(*derived_timeout_)});
+    }
+    // With the caller's variables, a replay must no more reach a service than its trial did.
+    if (is_cut_off() &&
+        std::ranges::count(experiment.changes, Change::Kind::pass, &Change::kind) > 0) {
+        flags.insert(flags.end(),
+                     {"--network", as_typed_.policy.connect.empty() ? "listed" : "private"});
+    }
+    return command_line("run", flags);
+}
+
+std::set<std::string> Trials::refused_services() const {
+    std::set<std::string> addresses;
+    for (const watch::Attempt& attempt : report_.blocked) {
+        if (attempt.connection && is_cut_off()) {
+            addresses.insert(attempt.path);
+        }
+    }
+    return addresses;
+}
+
+Result<> Trials::finish(const Evidence& evidence) {
     if (const auto& error = error_ ? error_ : never_started_) {
         return fail(*error);
     }
@@ -237,23 +278,6 @@ Result<> Trials::conclude(report::Conclusion conclusion, const std::vector<std::
     report_.blocked.erase(repeats, report_.blocked.end());
     for (watch::Attempt& attempt : report_.blocked) {
         attempt.fails_run = is_offence(attempt);
-        // Trials ignore run.connect, so an entry there would be no cure.
-        if (attempt.connection) {
-            attempt.allow.clear();
-        }
-    }
-    std::string text =
-        report::describe_ledger_writes(report_.blocked, setup_.request.policy.project);
-    for (const std::string& line : lines) {
-        text += sys::printable(line) + '\n';
-    }
-    report::print(text);
-
-    report_.exit_code = static_cast<int>(conclusion);
-    report_.outcome =
-        conclusion == report::Conclusion::none ? sandbox::Status::passed : sandbox::Status::failed;
-    if (report_.diagnosis) {
-        report_.diagnosis->conclusion = conclusion;
     }
     return {};
 }

@@ -1,6 +1,8 @@
 #include "belljar/diagnose/verdict.hpp"
 
-#include "belljar/diagnose/file_suspects.hpp"
+#include "belljar/diagnose/suspects.hpp"
+#include "belljar/report/messages.hpp"
+#include "belljar/sys/escape.hpp"
 
 #include <algorithm>
 
@@ -60,165 +62,178 @@ std::string cure_of(const Changes& cause, bool helps, const sandbox::Request& re
                                : "give it the value that the tests need under env.set.";
 }
 
-class Presenter {
-public:
-    Presenter(const Trials& trials, bool names_tests, Lines& lines,
-              std::vector<report::Culprit>& culprits)
-        : trials_(trials), names_tests_(names_tests), lines_(lines), culprits_(culprits) {}
-
-    void present(const Finding& finding) {
-        const bool continues =
-            previous_ != nullptr && previous_->cause == finding.cause && !finding.victims.empty();
-        previous_ = &finding;
-        if (!continues && !lines_.empty()) {
-            lines_.emplace_back();
-        }
-        const Change::Kind kind = finding.cause.front().kind;
-        if (kind == Change::Kind::test || kind == Change::Kind::condition) {
-            present_condition(finding, continues);
-        } else {
-            present_inherited(finding);
-        }
-        if (finding.helps() && std::ranges::any_of(finding.cause, is_terminal)) {
-            lines_.push_back("  Replay, which fails: " +
-                             trials_.replay(experiment_for({"terminal", {"none"}})));
-        }
-    }
-
-private:
-    static bool is_terminal(const Change& change) {
-        return change.kind == Change::Kind::stream ||
-               (change.kind == Change::Kind::condition && change.name == conditions::terminal.name);
-    }
-
-    void present_inherited(const Finding& finding) {
-        const Changes& cause = finding.cause;
-        const std::string replay = trials_.replay(finding.with);
-        const bool alone = cause.size() == 1;
-        lines_.push_back(names_of(cause) + (alone ? " decides it" : " together decide it"));
-        for (const Change& change : cause) {
-            Changes others = cause;
-            std::erase(others, change);
-            const std::string detail = effect_of(change, finding.helps()) +
-                                       (alone ? "" : ", together with " + names_of(others));
-            const bool stream = change.kind == Change::Kind::stream;
-            const std::string name =
-                stream ? change.name.substr(0, change.name.find(':')) : change.name;
-            lines_.push_back(fmt::format("  {}: {}", name, detail));
-            const CulpritKind kind = is_file(change) ? CulpritKind::file : CulpritKind::variable;
-            culprits_.push_back({stream ? CulpritKind::stream : kind, name, detail, replay});
-        }
-        const char* with = alone ? "As you have it" : "As you have them";
-        if (is_file(cause.front())) {
-            with = cause.front().kind == Change::Kind::hide ? "Hidden" : "Shown";
-        }
-        lines_.insert(
-            lines_.end(),
-            {fmt::format("  {}: {}. {}: {}.", with, finding.count.text(),
-                         is_file(cause.front()) ? "As the policy has it" : "Clean",
-                         finding.control.text()),
-             "  Cure: " + cure_of(cause, finding.helps(), trials_.request()),
-             fmt::format("  Replay, which {}: {}", finding.helps() ? "passes" : "fails", replay)});
-    }
-
-    /// The cause as a setting of its condition. Pollution is one of `order`.
-    static conditions::Variation setting_of(const Finding& finding) {
-        const Change& first = finding.cause.front();
-        const bool pollution = first.kind == Change::Kind::test;
-        conditions::Variation setting{pollution ? "order" : first.name, {}, finding.with.seed};
-        for (const Change& change : finding.with.changes) {
-            if (change.kind == Change::Kind::test) {
-                setting.values.push_back(change.name);
-            } else if (change.name != setting.name) {
-                setting.without_defaults = true;
-            } else if (!change.value.empty()) {
-                setting.values.push_back(change.value);
-            }
-        }
-        return setting;
-    }
-
-    static std::string evidence_of(const Finding& finding, const conditions::Condition& condition) {
-        if (finding.helps()) {
-            return fmt::format("{}; as it stands it {}", finding.count.text(),
-                               finding.control.text());
-        }
-        const bool pinned = !finding.without.changes.empty() &&
-                            finding.without.changes.front().name == condition.name &&
-                            finding.without != in_natural_order();
-        if (pinned) {
-            return fmt::format("{}, and with seed {} it {}; a plain retry may rescue it (chance)",
-                               finding.count.text(), finding.without.seed, finding.control.text());
-        }
-        return finding.count.text() + (condition.momentary || finding.count.mixed()
-                                           ? "; a plain retry may rescue it (chance)"
-                                           : "; a plain retry would not rescue it (state)");
-    }
-
-    void present_condition(const Finding& finding, bool continues) {
-        const conditions::Variation setting = setting_of(finding);
-        const conditions::Condition& condition = **conditions::find(setting.name);
-        const std::string what = fmt::format(
-            "{}{}{}", finding.helps() ? "it passes only with " : "", condition.describe(setting),
-            setting.without_defaults ? ", without the variables that belljar sets" : "");
-        const std::string evidence = evidence_of(finding, condition);
-        report::Culprit culprit{CulpritKind::condition, setting.name, "",
-                                trials_.replay(finding.with), finding.victims};
-        std::string cure = finding.cure.empty() ? std::string(condition.cure) : finding.cure;
-        if (finding.cause.front().kind == Change::Kind::test) {
-            culprit.polluters = {setting.values.begin(), setting.values.end() - 1};
-            cure = fmt::format("have {} undo what it changes, even when it fails, or have its "
-                               "victim set up what it needs",
-                               names_of(finding.cause));
-            if (names_tests_) {
-                culprit.kind = CulpritKind::test;
-                culprit.name = names_of(finding.cause);
-            }
-        }
-        culprit.detail = fmt::format("{}; {}; cure: {}", what, evidence, cure);
-        if (continues) {
-            lines_.push_back("  So does " + finding.victims.front());
-        } else {
-            lines_.push_back(fmt::format("{}: {}", setting.name, what));
-            if (!condition.steers && !finding.victims.empty()) {
-                lines_.push_back("  It decides " + some_of(finding.victims));
-            }
-            if (!finding.remark.empty()) {
-                lines_.push_back("  " + finding.remark);
-            }
-            lines_.insert(lines_.end(),
-                          {fmt::format("  It {}.", evidence), fmt::format("  Cure: {}.", cure)});
-        }
-        lines_.push_back(
-            fmt::format("  Replay{}: {}", finding.helps() ? ", which passes" : "", culprit.replay));
-        culprits_.push_back(std::move(culprit));
-    }
-
-    static std::string some_of(const std::vector<std::string>& tests) {
-        return tests.size() <= 2 ? sys::join(tests, " and ")
-                                 : fmt::format("{} and {} more", tests.front(), tests.size() - 1);
-    }
-
-    const Trials& trials_;
-    bool names_tests_;
-    Lines& lines_;
-    std::vector<report::Culprit>& culprits_;
-    const Finding* previous_ = nullptr;
+/// A finding in words, and as entries of the report.
+struct Account {
+    Lines lines; ///< All that comes before the cure.
+    std::string cure;
+    std::vector<report::Culprit> culprits;
 };
+
+Account account_of_inherited(const Finding& finding, const sandbox::Request& request) {
+    const Changes& cause = finding.with.changes;
+    const bool alone = cause.size() == 1;
+    Account account{{names_of(cause) + (alone ? " decides it" : " together decide it")},
+                    cure_of(cause, finding.helps(), request)};
+    for (const Change& change : cause) {
+        Changes others = cause;
+        std::erase(others, change);
+        report::Culprit culprit{is_file(change) ? CulpritKind::file : CulpritKind::variable,
+                                change.name,
+                                effect_of(change, finding.helps()) +
+                                    (alone ? "" : ", together with " + names_of(others))};
+        if (change.kind == Change::Kind::stream) {
+            culprit.kind = CulpritKind::stream;
+            culprit.name = change.name.substr(0, change.name.find(':'));
+        }
+        account.lines.push_back(fmt::format("  {}: {}", culprit.name, culprit.detail));
+        account.culprits.push_back(std::move(culprit));
+    }
+    const char* with = alone ? "As you have it" : "As you have them";
+    if (is_file(cause.front())) {
+        with = cause.front().kind == Change::Kind::hide ? "Hidden" : "Shown";
+    }
+    account.lines.push_back(fmt::format("  {}: {}. {}: {}.", with, finding.count.text(),
+                                        is_file(cause.front()) ? "As the policy has it" : "Clean",
+                                        finding.control.text()));
+    return account;
+}
+
+std::string counts_of(const Finding& finding, const conditions::Condition& condition) {
+    if (finding.helps()) {
+        return fmt::format("{}; as it stands it {}", finding.count.text(), finding.control.text());
+    }
+    // The control of a flaky command is another seed of the same condition.
+    if (const Experiment& control = finding.without;
+        finding.polluters.empty() && !control.changes.empty() &&
+        control.changes.front().value != natural_order.values.front()) {
+        return fmt::format("{}, and with seed {} it {}; a plain retry may rescue it (chance)",
+                           finding.count.text(), control.seed, finding.control.text());
+    }
+    return finding.count.text() + (condition.momentary || finding.count.mixed()
+                                       ? "; a plain retry may rescue it (chance)"
+                                       : "; a plain retry would not rescue it (state)");
+}
+
+Account account_of_condition(const Finding& finding, bool names_tests) {
+    const conditions::Variation& setting = finding.setting;
+    const conditions::Condition& condition = **conditions::find(setting.name);
+    const std::string what = fmt::format(
+        "{}{}{}", finding.helps() ? "it passes only with " : "", condition.describe(setting),
+        setting.without_defaults ? ", without the variables that belljar sets" : "");
+    const std::string counts = counts_of(finding, condition);
+    const std::string polluters = sys::join(finding.polluters, " and ");
+    std::string cure = finding.cure.empty() ? std::string(condition.cure) : finding.cure;
+    if (!polluters.empty()) {
+        cure = fmt::format("have {} undo what it changes, even when it fails, or have its victim "
+                           "set up what it needs",
+                           polluters);
+    }
+    Lines lines{fmt::format("{}: {}", setting.name, what)};
+    if (const Tests& tests = finding.victims; !condition.steers && !tests.empty()) {
+        lines.push_back("  It decides " +
+                        (tests.size() <= 2
+                             ? sys::join(tests, " and ")
+                             : fmt::format("{} and {} more", tests.front(), tests.size() - 1)));
+    }
+    if (finding.pass_apart) {
+        lines.emplace_back("  They pass apart, one after the other.");
+    }
+    lines.push_back(fmt::format("  It {}.", counts));
+    const bool as_test = names_tests && !polluters.empty();
+    return {
+        lines,
+        cure + ".",
+        {{as_test ? CulpritKind::test : CulpritKind::condition, as_test ? polluters : setting.name,
+          fmt::format("{}; {}; cure: {}", what, counts, cure), "", finding.victims,
+          finding.polluters}}};
+}
+
+/// The confirmed findings, in which the victims of one polluter stand together.
+std::vector<Finding> grouped(const std::vector<Finding>& all) {
+    std::vector<Finding> findings;
+    for (const Finding& finding : all) {
+        const auto kin = std::ranges::find(findings.rbegin(), findings.rend(), finding.polluters,
+                                           &Finding::polluters);
+        if (finding.confirmed) {
+            const bool is_first = finding.polluters.empty() || kin == findings.rend();
+            findings.insert(is_first ? findings.end() : kin.base(), finding);
+        }
+    }
+    return findings;
+}
+
+void add_findings(const Trials& trials, const Inquiry& inquiry, bool names_tests, Lines& lines,
+                  std::vector<report::Culprit>& culprits) {
+    Tests last_polluters;
+    for (const Finding& finding : grouped(inquiry.findings)) {
+        const bool inherited = finding.setting.name.empty();
+        const Account account = inherited ? account_of_inherited(finding, trials.request())
+                                          : account_of_condition(finding, names_tests);
+        if (!finding.polluters.empty() && finding.polluters == last_polluters) {
+            lines.push_back("  So does " + finding.victims.front());
+        } else {
+            lines.insert(lines.end(), lines.empty() ? 0 : 1, "");
+            lines.insert(lines.end(), account.lines.begin(), account.lines.end());
+            lines.push_back("  Cure: " + account.cure);
+        }
+        last_polluters = finding.polluters;
+        const std::string replay = trials.replay(finding.with);
+        const char* which = finding.helps() ? ", which passes" : inherited ? ", which fails" : "";
+        lines.push_back(fmt::format("  Replay{}: {}", which, replay));
+        // A plain run would pass on the user's terminal.
+        if (finding.helps() && (finding.setting.name == conditions::terminal.name ||
+                                finding.with.changes.back().kind == Change::Kind::stream)) {
+            lines.push_back("  Replay, which fails: " +
+                            trials.replay(experiment_for({"terminal", {"none"}})));
+        }
+        for (const report::Culprit& culprit : account.culprits) {
+            culprits.emplace_back(culprit).replay = replay;
+        }
+    }
+}
+
+/// What trials were kept from. Where that is every service, no rule of the policy is the reason.
+std::string describe_blocked(const Trials& trials, std::vector<watch::Attempt> blocked) {
+    const std::set<std::string> addresses = trials.refused_services();
+    Lines flags;
+    for (const std::string& address : addresses) {
+        std::erase_if(blocked, [&](const watch::Attempt& one) { return one.path == address; });
+        flags.insert(flags.end(), {"--connect", address});
+    }
+    std::string text = report::describe_ledger_writes(blocked, trials.request().policy.project);
+    if (!addresses.empty()) {
+        text += fmt::format("belljar: trials were kept from {}\n  Some trials get your real URLs "
+                            "and tokens, so none "
+                            "reaches a service, whatever the policy allows.\n  For a server with "
+                            "no real data: {}\n",
+                            sys::printable(sys::join({addresses.begin(), addresses.end()}, ", ")),
+                            sys::printable(trials.command_line("why", flags)));
+    }
+    return text;
+}
 
 } // namespace
 
 Result<> conclude(Trials& trials, const Inquiry& inquiry, Verdict verdict, report::Report& report) {
-    Lines lines = std::move(verdict.table);
-    const bool found = inquiry.found();
-    if (const auto reason = trials.stop_reason(); reason && inquiry.evidence().stopped()) {
+    report::Diagnosis& diagnosis =
+        report.diagnosis.emplace(report::Diagnosis{.runs = trials.count()});
+    if (auto finished = trials.finish(inquiry.evidence); !finished) {
+        return finished;
+    }
+    if (const auto reason = trials.stop_reason(); reason && inquiry.evidence.stopped()) {
         verdict.doubt = "the search did not finish: " + *reason;
         verdict.hints.clear();
     }
-    for (const std::string& gap : inquiry.gaps()) {
+    if (inquiry.orders.gave_up()) {
+        verdict.gaps.emplace_back(
+            "the search for polluters and victims reached its limit, so there may be more");
+    }
+    Lines lines = std::move(verdict.table);
+    for (const std::string& gap : verdict.gaps) {
         report.add_gap(gap);
         lines.push_back(fmt::format("Note: {}.", gap));
     }
+    const bool found = inquiry.found();
     if (!verdict.doubt.empty()) {
         report.add_gap(verdict.doubt);
         lines.push_back(fmt::format("{}: {}.", found ? "Note" : "Inconclusive", verdict.doubt));
@@ -226,28 +241,31 @@ Result<> conclude(Trials& trials, const Inquiry& inquiry, Verdict verdict, repor
     } else if (!found) {
         lines.push_back(verdict.all_clear);
     }
-    // The victims of one polluter stand together.
-    std::vector<Finding> findings;
-    for (const Finding& finding : inquiry.findings()) {
-        if (finding.confirmed) {
-            const auto kin = std::ranges::find(findings.rbegin(), findings.rend(), finding.cause,
-                                               &Finding::cause);
-            findings.insert(kin == findings.rend() ? findings.end() : kin.base(), finding);
-        } else {
-            lines.insert(lines.end(), {"  Suspected, not confirmed: " + names_of(finding.cause),
+    for (const Finding& finding : inquiry.findings) {
+        if (!finding.confirmed) {
+            const std::string cause = finding.setting.name.empty() ? names_of(finding.with.changes)
+                                      : finding.polluters.empty()
+                                          ? finding.setting.name
+                                          : sys::join(finding.polluters, " and ");
+            lines.insert(lines.end(), {"  Suspected, not confirmed: " + cause,
                                        "  Try it: " + trials.replay(finding.with)});
         }
     }
-    Presenter presenter(
-        trials, verdict.names_tests, lines,
-        report.diagnosis.emplace(report::Diagnosis{.runs = trials.count()}).culprits);
-    for (const Finding& finding : findings) {
-        presenter.present(finding);
+    add_findings(trials, inquiry, verdict.names_tests, lines, diagnosis.culprits);
+    std::string text = describe_blocked(trials, report.blocked);
+    for (const std::string& line : lines) {
+        text += sys::printable(line) + '\n';
     }
-    return trials.conclude(found                   ? report::Conclusion::found
-                           : verdict.doubt.empty() ? report::Conclusion::none
-                                                   : report::Conclusion::inconclusive,
-                           lines, inquiry.evidence());
+    report::print(text);
+
+    using report::Conclusion;
+    diagnosis.conclusion = found                   ? Conclusion::found
+                           : verdict.doubt.empty() ? Conclusion::none
+                                                   : Conclusion::inconclusive;
+    report.exit_code = static_cast<int>(diagnosis.conclusion);
+    report.outcome = diagnosis.conclusion == Conclusion::none ? sandbox::Status::passed
+                                                              : sandbox::Status::failed;
+    return {};
 }
 
 } // namespace belljar::diagnose

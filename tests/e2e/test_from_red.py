@@ -10,11 +10,9 @@ import pytest
 
 from auditing import audit
 from diagnosis import PYTEST, diagnose, find, is_cured, replay, sh, shake
-from world import need
+from world import need, wait_for
 
 pytestmark = [pytest.mark.hosts("namespaces", "docker"), pytest.mark.users("user")]
-
-one_backend = pytest.mark.hosts("namespaces")
 
 
 def unittests(world, **bodies):
@@ -32,7 +30,6 @@ def pairs(report):
                   for one in report["culprits"])
 
 
-@one_backend
 def test_why_names_the_polluter_of_a_red_suite(world):
     suite = world.write("test_cache.py", """
         import pytest
@@ -46,14 +43,36 @@ def test_why_names_the_polluter_of_a_red_suite(world):
     [culprit] = report["culprits"]
     assert (culprit["kind"], culprit["name"]) == ("test", "test_cache.py::test_fills[21]")
     assert culprit["victims"] == ["test_cache.py::test_starts_empty"]
-    # As it stands, with results, alone, five to bisect and the pair; then the confirmation.
-    assert report["runs"] == 9 + 18
+    # As it stands, alone, five to bisect and the pair; then the confirmation.
+    assert report["runs"] == 8 + 18
     assert replay(world, result, culprit).returncode == 1
     suite.write_text(suite.read_text().replace("= 1", "= 1; CACHE.clear()"))
     assert is_cured(world, culprit)
 
 
-@pytest.mark.hosts("docker")
+@pytest.mark.hosts("namespaces")
+def test_the_first_trial_has_the_workers_that_the_command_asks_for(world):
+    need(world.bare("python3", "-c", "import xdist").returncode == 0, "pytest-xdist")
+    world.write("test_it.py", """
+        import os, signal
+        def test_worker():
+            print(os.environ.get("PYTEST_XDIST_WORKER"), file=open("seen", "a"), flush=True)
+            signal.pause()
+        """)
+    seen = world.write("seen", "")
+    world.start("why", "--in-place", "--write", "seen", *PYTEST, "-pxdist.plugin", "-n1")
+    wait_for(seen.read_text, "the first trial")
+    assert seen.read_text() == "gw0\n"
+
+
+def test_shake_from_red_starts_as_why_does_and_lists_only_what_it_tried(world):
+    command = unittests(world, a="SEEN.add(1)", b="pass", c="assert not SEEN")
+    result, report = diagnose(world, "shake", "--runs", "2", *command, expect="found")
+    assert pairs(report) == ["a>c"]
+    assert result.stderr.count("as it stands") == 1 and "not tried" not in result.stdout
+    assert "timezone: not tried" in report["gaps"]
+
+
 def test_shake_finds_every_pair_of_a_red_suite(world):
     command = unittests(world, a="SEEN.add(1)", b="assert 1 not in SEEN", c="assert not SEEN",
                         d="SEEN.add(2)", e="assert False")
@@ -62,7 +81,6 @@ def test_shake_finds_every_pair_of_a_red_suite(world):
     assert all(replay(world, result, one).returncode == 1 for one in report["culprits"])
 
 
-@one_backend
 def test_a_polluter_in_memory_is_one_finding_with_its_own_cure(world):
     # Of nine tests in eight processes, two share one.
     command = unittests(world, **{name: "assert not SEEN" for name in "abcdefgh"}, i="SEEN.add(1)")
@@ -90,7 +108,6 @@ def test_a_flake_of_hash_order_gets_the_seed_that_replays_it(world, verb):
     assert [replay(world, result, culprit).returncode for _ in range(4)] == [1] * 4
 
 
-@one_backend
 def test_rust_tests_that_race_are_named_and_pass_apart(world):
     cargo = shutil.which("cargo", path="/usr/bin")
     need(cargo, "cargo")
@@ -149,6 +166,14 @@ def test_the_terminal_is_found_where_the_caller_has_none(world):
     assert shown.stdout.split() == [str(number + 1) for number in range(20000)]
 
 
+def test_the_stand_in_terminal_is_the_commands_own(world):
+    result, report = diagnose(world, "why", *sh("! read answer < /dev/tty && : > /dev/tty"),
+                              expect="found")
+    [culprit] = report["culprits"]
+    assert "only with a terminal as stdin" in culprit["detail"]
+    assert replay(world, result, culprit).returncode == 0
+
+
 def test_why_finds_the_condition_under_which_a_red_command_passes(world):
     result, report = diagnose(world, "why", *sh('test "$(date +%z)" != +0000'), expect="found")
     [culprit] = report["culprits"]
@@ -198,16 +223,21 @@ def test_a_needed_file_is_found_wherever_it_is_in_home(world, script, needed):
     assert replay(world, result, culprit).returncode == 0
 
 
-def test_a_test_that_commits_is_told_to_set_its_own_identity(world):
-    world.write(world.home / ".gitconfig", "[user]\nname = Made Up\nemail = made@up.test\n")
+@pytest.mark.parametrize("source", [".gitconfig", ".config/git/config", "variables"])
+def test_a_test_that_commits_is_told_to_set_its_own_identity(world, source):
+    if source == "variables":
+        world.env.update({f"GIT_{role}_{part}": "made@up.test" for role in ("AUTHOR", "COMMITTER")
+                          for part in ("NAME", "EMAIL")})
+    else:
+        world.write(world.home / source, "[user]\nname = Made Up\nemail = made@up.test\n")
     script = 'cd "$(mktemp -d)"; git init -q; git -c user.useConfigOnly commit --allow-empty -m x'
     result, _ = diagnose(world, "why", *sh(script), expect="found")
     cure = re.search("Cure: .*(git -c .*) commit", result.stdout)
-    assert "show" not in cure[0]
+    assert "show" not in cure[0] and "env.pass" not in result.stdout
     assert world.sh(script.replace("git -c", f"{cure[1]} -c")).returncode == 0
 
 
-@one_backend
+@pytest.mark.hosts("namespaces")
 def test_no_value_reaches_the_report_or_a_replay(world):
     env = {"TOKEN": "exported-canary", "LEAK": "1"}
     result, report = diagnose(

@@ -4,6 +4,7 @@ import json
 import os
 import pty
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -138,7 +139,9 @@ def test_no_trial_reaches_a_service_unless_the_command_line_says_so(world, netwo
         world.policy(f'run.network = "{network}"\n{listed}')
         connect = f": < /dev/tcp/{address.replace(':', '/')}"
         result, _ = diagnose(world, "why", "--", "bash", "-c", connect, expect="inconclusive")
-        assert "--connect ADDRESS" in result.stdout
+        # Neither the policy nor `belljar run` has anything to do with that failure.
+        assert not re.search("no rule|belljar.toml|belljar run", result.stdout)
+        advice = re.search("no real data: belljar why (.*)", result.stdout)[1]
         env = {"DATABASE": "real"}
         result, report = diagnose(world, "why", "--", "bash", "-c",
                                   f'test -z "$DATABASE" || {{ {connect}; false; }}', env=env,
@@ -146,8 +149,8 @@ def test_no_trial_reaches_a_service_unless_the_command_line_says_so(world, netwo
         assert replay(world, result, report["culprits"][0], env=env).returncode != 0
         with pytest.raises(BlockingIOError):
             server.accept()
-        for flags in ["--network", "host"], ["--network", "listed", "--connect", address]:
-            diagnose(world, "why", *flags, "--", "bash", "-c", connect, expect="none")
+        diagnose(world, "why", *shlex.split(advice), expect="none")
+        diagnose(world, "why", "--network", "host", "--", "bash", "-c", connect, expect="none")
 
 
 @pytest.mark.hosts("docker")

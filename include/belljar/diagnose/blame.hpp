@@ -1,44 +1,41 @@
 #pragma once
 
 #include "belljar/diagnose/minimise.hpp"
-#include "belljar/diagnose/run_count.hpp"
+#include "belljar/sys/text.hpp"
 
 // The reasoning behind every finding. It knows suspects only as switches, which are all off in a
-// clean run, and all on in the caller's.
+// clean run.
 namespace belljar::diagnose {
 
-/// The first two runs.
-struct FirstRuns {
-    bool clean_failed = false;
-    bool caller_failed = false;
-};
+/// How the runs of one and the same experiment went.
+struct RunCount {
+    std::uint64_t runs = 0;
+    std::uint64_t failures = 0;
 
-struct Cause {
-    Subset switches;
-    RunCount count; ///< With these on and no others.
+    void add(bool failed) {
+        ++runs;
+        failures += failed ? 1 : 0;
+    }
+    bool mixed() const { return failures > 0 && failures < runs; }
+    std::string text() const {
+        return fmt::format("failed {} of {}", failures, sys::counted(runs, "run"));
+    }
 };
 
 struct Blame {
-    enum class Kind {
-        found,
-        passes_both_ways,
-        fails_both_ways,
-        flaky,
-        too_many,
-        too_rare,
-        stopped
-    };
+    /// With `unconfirmed`, the trials were stopped, or the failure came back too seldom.
+    enum class Kind { found, unconfirmed, passes_both_ways, fails_both_ways, flaky, too_many };
 
-    Kind kind = Kind::stopped;
-    /// Each flips the verdict by itself. If the search was stopped, they are not confirmed.
-    std::vector<Cause> causes;
-    bool more_causes = false; ///< The other switches flip it as well, and were not searched.
-    RunCount clean;
-    RunCount caller;
-    RunCount flaky; ///< Of the one experiment that went both ways.
+    Kind kind = Kind::unconfirmed;
+    std::vector<Subset> causes; ///< Each flips the verdict by itself.
+    bool more_causes = false;   ///< The other switches flip it as well, and were not searched.
+    Subset flaky;               ///< The switches under which the command went both ways.
 };
 
-/// Finds the switches that decide the verdict. `fails` runs the command with some of them on.
+/// Whether the command fails with these switches on. No answer if no more trials may be run.
+using Trial = std::function<std::optional<bool>(const Subset&)>;
+
+/// Finds the switches that decide the verdict.
 ///
 /// Every run that the search saves goes into confirmation, up to 20 in all for one switch among 128
 /// and 12 more for each further one. A single run that disagrees makes the command flaky, so chance
@@ -46,6 +43,6 @@ struct Blame {
 ///
 /// Where a cause may act by chance, it is blamed only if 20 or more clean runs all pass, and if
 /// chance would put every failure on its side less than once in 10,000 times.
-Blame blame(const Search& search, FirstRuns first, const Question& fails);
+Blame blame(const Search& search, const Trial& fails);
 
 } // namespace belljar::diagnose

@@ -8,8 +8,13 @@
 
 namespace belljar::diagnose {
 
+using Tests = std::vector<std::string>;
+
 /// The path or address of a blocked attempt that would fail `belljar run`, and its test.
 using Offence = std::pair<std::string, std::string>;
+
+/// How often a flaky experiment is run, so that its count means something.
+inline constexpr std::size_t runs_to_count_flakiness = 10;
 
 /// What one trial came to.
 struct Observation {
@@ -20,6 +25,7 @@ struct Observation {
     std::vector<std::string> suspects; ///< Values to which a failed setting may be narrowed.
     std::vector<runners::TestResult> tests;
     std::set<Offence> offences;
+    bool steered = false; ///< belljar chose the order of the tests.
 };
 
 /// Where trials are run: in sandboxes, or in a model of a command.
@@ -36,62 +42,64 @@ public:
     virtual bool follows_lists() const = 0;
 };
 
-/// A question for blame(): which of these decide the verdict?
-struct Suspects {
-    Search search;
-    std::function<Experiment(const Subset&)> experiment;
-    std::string test; ///< Whose verdict it is. Empty for the command's.
-};
-
-/// Whether `treatment` has another verdict than `control`.
-Suspects one_suspect(Experiment control, Experiment treatment, std::string test = "");
-
 struct Finding {
-    Changes cause;
     Experiment with; ///< What replays it.
     Experiment without;
     RunCount count;   ///< With the cause.
     RunCount control; ///< Without it.
-    bool confirmed = true;
-    std::vector<std::string> victims;
-    std::string remark; ///< What else was seen, as a sentence.
-    std::string cure;   ///< If not empty, it replaces the usual one.
+    bool confirmed = false;
+    /// The cause, if it is a condition or other tests. If it has no name, the changes of `with`
+    /// are.
+    conditions::Variation setting;
+    Tests polluters;
+    Tests victims;
+    bool pass_apart = false; ///< The victims collide, and pass one after the other.
+    std::string cure;        ///< If not empty, it replaces the condition's own.
 
     /// The command fails without the cause, and passes with it.
     bool helps() const { return control.failures > 0; }
 };
 
 /// Every trial of one diagnosis. Questions take stored runs before they ask for new ones, and so
-/// share their controls, and one run answers for all the tests in it.
+/// share their controls, and one run answers for all the tests in it. Each function that takes a
+/// `test` judges that test or, with no name, the command.
 class Evidence {
 public:
+    using Design = std::function<Experiment(const Subset&)>;
+
     explicit Evidence(Lab& lab) : lab_(lab) {}
 
     Lab& lab() { return lab_; }
     bool stopped() const { return stopped_; }
 
-    /// The experiment's run of this number, which is made if need be. Null once stopped.
-    const Observation* get(const Experiment& experiment, std::size_t number = 0);
+    /// The experiment's run of this number, which is made if need be. One that may no longer be
+    /// made counts as missed.
+    const Observation& get(const Experiment& experiment, std::size_t number = 0);
     /// Stores a run that was made elsewhere.
-    const Observation* add(const Experiment& experiment, std::optional<Observation> run);
+    const Observation& add(const Experiment& experiment, std::optional<Observation> run);
 
-    /// The verdict of a test or, with no name, of the command.
     bool failed(const Observation& run, const std::string& test = "") const;
-    /// The same for the experiment's first run; false if it has none.
-    bool fails(const Experiment& experiment, const std::string& test = "");
+    bool fails(const Experiment& experiment, const std::string& test = "") {
+        return failed(get(experiment), test);
+    }
     RunCount count(const Experiment& experiment, const std::string& test = "") const;
 
     /// From now on the offences that both runs made decide nothing. At first, those of the first.
     void excuse_offences(const Observation& one, const Observation& other);
     bool counts(const Offence& offence) const;
-    /// From now on this test's failures are not the command's, as their cause is known.
+    /// From now on this test fails no steered run, as the order that breaks it is known.
     void excuse_test(const std::string& test) { explained_.insert(test); }
 
-    Blame blame(const Suspects& suspects);
+    /// blame() on stored and new runs. `design` gives the experiment for some of the suspects.
+    Blame blame(const Search& search, const Design& design, const std::string& test = "");
+    /// The same for one suspect: whether `with` has another verdict than `without`.
+    std::optional<Finding> compare(const Experiment& without, const Experiment& with,
+                                   const std::string& test, bool by_chance = false);
 
 private:
     Lab& lab_;
     std::map<Experiment, std::deque<Observation>> runs_;
+    const Observation not_run_{.missed = "the search was stopped"};
     const Observation* latest_ = nullptr;
     bool stopped_ = false;
     std::set<Offence> usual_; ///< A path here may also be a directory with its slash.

@@ -13,7 +13,6 @@ struct Change {
         show,      ///< The path `name` is shown.
         hide,      ///< It is hidden.
         all_files, ///< The policy withholds no file.
-        test,      ///< The test `name` runs, after those before it. No other does.
         stream,    ///< `name` is a value of the condition `terminal`.
         condition, ///< The condition `name` applies, with `value` if that is not empty.
     };
@@ -44,10 +43,11 @@ struct Experiment {
     bool steers_tests() const;
 };
 
+/// For a setting with no name, the command as it stands.
 Experiment experiment_for(const conditions::Variation& setting);
 
 /// The tests in their own order and one at a time, with a result for each.
-Experiment in_natural_order();
+inline const conditions::Variation natural_order{"order", {"natural"}};
 
 /// The names, with "and" between them.
 std::string names_of(const Changes& changes);

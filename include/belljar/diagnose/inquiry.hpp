@@ -21,43 +21,31 @@ public:
     Inquiry(Lab& lab, const std::vector<const conditions::Condition*>& conditions,
             std::size_t runs = 0);
 
-    Evidence& evidence() { return evidence_; }
-    const Evidence& evidence() const { return evidence_; }
-    const std::vector<Finding>& findings() const { return findings_; }
-    const std::vector<Tried>& tried() const { return tried_; }
-    std::vector<std::string> gaps() const;
-    bool found() const;
-
     /// Finds all that makes the command fail. If it fails as it stands, goes on as explain() does.
     void shake();
     /// For a command that has failed as it stands: finds the tests or the condition that decide it.
     void explain();
-    /// The quick part of that. Returns whether other tests account for every test that fails.
-    bool explain_by_pollution();
-    /// Finds those of the suspects that decide the verdict.
-    Blame blame(const Suspects& suspects);
+
+    bool found() const;
+    bool is_red() const { return evidence.count({}).failures > 0; }
+
+    Evidence evidence;
+    std::vector<Finding> findings;
+    OrderSearch orders{evidence, findings};
+    std::vector<Tried> tried;
 
 private:
-    Tried* chosen(const conditions::Condition& condition);
+    Tried* row_of(const conditions::Condition& condition);
     Result<conditions::Variations> vary(const conditions::Condition& condition, std::size_t count);
-    void repeat_plain(std::uint64_t runs);
-    void note_pollution(Tried& tried);
-    void try_settings(Tried& tried, const Experiment& control,
+    void try_settings(Tried& row, const Experiment& control,
                       const conditions::Variations& variations);
-    void confirm(Tried& tried, const Experiment& control, const conditions::Variation& setting,
+    void confirm(Tried& row, const Experiment& control, const conditions::Variation& setting,
                  const conditions::Variations& variations);
-    conditions::Variation narrow(const conditions::Variation& whole,
-                                 const std::vector<std::string>& values, const Finding& finding);
-    std::vector<std::string> victims_of(const Experiment& experiment);
+    void narrow(Finding& finding, const std::vector<std::string>& values);
+    void name_victims(Finding& finding);
     void explain_by(const conditions::Condition& condition, std::optional<Experiment> control,
                     std::size_t count);
 
-    Evidence evidence_;
-    std::vector<Finding> findings_;
-    OrderSearch orders_{evidence_, findings_};
-    std::vector<Tried> tried_;
-    bool more_causes_ = false;
-    std::multimap<std::string, std::size_t> roots_; ///< Findings by conditions::root_of.
     std::size_t runs_;
 };
 

@@ -1,16 +1,12 @@
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <vector>
 
 namespace belljar::diagnose {
 
 /// Indices into a list of suspects, ascending.
 using Subset = std::vector<std::size_t>;
-
-/// A question that takes a trial to answer. No answer means that no more trials may be run.
-using Question = std::function<std::optional<bool>(const Subset&)>;
 
 struct Search {
     Subset suspects;
@@ -23,10 +19,21 @@ struct Search {
 Subset indices(std::size_t count);
 Subset without(const Subset& all, const Subset& some);
 
-/// A small set of suspects that suffices, given that all of them do and none at all does not.
-/// Each member costs a bisection and one more question. Earlier suspects are preferred, and the
-/// set is minimal if adding a suspect never takes the effect away.
-/// Nothing if a question goes unanswered or the set grows too large.
-std::optional<Subset> minimise(const Search& search, const Question& suffices);
+template <class T> std::vector<T> chosen_from(const std::vector<T>& all, const Subset& chosen) {
+    std::vector<T> some;
+    for (const std::size_t index : chosen) {
+        some.push_back(all[index]);
+    }
+    return some;
+}
+
+struct Minimum {
+    Subset members; ///< Seen to suffice, and each is needed. Empty if no such set was found.
+    std::size_t bisections = 0;
+};
+
+/// Each member costs a bisection and one more question, and earlier suspects are preferred.
+/// `suffices` may be asked the same twice, and is never asked about the empty set.
+Minimum minimise(const Search& search, const std::function<bool(const Subset&)>& suffices);
 
 } // namespace belljar::diagnose

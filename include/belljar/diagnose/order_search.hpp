@@ -8,39 +8,37 @@ namespace belljar::diagnose {
 /// that it finds are excused in the evidence.
 class OrderSearch {
 public:
+    using Variation = conditions::Variation;
+
     OrderSearch(Evidence& evidence, std::vector<Finding>& findings)
         : evidence_(evidence), findings_(findings) {}
 
-    /// Whether the first test to fail in their natural order passes by itself.
-    bool first_failure_passes_alone();
+    /// For a command that has just failed as it stands. Returns whether polluters account for
+    /// every test that failed, and looks no further if the first of those fails alone too.
+    bool explain_first_run();
 
-    /// Finds what makes each test fail that fails in this experiment, unless that is known.
+    /// Finds what makes each test fail that fails in this run of `source`, unless that is known.
     /// Returns whether it found anything.
-    bool explain(const Experiment& source, std::size_t run = 0);
+    bool explain(const Variation& source, std::size_t run = 0);
 
     /// Explains the failures under each setting, and finds all the victims of each polluter. Then
-    /// it shuffles until twice `runs` orders in a row show nothing new.
-    void explore(const std::vector<conditions::Variation>& settings, std::size_t runs);
+    /// it shuffles until `patience` orders in a row show nothing new.
+    void explore(const std::vector<Variation>& settings, std::size_t patience);
 
-    bool is_victim(const std::string& test) const {
-        const auto known = causes_.find(test);
-        return known != causes_.end() && !known->second.empty();
-    }
+    /// The tests that fail in this run of the experiment, and whose polluters are not known.
+    Tests unexplained(const Experiment& experiment);
 
     /// Some tests that fail were not looked into, or may have more polluters.
     bool gave_up() const { return gave_up_; }
 
 private:
-    using Tests = std::vector<std::string>;
-
-    Experiment only(const Tests& tests, const Experiment& like) const;
+    Variation only(const Tests& tests, const Variation& like) const;
+    bool fails(const Tests& tests, const Variation& like, const std::string& victim);
     Tests ran(const Experiment& experiment, std::size_t run = 0);
     bool needs_no_search(const std::string& victim, const Tests& before);
-    std::optional<Tests> find_polluters(const std::string& victim, const Tests& before,
-                                        const Experiment& source);
-    void confirm_victims(const Tests& polluters, const Tests& victims, const Experiment& source);
-    void confirm_dependent(const Tests& dependent, const Experiment& source);
-    void record(const Blame& blame, Finding finding);
+    Tests find_polluters(const std::string& victim, const Tests& before, const Variation& source);
+    void confirm_victims(const Tests& polluters, const Tests& victims, const Variation& source);
+    void record(std::optional<Finding> finding, const Variation& replay);
     void find_victims(const std::string& polluter, std::size_t most_runs);
 
     Evidence& evidence_;
@@ -49,7 +47,7 @@ private:
     std::map<std::string, std::vector<Tests>> causes_; ///< By victim.
     std::map<std::string, int> dead_ends_;             ///< Searches that came to nothing, by test.
     std::set<std::string> failing_alone_;
-    std::size_t broken_ = 0; ///< How many of those fail in the natural order too.
+    std::size_t broken_ = 0; ///< How many of those fail in their usual order too.
     bool gave_up_ = false;
 };
 

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "belljar/diagnose/evidence.hpp"
-#include "belljar/diagnose/progress.hpp"
 #include "belljar/report/report.hpp"
 #include "belljar/sandbox/investigation.hpp"
 #include "belljar/sys/interrupts.hpp"
@@ -24,7 +23,7 @@ struct TrialSetup {
 class Trials : public Lab {
 public:
     /// `report` has its diagnosis part.
-    Trials(TrialSetup setup, report::Report& report);
+    Trials(TrialSetup setup, report::Report& report) : setup_(std::move(setup)), report_(report) {}
 
     /// Starts the budget's clock and makes the request safe to investigate with.
     Result<> start();
@@ -45,34 +44,35 @@ public:
     std::optional<std::string> stop_reason() const;
     std::uint64_t count() const { return count_; }
 
-    /// Whether trials are kept from services that `belljar run` would reach.
-    bool was_cut_off() const;
-
     /// The `belljar run` command that repeats a trial.
     std::string replay(const Experiment& experiment) const;
 
-    /// Prints the result and the blocked writes before it, and settles the report.
-    /// An error if the command could not be started.
-    Result<> conclude(report::Conclusion conclusion, const std::vector<std::string>& lines,
-                      const Evidence& evidence);
+    /// `belljar VERB` with the user's options, then `flags`, and the user's command.
+    std::string command_line(const char* verb, const std::vector<std::string>& flags) const;
+
+    /// The addresses that trials were refused, if they may reach less than `belljar run` may.
+    std::set<std::string> refused_services() const;
+
+    /// Leaves each blocked attempt in the report once. An error if the command never started.
+    Result<> finish(const Evidence& evidence);
 
 private:
     Result<> arm_cancellation();
     Result<conditions::Captured> capture(sandbox::Request request, const std::string& label,
                                          conditions::Output output,
                                          const conditions::Launch& launch);
+    bool is_cut_off() const;
     bool is_offence(const watch::Attempt& attempt) const;
     void record(sandbox::Outcome outcome);
 
     TrialSetup setup_;
     report::Report& report_;
-    const sandbox::Request as_typed_;
-    Progress progress_;
+    const sandbox::Request as_typed_ = setup_.request;
     sys::Interrupts interrupts_;
     sys::Fd budget_timer_;
     sys::Fd cancellation_;
 
-    bool follows_lists_ = false;
+    const bool follows_lists_ = conditions::follows_lists(as_typed_);
     std::uint64_t count_ = 0;
     std::set<std::string> notices_;
     std::set<std::array<std::string, 4>> blocked_;

@@ -11,6 +11,7 @@ struct Verdict {
     /// Why finding nothing would prove nothing. Empty if it would.
     std::string doubt;
     std::vector<std::string> hints; ///< Lines that follow the doubt.
+    std::vector<std::string> gaps;  ///< What was not searched.
     std::string all_clear;          ///< The line for no finding and no doubt.
     /// Whether the report calls a polluter a `test`, or puts it under the condition `order`.
     bool names_tests = false;

@@ -1,5 +1,5 @@
 #include "belljar/diagnose/blame.hpp"
-#include "belljar/diagnose/variable_suspects.hpp"
+#include "belljar/diagnose/suspects.hpp"
 
 #include <gtest/gtest.h>
 
@@ -18,28 +18,20 @@ constexpr std::size_t variables = 110;
 struct Simulated {
     Blame blame;
     std::uint64_t runs = 0;
-
-    std::vector<Subset> causes() const {
-        std::vector<Subset> all;
-        all.reserve(blame.causes.size());
-        for (const Cause& cause : blame.causes) {
-            all.push_back(cause.switches);
-        }
-        return all;
-    }
+    std::map<Subset, RunCount> counts;
 };
 
 Simulated simulate(const Model& fails, std::size_t likely = 0, std::size_t count = variables,
                    std::uint64_t budget = UINT64_MAX) {
-    const Search search{indices(count), likely};
-    const FirstRuns first{fails({}), fails(search.suspects)};
-    Simulated result{.runs = 2};
-    result.blame = blame(search, first, [&](const Subset& on) -> std::optional<bool> {
+    Simulated result;
+    result.blame = blame({indices(count), likely}, [&](const Subset& on) -> std::optional<bool> {
         if (result.runs == budget) {
             return {};
         }
         ++result.runs;
-        return fails(on);
+        const bool failed = fails(on);
+        result.counts[on].add(failed);
+        return failed;
     });
     return result;
 }
@@ -51,9 +43,9 @@ void expect_found(const Subset& culprits, std::size_t likely, std::uint64_t most
         const auto result =
             simulate([&](const Subset& on) { return has(on, culprits) != needed; }, likely);
         ASSERT_EQ(result.blame.kind, Kind::found);
-        ASSERT_EQ(result.causes(), std::vector<Subset>{culprits});
+        ASSERT_EQ(result.blame.causes, std::vector<Subset>{culprits});
         ASSERT_LE(result.runs, most_runs);
-        ASSERT_GE(result.blame.causes.front().count.runs, 3);
+        ASSERT_GE(result.counts.at(culprits).runs, 3);
     }
 }
 
@@ -77,12 +69,12 @@ TEST(Blame, FindsLargerSetsUpToItsLimit) {
     expect_found({3, 40, 77}, 0, 44);
     const auto result = simulate([](const Subset& on) { return on.size() > 50; });
     EXPECT_EQ(result.blame.kind, Kind::too_many);
-    EXPECT_TRUE(result.causes().empty());
+    EXPECT_TRUE(result.blame.causes.empty());
 }
 
 TEST(Blame, NamesEachOfSeveralIndependentCauses) {
     const auto two = simulate([](const Subset& on) { return has(on, {7}) || has(on, {90}); });
-    EXPECT_EQ(two.causes(), (std::vector<Subset>{{7}, {90}}));
+    EXPECT_EQ(two.blame.causes, (std::vector<Subset>{{7}, {90}}));
     EXPECT_FALSE(two.blame.more_causes);
     EXPECT_LE(two.runs, 32);
 
@@ -95,22 +87,22 @@ TEST(Blame, DropsAVariableThatOnlyUndoesAnother) {
     // 10 breaks it, unless 5 is there without 80.
     const auto result = simulate(
         [](const Subset& on) { return has(on, {10}) && (!has(on, {5}) || has(on, {80})); });
-    EXPECT_EQ(result.causes(), std::vector<Subset>{{10}});
+    EXPECT_EQ(result.blame.causes, std::vector<Subset>{{10}});
 }
 
 TEST(Blame, LeadsNameTheSuspectSooner) {
     const Model model = [](const Subset& on) { return has(on, {2}); };
     const auto led = simulate(model, 4, variables, 6);
-    EXPECT_EQ(led.blame.kind, Kind::stopped);
-    EXPECT_EQ(led.causes(), std::vector<Subset>{{2}});
-    EXPECT_TRUE(simulate(model, 0, variables, 6).causes().empty());
+    EXPECT_EQ(led.blame.kind, Kind::unconfirmed);
+    EXPECT_EQ(led.blame.causes, std::vector<Subset>{{2}});
+    EXPECT_TRUE(simulate(model, 0, variables, 6).blame.causes.empty());
 }
 
 TEST(Blame, ASearchThatIsStoppedFindsNothing) {
     for (std::uint64_t budget = 2; budget < 20; ++budget) {
         const auto result =
             simulate([](const Subset& on) { return has(on, {33}); }, 0, variables, budget);
-        EXPECT_EQ(result.blame.kind, Kind::stopped) << budget;
+        EXPECT_EQ(result.blame.kind, Kind::unconfirmed) << budget;
     }
 }
 
@@ -128,12 +120,11 @@ std::map<Kind, int> toss(double failure_rate, int diagnoses) {
     std::bernoulli_distribution coin(failure_rate);
     std::map<Kind, int> kinds;
     for (int round = 0; round < diagnoses; ++round) {
-        const Blame result = simulate([&](const Subset&) { return coin(random); }).blame;
+        const auto [result, runs, counts] = simulate([&](const Subset&) { return coin(random); });
         ++kinds[result.kind];
         if (result.kind == Kind::flaky) {
             EXPECT_TRUE(result.causes.empty());
-            EXPECT_TRUE(result.flaky.mixed());
-            EXPECT_GE(result.flaky.runs, runs_to_count_flakiness);
+            EXPECT_TRUE(counts.at(result.flaky).mixed());
         }
     }
     return kinds;
@@ -171,7 +162,7 @@ TEST(Blame, NoiseNeverMovesTheBlameToAnInnocentVariable) {
         const auto result =
             simulate([&](const Subset& on) { return has(on, pair) || noise(random); });
         if (result.blame.kind == Kind::found) {
-            EXPECT_EQ(result.causes(), std::vector<Subset>{pair});
+            EXPECT_EQ(result.blame.causes, std::vector<Subset>{pair});
         }
     }
 }
@@ -187,12 +178,12 @@ TEST(VariableSuspects, AreWhatTheCallerAndTheCleanEnvironmentDisagreeOn) {
         {"FIXED", {"2"}}, {"LANG", {"C"}}, {"PATH", {"/bin"}}, {"TZ", {"UTC"}}};
     policy::Policy policy{.set = {{"FIXED", "2", {policy::Layer::flag}}}};
 
-    Changes suspects = variable_suspects(caller, clean, policy);
-    EXPECT_EQ(put_first(suspects, {"A*", "PATH", "WITHHELD"}), 1);
-    EXPECT_EQ(Experiment{suspects}.flags(),
+    const Suspects suspects(variable_suspects(caller, clean, policy), {"PATH", "WITHHELD"});
+    EXPECT_EQ(suspects.read().size(), 1);
+    EXPECT_EQ(suspects(suspects.all()).flags(),
               (std::vector<std::string>{"--pass", "WITHHELD", "--pass=-x", "--pass", "LANG",
                                         "--unset", "TZ", "--pass", "A*"}));
-    ASSERT_TRUE((Experiment{{suspects[0], suspects[3]}}.apply(policy)));
+    ASSERT_TRUE(suspects({0, 3}).apply(policy));
     EXPECT_EQ(policy.pass.at(0).name, "WITHHELD");
     EXPECT_EQ(policy.unset.at(0).name, "TZ");
 }

@@ -11,7 +11,7 @@ namespace {
 
 using conditions::Condition;
 using State = Tried::Kind;
-using Names = std::vector<std::string>;
+using Words = std::vector<std::string>;
 using Conditions = std::vector<const Condition*>;
 using Behaviour = std::function<Observation(const Experiment&)>;
 
@@ -47,16 +47,19 @@ public:
 
     std::vector<State> states() const {
         std::vector<State> all;
-        std::ranges::transform(inquiry.tried(), std::back_inserter(all), &Tried::kind);
+        std::ranges::transform(inquiry.tried, std::back_inserter(all), &Tried::kind);
         return all;
     }
 
     /// Each confirmed finding as "CAUSE>VICTIM".
     std::multiset<std::string> pairs() const {
         std::multiset<std::string> all;
-        for (const Finding& finding : inquiry.findings()) {
+        for (const Finding& finding : inquiry.findings) {
             if (finding.confirmed) {
-                all.insert(names_of(finding.cause) + ">" + sys::join(finding.victims, ","));
+                const std::string cause = finding.polluters.empty()
+                                              ? finding.setting.name
+                                              : sys::join(finding.polluters, " and ");
+                all.insert(cause + ">" + sys::join(finding.victims, ","));
             }
         }
         return all;
@@ -83,9 +86,9 @@ TEST(Inquiry, ASoundCommandPassesWhatAppliesAndSkipsTheRest) {
         },
         {&conditions::timezone, &conditions::port, &conditions::stall});
     EXPECT_EQ(command.states(), (std::vector{State::passed, State::skipped, State::skipped}));
-    EXPECT_EQ(command.inquiry.tried()[0].count.runs, 5);
-    EXPECT_EQ(command.inquiry.tried()[1].notes, Names{"not here"});
-    EXPECT_EQ(command.inquiry.tried()[2].notes, Names{"too quick"});
+    EXPECT_EQ(command.inquiry.tried[0].count.runs, 5);
+    EXPECT_EQ(command.inquiry.tried[1].notes, Words{"not here"});
+    EXPECT_EQ(command.inquiry.tried[2].notes, Words{"too quick"});
 }
 
 TEST(Inquiry, ConfirmsTheSettingThatFailedAndSharesThePlainRuns) {
@@ -96,9 +99,9 @@ TEST(Inquiry, ConfirmsTheSettingThatFailedAndSharesThePlainRuns) {
         },
         three);
     EXPECT_EQ(command.states(), (std::vector{State::found, State::passed, State::found}));
-    EXPECT_EQ(command.inquiry.findings()[0].with.seed, 3);
-    EXPECT_EQ(command.inquiry.findings()[0].count.text(), "failed 10 of 10 runs");
-    EXPECT_LE(command.inquiry.evidence().count({}).runs, 12);
+    EXPECT_EQ(command.inquiry.findings[0].with.seed, 3);
+    EXPECT_EQ(command.inquiry.findings[0].count.text(), "failed 10 of 10 runs");
+    EXPECT_LE(command.inquiry.evidence.count({}).runs, 12);
 }
 
 TEST(Inquiry, KeepsTheWholeSettingIfNoPartOfItFails) {
@@ -109,7 +112,8 @@ TEST(Inquiry, KeepsTheWholeSettingIfNoPartOfItFails) {
         },
         {&conditions::home});
     EXPECT_EQ(command.states(), std::vector{State::found});
-    EXPECT_EQ(command.inquiry.findings()[0].cause, (Changes{{Change::Kind::condition, "home"}}));
+    EXPECT_EQ(command.inquiry.findings[0].with.changes,
+              (Changes{{Change::Kind::condition, "home"}}));
 }
 
 TEST(Inquiry, OneFaultOfTimingIsOneFinding) {
@@ -117,14 +121,14 @@ TEST(Inquiry, OneFaultOfTimingIsOneFinding) {
         [](const Experiment& trial) { return Observation{!trial.changes.empty()}; },
         {&conditions::disk, &conditions::cpu, &conditions::stall});
     EXPECT_THAT(command.pairs(), testing::ElementsAre("disk>"));
-    EXPECT_EQ(command.inquiry.tried()[2].notes, Names{"taken for the same fault as disk"});
+    EXPECT_EQ(command.inquiry.tried[2].notes, Words{"taken for the same fault as disk"});
 }
 
 TEST(Inquiry, ACommandThatNothingCuresGetsNoCulprit) {
     Simulation command([](const Experiment&) { return Observation{true}; }, three);
     EXPECT_EQ(command.states(), std::vector(3, State::untried));
-    EXPECT_EQ(command.inquiry.evidence().count({}).text(), "failed 5 of 5 runs");
-    EXPECT_TRUE(command.inquiry.findings().empty());
+    EXPECT_EQ(command.inquiry.evidence.count({}).text(), "failed 5 of 5 runs");
+    EXPECT_TRUE(command.inquiry.findings.empty());
 }
 
 TEST(Inquiry, ACommandThatBreaksForGoodGetsNoCulprit) {
@@ -133,7 +137,7 @@ TEST(Inquiry, ACommandThatBreaksForGoodGetsNoCulprit) {
         Simulation command([&](const Experiment&) { return Observation{run++ >= sound_runs}; },
                            three);
         EXPECT_FALSE(command.inquiry.found());
-        EXPECT_TRUE(command.inquiry.evidence().count({}).mixed());
+        EXPECT_TRUE(command.inquiry.evidence.count({}).mixed());
     }
 }
 
@@ -146,7 +150,7 @@ TEST(Inquiry, AFlakeOfHashOrderGetsASeedThatReplaysIt) {
             },
             {&conditions::hash, &conditions::timezone});
         ASSERT_THAT(command.pairs(), testing::ElementsAre("hash>"));
-        EXPECT_EQ(command.inquiry.findings().back().with.seed % 3, 0);
+        EXPECT_EQ(command.inquiry.findings.back().with.seed % 3, 0);
     }
 }
 
@@ -155,8 +159,8 @@ Behaviour suite(int size, std::function<bool(int, const std::set<int>&)> fails) 
     return [size, fails = std::move(fails)](const Experiment& trial) {
         std::vector<int> order;
         for (const Change& change : trial.changes) {
-            if (change.kind == Change::Kind::test) {
-                order.push_back(std::stoi(change.name));
+            if (change.name == "order" && sys::parse_number(change.value)) {
+                order.push_back(std::stoi(change.value));
             }
         }
         if (order.empty()) {
@@ -252,7 +256,7 @@ TEST(Inquiry, AStopLeavesASuspectUnconfirmed) {
         const Simulation command(polluted, {&conditions::order, &conditions::timezone}, budget);
         EXPECT_FALSE(command.inquiry.found()) << budget;
         EXPECT_EQ(command.states()[1], State::untried);
-        suspected = !command.inquiry.findings().empty();
+        suspected = !command.inquiry.findings.empty();
     }
     EXPECT_TRUE(suspected);
 }
@@ -303,9 +307,9 @@ TEST(Inquiry, AConditionThatFailsOnlySomeRunsIsStillFound) {
 
 TEST(Experiment, FlagsNameEachValueTheDefaultsAndTheSeed) {
     EXPECT_EQ(experiment_for({"order", {"a", "b"}, 3, true}).flags(),
-              (Names{"--condition", "order=a", "--condition", "order=b", "--condition", "defaults",
+              (Words{"--condition", "order=a", "--condition", "order=b", "--condition", "defaults",
                      "--seed", "3"}));
-    EXPECT_EQ(experiment_for({"cpu"}).flags(), (Names{"--condition", "cpu", "--seed", "0"}));
+    EXPECT_EQ(experiment_for({"cpu"}).flags(), (Words{"--condition", "cpu", "--seed", "0"}));
 }
 
 } // namespace
