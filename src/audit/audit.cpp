@@ -43,33 +43,36 @@ template <class Item, class Key> void keep_one_test(std::vector<Item>& items, Ke
     items = std::move(kept);
 }
 
-void add_gaps(AuditResult& findings, const Writes& writes, Notes gaps) {
+void add_gaps(AuditResult& findings, const Writes& writes, const Dependencies& dependencies) {
     sandbox::Outcome& outcome = findings.reads.outcome;
+    const auto warn = [&](std::string text) {
+        outcome.notes.push_back({Severity::warning, std::move(text)});
+    };
+    if (!dependencies.complete()) {
+        warn(fmt::format("only the first {} reads of personal files, and connections, are listed "
+                         "with their tests",
+                         Dependencies::most_entries));
+    }
     if (!findings.reads.complete) {
-        gaps.push_back({Severity::warning,
-                        "the audit's log overflowed or was damaged, so some reads are missing; "
-                        "audit fewer tests at a time"});
+        warn("the audit's log overflowed or was damaged, so some reads are missing; "
+             "audit fewer tests at a time");
     }
     if (!findings.reads.all_tests) {
-        gaps.push_back({Severity::warning,
-                        fmt::format("every place that read a variable is listed, but after {} "
-                                    "reads not with all its tests",
-                                    Reads::most_entries)});
+        warn(fmt::format("every place that read a variable is listed, but after {} "
+                         "reads not with all its tests",
+                         Reads::most_entries));
     }
     if (!outcome.observed) {
-        gaps.push_back({Severity::warning,
-                        "system calls were not watched, so no file and no connection is listed"});
+        warn("system calls were not watched, so no file and no connection is listed");
     } else if (!writes.complete()) {
-        gaps.push_back({Severity::warning, fmt::format("only the first {} files written are listed",
-                                                       Writes::most_files)});
+        warn(fmt::format("only the first {} files written are listed", Writes::most_files));
     }
 
     // These have a message of their own in the summary.
     for (const report::Unobserved& process : findings.reads.audit.unobserved) {
-        gaps.push_back({Severity::gap, fmt::format("reads by {} were not seen: {}", process.program,
-                                                   process.reason)});
+        outcome.notes.push_back({Severity::gap, fmt::format("reads by {} were not seen: {}",
+                                                            process.program, process.reason)});
     }
-    append(outcome.notes, gaps);
 }
 
 } // namespace
@@ -93,11 +96,11 @@ report::Audit only_findings(const Reads& reads) {
 
 Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings) {
     request.options.inherit = settings.inherit;
-    auto gaps = sandbox::prepare(request, {.in_place = settings.in_place,
-                                           .hands_over_secrets = settings.inherit,
-                                           .host_network = settings.host_network});
-    if (!gaps) {
-        return failure(gaps);
+    const auto prepared = sandbox::prepare(request, {.in_place = settings.in_place,
+                                                     .hands_over_secrets = settings.inherit,
+                                                     .host_network = settings.host_network});
+    if (!prepared) {
+        return failure(prepared);
     }
     const auto untracked = personal_project_files(request);
     Dependencies dependencies({request.policy, *request.caller},
@@ -138,13 +141,7 @@ Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings) 
     }
     findings.reads.audit.files = dependencies.files();
     findings.reads.audit.connections = dependencies.connections();
-    if (!dependencies.complete()) {
-        gaps->push_back(
-            {Severity::warning, fmt::format("only the first {} reads of personal files, and "
-                                            "connections, are listed with their tests",
-                                            Dependencies::most_entries)});
-    }
-    add_gaps(findings, writes, std::move(*gaps));
+    add_gaps(findings, writes, dependencies);
     return findings;
 }
 

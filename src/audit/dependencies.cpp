@@ -57,7 +57,7 @@ std::vector<report::Dependency> Dependencies::connections() const { return as_li
 
 std::vector<std::string> personal_project_files(const sandbox::Request& request) {
     const std::string& project = request.policy.project;
-    auto names = conditions::untracked_files(request);
+    auto names = conditions::untracked_files(request.policy);
     if (!names) {
         names = sys::list_directory(project);
         std::erase_if(*names, [](const std::string& name) { return !is_dotenv(name); });

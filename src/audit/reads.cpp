@@ -1,7 +1,6 @@
 #include "belljar/audit/reads.hpp"
 
 #include "belljar/audit/log.hpp"
-#include "belljar/audit/names.hpp"
 #include "belljar/audit/runtime_logs.hpp"
 #include "belljar/conditions/preloaded.hpp"
 #include "belljar/sys/path.hpp"
@@ -84,14 +83,9 @@ public:
             reads_.audit.unobserved.push_back({program, std::string(event.subject)});
         } else if (event.kind == Event::Kind::run) {
             add_run(event);
-        } else if (event.kind == Event::Kind::mention) {
-            add_mention({std::string(event.subject), report::ReadState::mentioned, program,
-                         location, if_any(event.test)},
-                        is_suites_script(event));
-        } else if (!event.subject.empty() && !gave_own_value(event)) {
-            add_read({std::string(event.subject), state_of(event.subject), program, location,
-                      if_any(event.test)},
-                     is_suites_script(event));
+        } else if (event.kind == Event::Kind::mention ||
+                   (!event.subject.empty() && !gave_own_value(event))) {
+            add_read(event, location);
         }
     }
 
@@ -136,26 +130,20 @@ private:
         }
     }
 
-    void add_read(report::Read read, bool by_script) {
-        if (read.state == report::ReadState::withheld &&
-            !is_excused(read.name, by_script, request_.policy)) {
-            reads_.leaks.insert(read.name);
+    /// A read or a mention.
+    void add_read(const Event& event, const std::optional<std::string>& location) {
+        const std::string name(event.subject);
+        const std::string program(event.program);
+        const bool mention = event.kind == Event::Kind::mention;
+        const report::ReadState state = state_of(name);
+        if (state == report::ReadState::withheld &&
+            !is_excused(name, is_suites_script(event), request_.policy)) {
+            (mention ? reads_.mentioned_leaks : reads_.leaks).insert(name);
         }
-        list(std::move(read));
-    }
-
-    void add_mention(report::Read read, bool by_script) {
-        if (state_of(read.name) == report::ReadState::withheld &&
-            !is_excused(read.name, by_script, request_.policy)) {
-            reads_.mentioned_leaks.insert(read.name);
-        }
-        list(std::move(read));
-    }
-
-    void list(report::Read read) {
-        if ((all_names_ || state_of(read.name) != report::ReadState::unset) &&
-            has_room({read.name, read.program, read.location})) {
-            reads_.audit.reads.push_back(std::move(read));
+        if ((all_names_ || state != report::ReadState::unset) &&
+            has_room({name, program, location})) {
+            reads_.audit.reads.push_back({name, mention ? report::ReadState::mentioned : state,
+                                          program, location, if_any(event.test)});
         }
     }
 
@@ -272,18 +260,6 @@ Result<Reads> watch_reads(sandbox::Request request, bool all_names) {
     reads.saw_any_program = log->observed() || !logging.empty();
     collector.finish();
     return reads;
-}
-
-Result<NamesRead> run_for_names(sandbox::Request request) {
-    auto reads = watch_reads(std::move(request), false);
-    if (!reads) {
-        return failure(reads);
-    }
-    std::set<std::string> names;
-    for (const report::Read& read : reads->audit.reads) {
-        names.insert(read.name);
-    }
-    return NamesRead{std::move(reads->outcome), {names.begin(), names.end()}};
 }
 
 } // namespace belljar::audit

@@ -250,22 +250,16 @@ std::vector<std::string> summarise(const AuditResult& findings, const sandbox::R
     if (!reads.audit.unobserved.empty()) {
         messages.push_back(describe_unobserved(reads.audit.unobserved));
     }
-    if (!reads.audit.files.empty()) {
-        messages.push_back(
-            describe_dependencies("the command read these personal files, which CI will not have",
-                                  reads.audit.files, request));
-    }
-    if (!reads.audit.programs.empty()) {
-        messages.push_back(describe_dependencies(
-            "the command ran these programs from outside the system and the project, which CI "
-            "must install",
-            reads.audit.programs, request));
-    }
-    if (!reads.audit.connections.empty()) {
-        messages.push_back(
-            describe_dependencies("the command reached these addresses outside the run",
-                                  reads.audit.connections, request));
-    }
+    const auto add = [&](std::string_view heading, const std::vector<report::Dependency>& list) {
+        if (!list.empty()) {
+            messages.push_back(describe_dependencies(heading, list, request));
+        }
+    };
+    add("the command read these personal files, which CI will not have", reads.audit.files);
+    add("the command ran these programs from outside the system and the project, which CI must "
+        "install",
+        reads.audit.programs);
+    add("the command reached these addresses outside the run", reads.audit.connections);
     if (reads.outcome.observed) {
         messages.push_back(describe_writes(findings, request));
     }

@@ -6,25 +6,6 @@
 namespace belljar::cli {
 namespace {
 
-/// Audits the command, says what was found, and concludes the report with the command's outcome.
-Result<audit::AuditResult> run_audit(Invocation& invocation, audit::AuditOptions settings) {
-    settings.host_network = invocation.flags.network == "host";
-    auto findings = audit::run(invocation.request, settings);
-    if (!findings) {
-        return findings;
-    }
-    const sandbox::Outcome& outcome = findings->reads.outcome;
-    invocation.report.conclude(outcome);
-    invocation.report.audit = findings->reads.audit;
-    report::say_outcome(outcome, invocation.request.policy, invocation.quiet);
-    if (outcome.ending != sandbox::Ending::not_executed) {
-        for (const std::string& message : audit::summarise(*findings, invocation.request)) {
-            report::say(message);
-        }
-    }
-    return findings;
-}
-
 class AuditVerb : public Verb {
 public:
     std::vector<Option> options() override {
@@ -43,17 +24,23 @@ public:
     void start_report(report::Report& report) const override { report.audit.emplace(); }
 
     Result<> execute(Invocation& invocation) override {
-        const auto findings = run_audit(invocation, settings_);
+        settings_.host_network = invocation.flags.network == "host";
+        const auto findings = audit::run(invocation.request, settings_);
         if (!findings) {
             return failure(findings);
         }
         const audit::Reads& reads = findings->reads;
+        invocation.report.conclude(reads.outcome);
+        invocation.report.audit = only_findings_ ? audit::only_findings(reads) : reads.audit;
+        report::say_outcome(reads.outcome, invocation.request.policy, invocation.quiet);
+        if (reads.outcome.ending != sandbox::Ending::not_executed) {
+            for (const std::string& message : audit::summarise(*findings, invocation.request)) {
+                report::say(message);
+            }
+        }
         if (reads.outcome.ending == sandbox::Ending::signalled &&
             reads.outcome.exit_code() == reads.outcome.status) {
             invocation.die_by = reads.outcome.status - sandbox::exit_status::signal_base;
-        }
-        if (only_findings_) {
-            invocation.report.audit = audit::only_findings(reads);
         }
         return check_ && reads.outcome.passed() ? check(reads, invocation) : Result<>();
     }

@@ -1,6 +1,6 @@
 #include "belljar/diagnose/verbs.hpp"
 
-#include "belljar/audit/names.hpp"
+#include "belljar/audit/reads.hpp"
 #include "belljar/diagnose/suspects.hpp"
 #include "belljar/diagnose/verdict.hpp"
 #include "belljar/plan/patterns.hpp"
@@ -52,7 +52,17 @@ public:
         if (blame.causes.empty() && inquiry_.is_red()) {
             inquiry_.explain();
         }
-        return inquiry_.found() ? Verdict() : doubts(blame);
+        if (!inquiry_.found()) {
+            return doubts(blame);
+        }
+        // Polluters explain only their victims.
+        const Tests rest = inquiry_.findings.back().polluters.empty()
+                               ? Tests()
+                               : inquiry_.orders.unexplained(experiment_for(natural_order));
+        return {.doubt = rest.empty() ? ""
+                                      : fmt::format("no cause was found for {}, such as {}",
+                                                    sys::counted(rest.size(), "failing test"),
+                                                    rest.front())};
     }
 
 private:
@@ -81,11 +91,13 @@ private:
         }
         Names names;
         auto run = trials_.run({all}, [&](const sandbox::Request& trial) {
-            auto read = audit::run_for_names(trial);
+            auto read = audit::watch_reads(trial, false);
             if (!read) {
                 return sandbox::run(trial); // The names are only a short cut.
             }
-            names = {read->names.begin(), read->names.end()};
+            for (const report::Read& one : read->audit.reads) {
+                names.insert(one.name);
+            }
             return Result<sandbox::Outcome>(std::move(read->outcome));
         });
         std::erase_if(names, plan::is_glob); // These have to stay last.

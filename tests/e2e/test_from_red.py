@@ -65,6 +65,15 @@ def test_the_first_trial_has_the_workers_that_the_command_asks_for(world):
     assert seen.read_text() == "gw0\n"
 
 
+@pytest.mark.hosts("namespaces")
+def test_why_says_which_failure_no_polluter_explains(world):
+    command = unittests(world, a="assert False", b="SEEN.add(1)", c="assert not SEEN")
+    result, report = diagnose(world, "why", *command, expect="found")
+    assert pairs(report) == ["b>c"]
+    assert re.search("no cause was found for 1 failing test.*test_a", result.stdout)
+
+
+@pytest.mark.hosts("namespaces")
 def test_shake_from_red_starts_as_why_does_and_lists_only_what_it_tried(world):
     command = unittests(world, a="SEEN.add(1)", b="pass", c="assert not SEEN")
     result, report = diagnose(world, "shake", "--runs", "2", *command, expect="found")
