@@ -18,24 +18,6 @@ std::string words_for(seconds shift) {
     return fmt::format(KEY_SHIFT "{}:" KEY_START "{}", shift.count(), start.count());
 }
 
-class ShiftedClock : public Preloaded {
-public:
-    ShiftedClock(Preloaded library, Day day) : Preloaded(std::move(library)), day_(day) {}
-
-    /// Of several dates the last applies, so narrowing these bisects for the day on which the
-    /// command starts to fail.
-    std::vector<std::string> suspects(const Captured& /*run*/) const override {
-        std::vector<std::string> dates;
-        for (Day day = today() + days(1); day <= day_; day += days(1)) {
-            dates.push_back(format_day(day));
-        }
-        return dates;
-    }
-
-private:
-    Day day_;
-};
-
 Result<Variations> vary_date(const Survey& survey) {
     // This shows a command that compares its clock with one that cannot be shifted.
     if (const auto usable = check_library(survey, words_for(10min)); !usable) {
@@ -57,11 +39,12 @@ Applied apply_date(sandbox::Request& request, const Variation& setting) {
     if (!day) {
         return failure(day);
     }
-    auto library = Preloaded::attach(request, words_for(*day - today()));
-    if (!library) {
-        return failure(library);
+    // Of several dates the last applies, so narrowing these finds the first day that fails.
+    std::vector<std::string> dates;
+    for (Day each = today() + days(1); each <= *day; each += days(1)) {
+        dates.push_back(format_day(each));
     }
-    return std::make_unique<ShiftedClock>(std::move(*library), *day);
+    return Preloaded::attach(request, words_for(*day - today()), std::move(dates));
 }
 
 std::string describe_date(const Variation& setting) {

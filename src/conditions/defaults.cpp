@@ -30,16 +30,6 @@ Names removable(const sandbox::Request& request, Names* kept) {
     return names;
 }
 
-class Unset : public Effect {
-public:
-    explicit Unset(Names names) : names_(std::move(names)) {}
-
-    Names suspects(const Captured& /*run*/) const override { return names_; }
-
-private:
-    Names names_;
-};
-
 Result<Variations> vary_defaults(const Survey& survey) {
     Names kept;
     const Names names = removable(survey.request, &kept);
@@ -63,7 +53,7 @@ Applied apply_defaults(sandbox::Request& request, const Variation& setting) {
         }
         request.policy.unset.push_back({name, {policy::Layer::flag, "--condition"}});
     }
-    return std::make_unique<Unset>(names);
+    return std::make_unique<Effect>(names);
 }
 
 std::string describe_defaults(const Variation& setting) {

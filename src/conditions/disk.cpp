@@ -21,7 +21,7 @@ Applied apply_disk(sandbox::Request& request, const Variation& setting) {
     if (!delay) {
         return failure(delay);
     }
-    return preload(request, fmt::format(KEY_SYNC "{}", delay->count()));
+    return Preloaded::attach(request, fmt::format(KEY_SYNC "{}", delay->count()));
 }
 
 } // namespace

@@ -28,8 +28,8 @@ Applied apply_listing(sandbox::Request& request, const Variation& setting) {
     if (!orders.contains(*name)) {
         return fail(fmt::format("'{}' is not sorted, reversed or shuffled", *name));
     }
-    return preload(request, fmt::format(KEY_LISTING "{}:" KEY_SEED "{}", orders.at(*name),
-                                        setting.seed % INT64_MAX));
+    return Preloaded::attach(request, fmt::format(KEY_LISTING "{}:" KEY_SEED "{}", orders.at(*name),
+                                                  setting.seed % INT64_MAX));
 }
 
 } // namespace

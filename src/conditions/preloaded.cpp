@@ -28,7 +28,9 @@ executable carry_library(sandbox::Request& request, const std::string& file,
     return first;
 }
 
-Result<Preloaded> Preloaded::attach(sandbox::Request& request, const std::string& words) {
+Result<std::unique_ptr<Preloaded>> Preloaded::attach(sandbox::Request& request,
+                                                     const std::string& words,
+                                                     std::vector<std::string> suspects) {
     auto notes = sandbox::Scratch::create();
     if (!notes) {
         return failure(notes);
@@ -40,9 +42,10 @@ Result<Preloaded> Preloaded::attach(sandbox::Request& request, const std::string
         options.additions.push_back(
             {CONDITIONS_VARIABLE, fmt::format(KEY_NOTES "{}:{}", notes->path(), words), ':'});
     }
-    return Preloaded(std::move(*notes), first.obstacle != nullptr
-                                            ? std::optional<std::string>(first.name)
-                                            : std::nullopt);
+    const auto unreached =
+        first.obstacle != nullptr ? std::optional<std::string>(first.name) : std::nullopt;
+    return std::unique_ptr<Preloaded>(
+        new Preloaded(std::move(*notes), unreached, std::move(suspects)));
 }
 
 std::vector<std::string> Preloaded::notes(std::string_view kind) const {
@@ -65,14 +68,6 @@ std::vector<std::string> Preloaded::unreached() const {
         names.emplace_back("any program (is the temporary directory mounted noexec?)");
     }
     return names;
-}
-
-Applied preload(sandbox::Request& request, const std::string& words) {
-    auto effect = Preloaded::attach(request, words);
-    if (!effect) {
-        return failure(effect);
-    }
-    return std::make_unique<Preloaded>(std::move(*effect));
 }
 
 Result<> check_library(const Survey& survey, const std::string& words) {

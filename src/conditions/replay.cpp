@@ -21,9 +21,7 @@ Result<> Replay::add(std::string_view word) {
     if (word.size() > name.size()) {
         setting->values.emplace_back(word.substr(name.size() + 1));
     }
-    const auto steers_tests = [](const Variation& one) {
-        return one.name == order.name || one.name == parallel.name;
-    };
+    const auto steers_tests = [](const Variation& one) { return find(one.name).value()->steers; };
     if (std::ranges::count_if(settings_, steers_tests) > 1) {
         return fail("order and parallel cannot be combined; parallel shuffles by --seed");
     }

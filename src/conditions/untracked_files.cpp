@@ -1,15 +1,17 @@
 #include "belljar/conditions/untracked_files.hpp"
 
-#include "belljar/conditions/capture.hpp"
+#include "belljar/host/disk.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
+#include "belljar/watch/judge.hpp"
 
 #include <fnmatch.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <span>
 
 namespace belljar::conditions {
@@ -58,28 +60,51 @@ bool is_installed_or_built(const std::string& path) {
             is_compiled_program(path));
 }
 
+/// The tracked files, and the directories that hold them, by their absolute paths.
+Result<std::set<std::string>> tracked_paths(const policy::Policy& policy) {
+    if (policy.git_top.empty()) {
+        return std::set<std::string>();
+    }
+    const auto files = watch::tracked_files(policy.git_top, policy.project);
+    if (!files) {
+        return fail("git is not installed, or cannot list the project's files");
+    }
+    std::set<std::string> paths;
+    for (std::string_view path : *files) {
+        while (paths.emplace(path).second) {
+            path = sys::parent_path(path);
+        }
+    }
+    return paths;
+}
+
 struct Walk {
-    const std::string& project;
-    bool (*stays)(const std::string& path);
+    const policy::Policy& policy;
+    const std::set<std::string>& tracked;
+    bool takes_built_files;
     std::vector<std::string> found;
+    std::set<std::string> seen; ///< The same, as absolute paths: one name may lie beneath another.
 
     /// Returns whether all of `path` was taken.
     bool take(const std::string& path) {
-        const std::string absolute = sys::join_path(project, path);
+        bool whole = !tracked.contains(path);
+        const bool is_repository =
+            path.ends_with("/.git") && tracked.contains(std::string(sys::parent_path(path)));
         struct stat status {};
-        if (::lstat(absolute.c_str(), &status) != 0 || stays(absolute)) {
+        if (is_repository || ::lstat(path.c_str(), &status) != 0 ||
+            (whole && !takes_built_files &&
+             (path == policy.file || path == policy.known_file || is_installed_or_built(path)))) {
             return false;
         }
-        bool whole = true;
         if (S_ISDIR(status.st_mode)) {
-            auto names = sys::list_directory(absolute);
+            auto names = sys::list_directory(path);
             std::ranges::sort(names);
             for (const std::string& name : names) {
                 whole &= take(sys::join_path(path, name));
             }
         }
-        if (whole) {
-            found.push_back(path);
+        if (whole && seen.insert(path).second) {
+            found.emplace_back(sys::short_path(path, policy.project));
         }
         return whole;
     }
@@ -87,52 +112,32 @@ struct Walk {
 
 } // namespace
 
-Result<std::vector<std::string>> untracked_files(const sandbox::Request& request) {
-    const policy::Policy& policy = request.policy;
-    if (policy.git_top.empty()) {
-        return fail("the project is not in a git repository");
+Result<std::vector<std::string>> untracked_files(const policy::Policy& policy,
+                                                 const std::vector<std::string>& names) {
+    const std::string& project = policy.project;
+    const auto tracked = tracked_paths(policy);
+    if (!tracked) {
+        return failure(tracked);
     }
-    // With no --exclude-standard, ignored files are listed too.
-    const auto listed =
-        ask(request, {"git", "-C", policy.project, "ls-files", "-z", "--others", "--directory"});
-    if (!listed) {
-        return failure(listed);
-    }
-    Walk walk{policy.project, is_installed_or_built};
-    for (std::string_view path : sys::split(*listed, '\0')) {
-        if (path == "./") {
-            return fail("git tracks nothing in the project");
+    Walk walk{policy, *tracked, !names.empty()};
+    if (names.empty()) {
+        if (tracked->empty()) {
+            return fail(policy.git_top.empty() ? "the project is not in a git repository"
+                                               : "git tracks nothing in the project");
         }
-        path.remove_suffix(path.ends_with('/') ? 1 : 0);
-        const std::string absolute = sys::join_path(policy.project, path);
-        if (!path.empty() && absolute != policy.file && absolute != policy.known_file) {
-            walk.take(std::string(path));
+        walk.take(project);
+    }
+    for (const std::string& name : names) {
+        const std::string path = sys::normal_path(sys::join_path(project, name));
+        // A link on the way could lead out of the project.
+        const std::string parent(sys::parent_path(path));
+        if (struct stat status{}; !sys::is_within(parent, project) ||
+                                  host::real_disk().resolve(parent).path != parent ||
+                                  ::lstat(path.c_str(), &status) != 0) {
+            return fail(fmt::format("there is no '{}' inside the project, {}", name, project));
         }
+        walk.take(path);
     }
-    return std::move(walk.found);
-}
-
-Result<std::set<std::string>> tracked_files(const sandbox::Request& request) {
-    std::set<std::string> tracked;
-    if (request.policy.git_top.empty()) {
-        return tracked;
-    }
-    const auto listed = ask(request, {"git", "-C", request.policy.project, "ls-files", "-z"});
-    if (!listed) {
-        return failure(listed);
-    }
-    for (std::string_view path : sys::split(*listed, '\0')) {
-        // The parent of a name at the top is "/".
-        while (!path.empty() && path != "/" && tracked.emplace(path).second) {
-            path = sys::parent_path(path);
-        }
-    }
-    return tracked;
-}
-
-std::vector<std::string> whole_tree(const std::string& project, const std::string& path) {
-    Walk walk{project, [](const std::string&) { return false; }};
-    walk.take(path);
     return std::move(walk.found);
 }
 

@@ -16,7 +16,8 @@ std::string other_user(const sandbox::Request& request) {
 
 class Pose : public Effect {
 public:
-    Pose(Preloaded library, sandbox::Request& request) : library_(std::move(library)) {
+    Pose(std::unique_ptr<Preloaded> library, sandbox::Request& request)
+        : library_(std::move(library)) {
         request.observers.write = [this](const std::string&, std::string_view call, const auto&) {
             changed_owner_ |= call == "chown";
         };
@@ -26,12 +27,12 @@ public:
         if (run.passed()) {
             return {};
         }
-        if (const auto calls = library_.notes(NOTE_UNMAPPED); !calls.empty()) {
+        if (const auto calls = library_->notes(NOTE_UNMAPPED); !calls.empty()) {
             return fmt::format("the command called {} with other ids, which only a real root has",
                                sys::join(calls, " and "));
         }
         // The supervisor sees the calls of programs that load no library, but not how they end.
-        if (const auto programs = library_.unreached(); changed_owner_ && !programs.empty()) {
+        if (const auto programs = library_->unreached(); changed_owner_ && !programs.empty()) {
             return fmt::format("{} may have called chown with ids that are not mapped",
                                programs.front());
         }
@@ -39,7 +40,7 @@ public:
     }
 
 private:
-    Preloaded library_;
+    std::unique_ptr<Preloaded> library_;
     bool changed_owner_ = false;
 };
 

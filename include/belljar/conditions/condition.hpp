@@ -11,19 +11,28 @@ namespace belljar::conditions {
 /// What a condition holds for the length of one run, and learns from it.
 class Effect {
 public:
+    /// For a condition that knows its `suspects`, or that it has `missed`, before the run.
+    explicit Effect(std::vector<std::string> suspects = {}, std::optional<std::string> missed = {})
+        : suspects_(std::move(suspects)), missed_(std::move(missed)) {}
     virtual ~Effect() = default;
 
     /// Why the finished run did not meet the condition after all, if it did not.
-    virtual std::optional<std::string> missed(const sandbox::Outcome& /*run*/) const { return {}; }
+    virtual std::optional<std::string> missed(const sandbox::Outcome& /*run*/) const {
+        return missed_;
+    }
 
     /// The programs of the finished run on which the condition could have no effect.
     virtual std::vector<std::string> unreached() const { return {}; }
 
     /// After a failure: values of which a few may be enough to cause it, in the order to give them.
-    virtual std::vector<std::string> suspects(const Captured& /*run*/) const { return {}; }
+    virtual std::vector<std::string> suspects(const Captured& /*run*/) const { return suspects_; }
 
     /// The tests that ran, in the order in which they began, if the condition steers them.
     virtual std::vector<runners::TestResult> tests(const Captured& /*run*/) const { return {}; }
+
+private:
+    std::vector<std::string> suspects_;
+    std::optional<std::string> missed_;
 };
 
 using Applied = Result<std::unique_ptr<Effect>>;

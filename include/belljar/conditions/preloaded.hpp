@@ -17,7 +17,9 @@ class Preloaded : public Effect {
 public:
     /// Has every process of the request load the library. `words` are its settings, as
     /// preload/variables.h describes them.
-    static Result<Preloaded> attach(sandbox::Request& request, const std::string& words);
+    static Result<std::unique_ptr<Preloaded>> attach(sandbox::Request& request,
+                                                     const std::string& words,
+                                                     std::vector<std::string> suspects = {});
 
     std::vector<std::string> unreached() const override;
 
@@ -25,15 +27,14 @@ public:
     std::vector<std::string> notes(std::string_view kind) const;
 
 private:
-    Preloaded(sandbox::Scratch notes, std::optional<std::string> unreached_command)
-        : notes_(std::move(notes)), unreached_command_(std::move(unreached_command)) {}
+    Preloaded(sandbox::Scratch notes, std::optional<std::string> unreached_command,
+              std::vector<std::string> suspects)
+        : Effect(std::move(suspects)), notes_(std::move(notes)),
+          unreached_command_(std::move(unreached_command)) {}
 
     sandbox::Scratch notes_;
     std::optional<std::string> unreached_command_;
 };
-
-/// Preloaded::attach, as a condition's `apply` returns it.
-Applied preload(sandbox::Request& request, const std::string& words);
 
 /// Runs the command with settings that are too mild to matter. An error if it fails even so, since
 /// a failure under the condition would then prove nothing.
