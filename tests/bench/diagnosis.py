@@ -12,18 +12,21 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
-PYTEST = ["--set", "PYTEST_DISABLE_PLUGIN_AUTOLOAD=1", "--", "/usr/bin/python3", "-m", "pytest",
-          "-q", "--tb=no", "--assert=plain", "-pno:cacheprovider"]
+# unittest starts far sooner than pytest, and runs its tests by the alphabet.
+UNITTEST = ["--", "/usr/bin/python3", "-m", "unittest", "test_it"]
 POLLUTED = """
-import pytest
+import unittest
 SEEN = set()
-@pytest.mark.parametrize("n", range({size}))
-def test(n):
-    assert n != {victim} or {polluter} not in SEEN
-    SEEN.add(n)
+class It(unittest.TestCase):
+    pass
+for number in range({size}):
+    def test(self, number=number):
+        assert number != {victim} or {polluter} not in SEEN
+        SEEN.add(number)
+    setattr(It, f"test_{{number:04}}", test)
 """
-INNOCENT = {"a coin flip": "exit $(($(od -An -N1 -tu1 /dev/urandom) % 2))",
-            "a sound command": 'cd "$(mktemp -d)" && echo row > rows && grep -q row rows'}
+INNOCENT = {"a coin flip": "read id < /proc/sys/kernel/random/uuid; exit $((0x${id%%-*} % 2))",
+            "a sound command": 'echo row > "$HOME/rows" && read row < "$HOME/rows"'}
 # The others only make a trial slow.
 QUICK = "hash,timezone,locale,date,listing,umask,terminal,defaults"
 
@@ -42,9 +45,10 @@ def growth(belljar: Path, project: Path) -> None:
         for verb, victim in (["why"], size - 1), (["shake", "--only", "order"], 0):
             (project / "test_it.py").write_text(
                 POLLUTED.format(size=size, victim=victim, polluter=polluter))
-            report = diagnose(belljar, project, *verb, *PYTEST)
-            found = [(culprit["polluters"], culprit["victims"]) for culprit in report["culprits"]]
-            assert found == [([f"test_it.py::test[{polluter}]"], [f"test_it.py::test[{victim}]"])]
+            report = diagnose(belljar, project, *verb, *UNITTEST)
+            [culprit] = report["culprits"]
+            found = [int(test[-4:]) for test in culprit["polluters"] + culprit["victims"]]
+            assert found == [polluter, victim]
             print(f"{verb[0]}, one polluter among {size} tests: {report['runs']} runs", flush=True)
     (project / "test_it.py").unlink()
 
@@ -65,7 +69,6 @@ def main() -> None:
         project.mkdir()
         Path(root, "home").mkdir()
         (project / "belljar.toml").touch()
-        (project / "pytest.ini").touch()
         growth(belljar, project)
         innocence(belljar, project)
 
