@@ -80,16 +80,17 @@ void Inquiry::shake() {
         }
     }
     Tried* order = row_of(conditions::order);
-    if (is_red() && (order == nullptr || !evidence.fails({}) || !orders.explain_first_run())) {
+    const bool polluted = order != nullptr && evidence.fails({}) && orders.explain_first_run();
+    if (is_red() && !polluted) {
         explain();
     }
     if (order == nullptr) {
         return;
     }
-    // The user is waiting for the cause of the failure, so fewer other orders are tried.
+    // Where polluters explain the failure the user has the answer, so fewer orders are tried.
     if (is_red() && order->kind == Tried::Kind::untried) {
-        if (const auto variations = vary(conditions::order, 1)) {
-            orders.explore(variations->settings, runs_);
+        if (const auto variations = vary(conditions::order, polluted ? 1 : runs_)) {
+            orders.explore(variations->settings, polluted ? runs_ : 2 * runs_);
         }
     }
     const auto first = std::ranges::find_if(findings, [](const Finding& finding) {

@@ -215,6 +215,21 @@ TEST(Inquiry, FindsTestsThatPolluteOnlyTogetherAndBlamesNoneForABrokenTest) {
     EXPECT_THAT(command.pairs(), testing::Each(testing::EndsWith(">30")));
 }
 
+TEST(Inquiry, ABrokenTestDoesNotShortenTheSearchForPolluters) {
+    const auto shuffles = [](int broken) {
+        const Behaviour tests = suite(9, [=](int test, const auto&) { return test == broken; });
+        int count = 0;
+        const Simulation command(
+            [&](const Experiment& trial) {
+                count += trial.steers_tests() && trial.seed > 1 ? 1 : 0;
+                return tests(trial);
+            },
+            {&conditions::order});
+        return count;
+    };
+    EXPECT_EQ(shuffles(4), shuffles(-1));
+}
+
 TEST(Inquiry, FindsTheVictimsThatOtherTestsMaskByCleaningUp) {
     int last = 0;
     // Every third test cleans up.
