@@ -58,6 +58,7 @@ void look_closer(Finished& finished, const Suite& suite, const Job& job,
     for (const runners::ListedTest* test : job.tests) {
         meant.insert(result_id(*test));
     }
+    const bool is_logged = !suite.runner->prints_results();
     std::unordered_set<std::string_view> named;
     std::map<runners::TestEnd, std::size_t> ends;
     std::size_t counted = 0;
@@ -65,7 +66,7 @@ void look_closer(Finished& finished, const Suite& suite, const Job& job,
     for (const auto& [id, end] : results) {
         if (!id.empty() && !meant.contains(id) && suite.result_ids.contains(id)) {
             others = others || (!suite.runner->adds_tests() && end != runners::TestEnd::skipped);
-        } else if (id.empty() || meant.contains(id) || !suite.runner->prints_results()) {
+        } else if (id.empty() || meant.contains(id) || is_logged) {
             // Other names in the output are those of a runner that a test started.
             ++ends[end];
             counted += id.empty() ? 1 : 0;
@@ -107,22 +108,19 @@ Result<Attempted> attempt(sandbox::Request request, const Suite& suite, const Jo
         return Attempted{{TestStatus::skipped, 0, "disabled"}};
     }
     std::optional<runners::Session> session;
-    Capture::LineFilter is_result;
-    if (const runners::Runner* runner = suite.runner) {
+    if (suite.runner != nullptr) {
         auto prepared = observe(request, suite, job);
         if (!prepared) {
             return failure(prepared);
         }
         session.emplace(std::move(*prepared));
-        if (runner->prints_results()) {
-            is_result = std::bind_front(&runners::Runner::is_result, runner);
-        }
     } else {
         request.command = job.command;
         runners::attach_hooks(request);
     }
     const runners::WorktreeCheck worktrees(request);
-    const auto capture = Capture::start(output_kept, std::move(is_result));
+    const auto capture =
+        Capture::start(output_kept, session ? suite.runner->result_lines() : nullptr);
     if (!capture) {
         return failure(capture);
     }

@@ -7,6 +7,8 @@
 
 #include <pugixml.hpp>
 
+#include <sstream>
+
 namespace belljar::each {
 namespace {
 
@@ -26,13 +28,12 @@ void set(pugi::xml_node node, const char* name, std::string_view value) {
     node.append_attribute(name) = for_xml(sys::printable(value)).c_str();
 }
 
-void add_test_case(pugi::xml_node suite, const Job& job, const Finished& finished,
-                   std::string_view file) {
+void add_test_case(pugi::xml_node suite, const Job& job, const Finished& finished) {
     pugi::xml_node test = suite.append_child("testcase");
     set(test, "classname", job.group);
     set(test, "name", job.name);
-    if (!file.empty()) {
-        set(test, "file", file);
+    if (!job.file.empty()) {
+        set(test, "file", job.file);
     }
     set(test, "time", format_seconds(finished.seconds));
     if (is_failure(finished.status)) {
@@ -66,44 +67,28 @@ pugi::xml_node add_totals(pugi::xml_node node, const std::vector<Finished>& resu
     return node;
 }
 
-struct TextWriter : pugi::xml_writer {
-    std::string text = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n";
+} // namespace
 
-    void write(const void* data, std::size_t size) override {
-        text.append(static_cast<const char*>(data), size);
-    }
-};
-
-/// `files` go with the first of `jobs`.
-std::string render(const std::vector<Job>& jobs, const std::vector<Finished>& results,
-                   const std::vector<std::string>& files) {
+std::string to_junit(const std::vector<Job>& jobs, const std::vector<Finished>& results) {
     pugi::xml_document document;
     pugi::xml_node suites = add_totals(document.append_child("testsuites"), results);
     const pugi::xml_node suite = add_totals(suites.append_child("testsuite"), results);
     for (std::size_t i = 0; i < jobs.size(); ++i) {
-        add_test_case(suite, jobs[i], results[i], i < files.size() ? files[i] : "");
+        add_test_case(suite, jobs[i], results[i]);
     }
-    TextWriter writer;
-    document.save(writer, "", pugi::format_raw | pugi::format_no_declaration);
-    return std::move(writer.text) + '\n';
-}
-
-} // namespace
-
-std::string to_junit(const std::vector<Job>& jobs, const std::vector<Finished>& results) {
-    return render(jobs, results, {});
+    std::ostringstream text;
+    document.save(text, "", pugi::format_raw | pugi::format_no_declaration);
+    return "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n" + std::move(text).str() + '\n';
 }
 
 std::string to_junit(const report::Report& report, const std::string& project,
                      const std::string& name, double seconds) {
     std::vector<Job> jobs;
     std::vector<Finished> results;
-    std::vector<std::string> files;
     for (const report::Finding& offence : report::offences(report, project)) {
-        jobs.push_back({offence.title, "belljar"});
+        jobs.push_back({.name = offence.title, .group = "belljar", .file = offence.file});
         results.push_back(
             {TestStatus::ledger_write, 0, offence.details[0], sys::join(offence.details, "\n")});
-        files.push_back(offence.file);
     }
     if (jobs.empty()) {
         const TestStatus status = report.outcome == sandbox::Status::passed    ? TestStatus::passed
@@ -115,7 +100,7 @@ std::string to_junit(const report::Report& report, const std::string& project,
         jobs.push_back({name, "belljar"});
         results.push_back({status, seconds, reason, reason});
     }
-    return render(jobs, results, files);
+    return to_junit(jobs, results);
 }
 
 } // namespace belljar::each

@@ -1,20 +1,12 @@
 belljar_layer(runners USES sandbox)
 
-file(GLOB descriptions CONFIGURE_DEPENDS descriptions/*.toml)
-foreach(file IN LISTS descriptions)
-  cmake_path(GET file STEM name)
-  belljar_embed("descriptions/${name}" "${file}")
-endforeach()
-belljar_embed(listing.sh "${CMAKE_CURRENT_SOURCE_DIR}/descriptions/listing.sh")
-
-file(GLOB scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" node/*)
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}"
+  descriptions/*.toml descriptions/*.sh node/* ruby/*)
 foreach(file IN LISTS scripts)
   belljar_embed("${file}" "${CMAKE_CURRENT_SOURCE_DIR}/${file}")
 endforeach()
 
 belljar_library(gtest preload/gtest.c)
-belljar_embed(rspec.rb "${CMAKE_CURRENT_SOURCE_DIR}/ruby/rspec.rb")
-belljar_embed(junit.gradle "${CMAKE_CURRENT_SOURCE_DIR}/jvm/junit.gradle")
 
 # The jar holds only belljar's classes. It runs against the project's own JUnit.
 find_program(JAVAC javac REQUIRED)
@@ -54,10 +46,10 @@ function(pack_python name)
   belljar_embed(${name}.zip "${archive}" ${name}_zip)
 endfunction()
 
-foreach(package hooks pytest)
-  file(GLOB ${package} CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/python"
-    python/belljar_${package}/*.py)
-endforeach()
+file(GLOB hooks CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/python"
+  python/belljar_hooks/*.py)
+file(GLOB pytest CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}/python"
+  python/belljar_pytest/*.py)
 
 # An entry point announces the pytest plugin, so a pytest that loses PYTHONPATH runs without it.
 set(metadata "belljar-${PROJECT_VERSION}.dist-info")

@@ -15,6 +15,8 @@ constexpr std::size_t largest_script = 1 << 20;
 
 bool is_package_manager(std::string_view program) { return listed("npm pnpm yarn", program); }
 
+} // namespace
+
 std::string read_script(const std::string& path) {
     const sys::Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     std::array<char, 256> start{};
@@ -22,8 +24,6 @@ std::string read_script(const std::string& path) {
     const bool is_text = size > 0 && std::memchr(start.data(), 0, size) == nullptr;
     return is_text ? sys::read_all(file.get(), largest_script).value_or("") : "";
 }
-
-} // namespace
 
 std::optional<std::string> find_program(const std::string& word, const host::Caller& caller) {
     const std::string* path = caller.variable("PATH");
@@ -65,10 +65,7 @@ std::optional<std::string> Command::file() const {
         return std::nullopt;
     }
     const std::string& word = words_[position_];
-    if (is_script_) {
-        return sys::join_path(caller_.directory, word);
-    }
-    return find_program(word, caller_);
+    return is_script_ ? sys::join_path(caller_.directory, word) : find_program(word, caller_);
 }
 
 bool Command::is_binary_with(const std::vector<std::string_view>& marks) const {

@@ -4,6 +4,7 @@
 #include "belljar/policy/document.hpp"
 #include "belljar/sys/embedded.hpp"
 #include "belljar/sys/files.hpp"
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <regex.h>
@@ -16,7 +17,6 @@
 namespace belljar::runners {
 namespace {
 
-constexpr std::string_view descriptions_folder = "descriptions/";
 constexpr char field_separator = '\037';
 constexpr char word_separator = '\036';
 constexpr char newline_in_field = '\035';
@@ -87,12 +87,6 @@ Words fill(const Words& pattern, const Parts& parts) {
     return words;
 }
 
-Words read_records(const std::string& path) {
-    const std::string text = sys::read_file(path).value_or("");
-    const auto parts = sys::split(text, '\0');
-    return {parts.begin(), parts.end() - 1};
-}
-
 /// Reads what `remember` of descriptions/listing.sh kept.
 std::optional<CompiledProgram> read_program(const std::string& path,
                                             const plan::Variables& sandbox) {
@@ -115,14 +109,17 @@ class DescribedRunner : public Runner {
 public:
     explicit DescribedRunner(const sys::EmbeddedFile& file) : file_(file) {}
 
-    std::string_view name() const override { return file_.name.substr(descriptions_folder.size()); }
+    std::string_view name() const override {
+        const std::string_view base = sys::base_name(file_.name);
+        return base.substr(0, base.find('.'));
+    }
 
     bool recognises(const Command& command) const override {
         if (const Words marks = words("marks"); !marks.empty()) {
             return command.is_binary_with({marks.begin(), marks.end()});
         }
-        return command.program() == name() &&
-               (text("subcommand").empty() || head_length(command) > command.position() + 1);
+        return command.program() == (text("program").empty() ? name() : text("program")) &&
+               (words("subcommand").empty() || head_length(command) > command.position() + 1);
     }
 
     Result<> ask_for_listing(sandbox::Request& request,
@@ -137,7 +134,7 @@ public:
         request.command.insert(request.command.begin(), {"/bin/sh", script});
         request.options.exchange.push_back(exchange);
         return write_exchange_file(
-            script, fmt::format("{}{}", sys::embedded("listing.sh"), text("script")));
+            script, fmt::format("{}{}", sys::embedded("descriptions/listing.sh"), text("script")));
     }
 
     Result<Listing> read_listing(const sandbox::Request& /*request*/, const std::string& exchange,
@@ -212,15 +209,20 @@ public:
         return {selecting(command, "select"), shortcut};
     }
 
-    Words narrow(const Command& command, const std::string& path) const override {
-        Parts parts = parts_of(command);
+    Words narrow(const Command& command, const Group& group) const override {
         // An option that leads may have changed the directory.
-        if (path.empty() || words("narrow").empty() ||
+        if (group.name.empty() || words("narrow").empty() ||
             head_length(command) > command.position() + 2) {
-            return text("unlisted").empty() ? command.words() : Words();
+            return command.words();
         }
-        parts["group"] = {path.starts_with('.') ? path : "./" + path};
+        Parts parts = parts_of(command);
+        parts["name"] = {group.name};
+        parts["group"] = {group.path.starts_with('.') ? group.path : "./" + group.path};
         return fill(words("narrow"), parts);
+    }
+
+    bool leaves_unnamed(std::string_view program) const override {
+        return find("unnamed") == nullptr || std::ranges::count(words("unnamed"), program) != 0;
     }
 
     bool can_follow(const Schedule& schedule) const override {
@@ -238,18 +240,22 @@ public:
         return {};
     }
 
-    bool prints_results() const override { return true; }
-    bool is_result(std::string_view line) const override {
-        return patterns().ended.match(line).count > 0;
+    LineFilter result_lines() const override {
+        return [ended = std::make_shared<ResultPattern>(text("ended"))](std::string_view line) {
+            return ended->match(line).count > 0;
+        };
     }
 
     std::vector<TestResult> results(const std::string& /*exchange*/,
                                     std::string_view output) const override {
+        const ResultPattern ending(text("ended"));
+        const ResultPattern failing(text("failed"));
+        const ResultPattern skipping(text("skipped"));
         std::vector<TestResult> results;
         for (const std::string_view line : sys::split(output, '\n')) {
-            const auto [id, count] = patterns().ended.match(line);
-            const std::uint64_t failed = count == 0 ? 0 : patterns().failed.match(line).count;
-            const std::uint64_t skipped = count == 0 ? 0 : patterns().skipped.match(line).count;
+            const auto [id, count] = ending.match(line);
+            const std::uint64_t failed = count == 0 ? 0 : failing.match(line).count;
+            const std::uint64_t skipped = count == 0 ? 0 : skipping.match(line).count;
             for (std::uint64_t i = 0; i < count; ++i) {
                 results.push_back({id, i < failed             ? TestEnd::failed
                                        : i < failed + skipped ? TestEnd::skipped
@@ -265,26 +271,11 @@ public:
     }
 
 private:
-    struct Patterns {
-        ResultPattern ended;
-        ResultPattern skipped;
-        ResultPattern failed;
-    };
-
     /// Most runs need no description, so each is parsed at its first use.
     const policy::Node* find(std::string_view key) const {
         std::call_once(parsed_,
                        [&] { root_ = policy::parse_document(file_.content, file_.name).value(); });
         return root_.find(key);
-    }
-
-    const Patterns& patterns() const {
-        std::call_once(compiled_, [&] {
-            patterns_.reset(new Patterns{ResultPattern(text("ended")),
-                                         ResultPattern(text("skipped")),
-                                         ResultPattern(text("failed"))});
-        });
-        return *patterns_;
     }
 
     std::string text(std::string_view key) const {
@@ -301,9 +292,7 @@ private:
     }
 
     static std::string_view key_for(const Schedule& schedule) {
-        constexpr std::array keys{"natural", "reversed", "shuffled", "as_selected"};
-        return schedule.workers > 1 ? "parallel"
-                                    : keys.at(static_cast<std::size_t>(schedule.order));
+        return schedule.workers > 1 ? "parallel" : name_of(schedule.order);
     }
 
     /// How many words lead up to the runner's options. rustup's +TOOLCHAIN, or options, may come
@@ -316,13 +305,17 @@ private:
         while (index < all.size() && all[index].find_first_of("+-") == 0) {
             index += all[index] == leading || std::ranges::count(valued, all[index]) != 0 ? 2 : 1;
         }
-        if (index >= all.size() || all[index].empty() || all[index] != text("subcommand")) {
+        const Words subcommand = words("subcommand");
+        const auto is_next = [&](const std::string& word) {
+            return index < all.size() && all[index++] == word;
+        };
+        if (subcommand.empty() || !std::ranges::all_of(subcommand, is_next)) {
             return command.position() + 1;
         }
-        const std::string next = ++index < all.size() && !leading.empty() ? all[index] : "-";
-        return std::min(all.size(), index + (next == leading                   ? 2
-                                             : next.starts_with(leading + '=') ? 1
-                                                                               : 0));
+        if (!leading.empty() && index < all.size() && option_at(all, index).first == leading) {
+            index += all[index] == leading ? 2 : 1;
+        }
+        return std::min(index, all.size());
     }
 
     Parts parts_of(const Command& command) const {
@@ -361,26 +354,17 @@ private:
     sys::EmbeddedFile file_;
     mutable std::once_flag parsed_;
     mutable policy::Node root_;
-    mutable std::once_flag compiled_;
-    mutable std::unique_ptr<Patterns> patterns_;
 };
 
 } // namespace
 
 std::vector<const Runner*> described_runners() {
-    static const std::list<DescribedRunner> runners = [] {
-        std::list<DescribedRunner> made;
-        for (const sys::EmbeddedFile& file : sys::embedded_files()) {
-            if (file.name.starts_with(descriptions_folder)) {
-                made.emplace_back(file);
-            }
-        }
-        return made;
-    }();
+    static std::list<DescribedRunner> runners;
     std::vector<const Runner*> all;
-    all.reserve(runners.size());
-    for (const DescribedRunner& runner : runners) {
-        all.push_back(&runner);
+    for (const sys::EmbeddedFile& file : sys::embedded_files()) {
+        if (file.name.starts_with("descriptions/") && file.name.ends_with(".toml")) {
+            all.push_back(&runners.emplace_back(file));
+        }
     }
     return all;
 }

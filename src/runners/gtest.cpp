@@ -166,13 +166,8 @@ public:
         return {};
     }
 
-    bool prints_results() const override { return true; }
-
-    bool is_result(std::string_view line) const override {
-        return !name_after(line, start_mark).empty() ||
-               std::ranges::any_of(end_marks, [&](const auto& end) {
-                   return !name_after(line, end.first).empty();
-               });
+    LineFilter result_lines() const override {
+        return [](std::string_view line) { return line.find(" ] ") != line.npos; };
     }
 
     std::vector<TestResult> results(const std::string& /*exchange*/,

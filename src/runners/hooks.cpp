@@ -2,6 +2,7 @@
 
 #include "belljar/sys/embedded.hpp"
 #include "belljar/sys/files.hpp"
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
@@ -9,23 +10,34 @@
 namespace belljar::runners {
 namespace {
 
-constexpr const char* pytest_archive = "pytest.zip";
-constexpr const char* javascript_entry = "hooks.cjs";
-
 bool holds(std::string_view text, std::string_view part) { return text.find(part) != text.npos; }
 
 bool is_added(const sandbox::Request& request, std::string_view variable) {
     return std::ranges::count(request.options.additions, variable, &plan::Addition::name) != 0;
 }
 
-/// Puts an embedded file in the sandbox's {lib}. False if it is there already.
-bool ship(sandbox::Request& request, std::string_view name, std::string_view folder = "") {
-    auto& library = request.options.library;
-    if (std::ranges::count(library, name, &plan::LibraryFile::name) != 0) {
+/// False if the variable has been added already.
+bool add_once(sandbox::Request& request, const std::string& name, std::string value) {
+    if (is_added(request, name)) {
         return false;
     }
-    library.push_back({std::string(name), sys::embedded(fmt::format("{}{}", folder, name))});
+    request.options.additions.push_back({name, std::move(value)});
     return true;
+}
+
+/// Puts an embedded file, or all those of a folder, at the top of the sandbox's {lib}. False if
+/// they are there already.
+bool ship(sandbox::Request& request, std::string_view start) {
+    auto& library = request.options.library;
+    const std::size_t before = library.size();
+    for (const sys::EmbeddedFile& file : sys::embedded_files()) {
+        const std::string name(sys::base_name(file.name));
+        if (file.name.starts_with(start) &&
+            std::ranges::count(library, name, &plan::LibraryFile::name) == 0) {
+            library.push_back({name, file.content});
+        }
+    }
+    return library.size() > before;
 }
 
 /// Puts an entry at the front of a variable that lists things. `env NAME=VALUE` in the command
@@ -43,21 +55,12 @@ void prepend(sandbox::Request& request, const std::string& name, std::string ent
 }
 
 /// Hooks name a test's file from the project, wherever its runner was started.
-void tell_project(sandbox::Request& request) {
-    if (!is_added(request, "BELLJAR_PROJECT")) {
-        request.options.additions.push_back({"BELLJAR_PROJECT", "{project}"});
-    }
-}
+void tell_project(sandbox::Request& request) { add_once(request, "BELLJAR_PROJECT", "{project}"); }
 
 /// The words of the script's #! line, less a leading env.
 Words interpreter_of(const Command& command) {
-    std::array<char, 256> start{};
-    const sys::Fd file(
-        ::open(command.file().value_or("").c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    if (::read(file.get(), start.data(), start.size() - 1) < 2 || start[0] != '#') {
-        return {};
-    }
-    const std::string_view text = start.data() + 2;
+    const std::string script = read_script(command.file().value_or(""));
+    const std::string_view text = script.starts_with("#!") ? script.c_str() + 2 : "";
     Words words;
     for (const std::string_view word : sys::split(text.substr(0, text.find('\n')), ' ')) {
         if (!word.empty() && !word.ends_with("/env")) {
@@ -96,23 +99,26 @@ void load_gtest_hook(sandbox::Request& request) {
 }
 
 void load_rspec_hook(sandbox::Request& request) {
-    if (ship(request, "rspec.rb")) {
+    if (ship(request, "ruby/")) {
         tell_project(request);
         prepend(request, "SPEC_OPTS", "--require={lib}/rspec.rb", ' ');
     }
 }
 
-/// Surefire and Failsafe take a class path from a property. Gradle takes only an init script, and
-/// that only as an argument, in which belljar does not fill in {lib}.
-void load_junit_hooks(sandbox::Request& request, bool gradle) {
-    if (!ship(request, "junit.jar")) {
-        return;
+/// Surefire and Failsafe take a class path from a property, and Gradle from the jvm preset's
+/// script.
+void load_junit_hooks(sandbox::Request& request) {
+    if (ship(request, "junit.jar")) {
+        tell_project(request);
+        prepend(request, "MAVEN_OPTS", "-Dmaven.test.additionalClasspath={lib}/junit.jar", ' ');
+        add_once(request, "BELLJAR_JUNIT", "{lib}/junit.jar");
     }
-    tell_project(request);
-    prepend(request, "MAVEN_OPTS", "-Dmaven.test.additionalClasspath={lib}/junit.jar", ' ');
-    if (gradle) {
-        ship(request, "junit.gradle");
-        request.options.additions.push_back({"BELLJAR_GRADLE", "{lib}/junit.gradle"});
+}
+
+/// With -g, or a home of the user's choice, Gradle would not find the jvm preset's script. It takes
+/// one only as an argument, in which belljar fills in no placeholder.
+void name_gradle_script(sandbox::Request& request) {
+    if (add_once(request, "BELLJAR_GRADLE", "{run}/gradle/init.d/belljar.gradle")) {
         request.command.insert(
             request.command.begin(),
             {"/bin/sh", "-c", R"(exec "$@" --init-script "$BELLJAR_GRADLE")", "sh"});
@@ -154,21 +160,58 @@ bool may_name_gtest_writes(const Command& command) {
     return !file.starts_with("/usr/") && !file.starts_with("/bin/") && is_gtest(command);
 }
 
+/// Loads the hooks of each runner that the command may start. Unless they are `wanted`, those of
+/// unittest and JavaScript only select tests.
+void load_hooks_for(const Command& command, sandbox::Request& request, bool wanted) {
+    const policy::Policy& policy = request.policy;
+    const std::string text = command.text();
+    const std::string given = request.runner.value_or("");
+    const bool pytest = given == "pytest" || is_pytest(command);
+    const bool unittest = !pytest && (given == "unittest" || holds(text, "unittest"));
+    // Node refuses to load a file that its permission model does not list.
+    const bool javascript =
+        !pytest && !holds(text, "--permission") && !holds(text, "--experimental-permission") &&
+        (given == "node" || mentions_javascript_runner(given) || has_preset(request, "node") ||
+         mentions_javascript_runner(text) || !javascript_runner(command).empty());
+    if (wanted && policy.pytest_plugin.value &&
+        (pytest || (!is_unittest(command) && may_start_pytest(request)))) {
+        load_pytest_plugin(request);
+        add_once(request, "BELLJAR_PYTEST", directory_settings(policy));
+    }
+    if (unittest) {
+        load_unittest_hooks(request);
+    }
+    if (javascript) {
+        load_javascript_hooks(request);
+    }
+    if (!wanted) {
+        return;
+    }
+    if (unittest || javascript) {
+        add_once(request, "BELLJAR_HOOKS",
+                 policy.per_test.value ? directory_settings(policy) : "shared");
+    }
+    if (given == "gtest" || may_name_gtest_writes(command)) {
+        load_gtest_hook(request);
+    }
+    if (given == "rspec" || has_preset(request, "ruby") || holds(text, "rspec")) {
+        load_rspec_hook(request);
+    }
+    if (given == "junit" || has_preset(request, "jvm") || holds(text, "mvn")) {
+        load_junit_hooks(request);
+    }
+}
+
 } // namespace
 
 bool is_pytest(const Command& command) {
     const std::string& name = command.program();
-    return name == "pytest" || name == "py.test" || name.starts_with("pytest-3") ||
-           name.starts_with("py.test-3");
+    return listed("pytest py.test", name.substr(0, name.find("-3")));
 }
 
 bool is_unittest(const Command& command) {
     return command.program() == "unittest" ||
            (command.program().ends_with(".py") && holds(command.text(), "unittest.main("));
-}
-
-bool is_gradle(const Command& command) {
-    return command.program() == "gradle" || command.program() == "gradlew";
 }
 
 bool is_gtest(const Command& command) {
@@ -179,10 +222,10 @@ bool is_gtest(const Command& command) {
 
 std::string_view javascript_runner(const Command& command) {
     const std::string& program = command.program();
-    if (program == "jest" || program == "vitest" || program == "mocha" || program == "_mocha") {
+    if (listed("jest vitest mocha _mocha", program)) {
         return runner_named_in(program);
     }
-    if ((program == "node" || program == "tsx") && command.has_argument("--test")) {
+    if (listed("node tsx", program) && command.has_argument("--test")) {
         return "node";
     }
     const std::string script = command.test_script();
@@ -205,11 +248,11 @@ bool may_start_pytest(const sandbox::Request& request) {
 }
 
 void load_pytest_plugin(sandbox::Request& request) {
-    if (!ship(request, pytest_archive)) {
+    if (!ship(request, "pytest.zip")) {
         return;
     }
     tell_project(request);
-    prepend(request, "PYTHONPATH", fmt::format("{{lib}}/{}", pytest_archive), ':');
+    prepend(request, "PYTHONPATH", "{lib}/pytest.zip", ':');
     const Command command(request.command, *request.caller);
     const std::size_t position = command.position();
     const Words python = position == 0
@@ -236,67 +279,34 @@ void load_unittest_hooks(sandbox::Request& request) {
 }
 
 void load_javascript_hooks(sandbox::Request& request) {
-    constexpr std::string_view folder = "node/";
-    if (!ship(request, javascript_entry, folder)) {
+    if (!ship(request, "node/")) {
         return;
     }
-    for (const sys::EmbeddedFile& file : sys::embedded_files()) {
-        if (file.name.starts_with(folder)) {
-            ship(request, file.name.substr(folder.size()), folder);
-        }
+    if (has_preset(request, "node")) {
+        add_once(request, "BELLJAR_JEST_CACHE", "{cache}/belljar/jest");
     }
     tell_project(request);
-    prepend(request, "NODE_OPTIONS", fmt::format("--require={{lib}}/{}", javascript_entry), ' ');
+    prepend(request, "NODE_OPTIONS", "--require={lib}/hooks.cjs", ' ');
     if (holds(Command(request.command, *request.caller).text(), "NODE_OPTIONS=")) {
         prepend(request, "PATH", "{lib}", ':'); // For node/node.
     }
 }
 
 void attach_hooks(sandbox::Request& request) {
-    const policy::Policy& policy = request.policy;
     const Words words = request.command;
-    const bool selects = words.size() > 1 && words[1].starts_with(test_file_assignment);
-    const bool wanted = policy.runner_hooks.value && request.runner != "none";
-    if (words.empty() || (!wanted && !selects)) {
+    if (words.empty()) {
         return;
     }
     const Command command(words, *request.caller);
-    const std::string text = command.text();
-    const std::string given = request.runner.value_or("");
-    const bool pytest = given == "pytest" || is_pytest(command);
-    const bool unittest = !pytest && (given == "unittest" || holds(text, "unittest"));
-    // Node refuses to load a file that its permission model does not list.
-    const bool javascript =
-        !pytest && !holds(text, "--permission") && !holds(text, "--experimental-permission") &&
-        (given == "node" || mentions_javascript_runner(given) || has_preset(request, "node") ||
-         mentions_javascript_runner(text) || !javascript_runner(command).empty());
-    auto& additions = request.options.additions;
-
-    if (wanted && policy.pytest_plugin.value && !is_added(request, "BELLJAR_PYTEST") &&
-        (pytest || (!is_unittest(command) && may_start_pytest(request)))) {
-        load_pytest_plugin(request);
-        additions.push_back({"BELLJAR_PYTEST", directory_settings(policy)});
+    const bool wanted = request.policy.runner_hooks.value && request.runner != "none";
+    // A rerun command needs the hooks to select its test, whatever the policy says.
+    if (wanted || (words.size() > 1 && words[1].starts_with(test_file_assignment))) {
+        load_hooks_for(command, request, wanted);
     }
-    if (unittest) {
-        load_unittest_hooks(request);
-    }
-    if (javascript) {
-        load_javascript_hooks(request);
-    }
-    if (wanted && (unittest || javascript) && !is_added(request, "BELLJAR_HOOKS")) {
-        additions.push_back(
-            {"BELLJAR_HOOKS", policy.per_test.value ? directory_settings(policy) : "shared"});
-    }
-    if (wanted && (given == "gtest" || may_name_gtest_writes(command))) {
-        load_gtest_hook(request);
-    }
-    if (wanted && (given == "rspec" || has_preset(request, "ruby") || holds(text, "rspec"))) {
-        load_rspec_hook(request);
-    }
-    if (wanted && (given == "junit" || has_preset(request, "jvm") || holds(text, "mvn") ||
-                   is_gradle(command))) {
-        load_junit_hooks(request,
-                         is_gradle(command) || (given == "junit" && holds(text, "gradle")));
+    if (has_preset(request, "jvm") &&
+        (listed("gradle gradlew", command.program()) ||
+         (request.runner == "junit" && holds(command.text(), "gradle")))) {
+        name_gradle_script(request);
     }
 }
 

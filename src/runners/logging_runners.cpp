@@ -12,7 +12,6 @@
 #include "belljar/runners/builtin.hpp"
 
 #include "belljar/runners/hooks.hpp"
-#include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
 
 #include <algorithm>
@@ -27,12 +26,10 @@ struct Record {
 };
 
 std::vector<Record> read_log(const std::string& exchange) {
-    std::string log = sys::read_file(exchange + "/log").value_or("");
-    log.erase(log.rfind('\0') + 1); // A record with no end was cut short by a kill.
     std::vector<Record> records;
-    for (const std::string_view part : sys::split(log, '\0')) {
+    for (const std::string& part : read_records(exchange + "/log")) {
         if (!part.empty()) {
-            records.push_back({part[0], std::string(part.substr(1))});
+            records.push_back({part[0], part.substr(1)});
         }
     }
     return records;
@@ -48,18 +45,36 @@ Result<> write_records(const std::string& path, const Words& records) {
 
 class LoggingRunner : public Runner {
 public:
+    using LoadHooks = void (*)(sandbox::Request&);
+
+    LoggingRunner(std::string_view name, LoadHooks load) : name_(name), load_hooks_(load) {}
+
+    std::string_view name() const override { return name_; }
+    bool recognises(const Command& command) const override {
+        return name_ == (is_pytest(command)     ? "pytest"
+                         : is_unittest(command) ? "unittest"
+                                                : javascript_runner(command));
+    }
+    /// In vitest's worker threads, an asynchronous write gets no name.
+    bool leaves_unnamed(std::string_view program) const override {
+        return name_ == "vitest" && program == "node";
+    }
+    /// For unittest, from Python 3.12.
+    int status_for_no_tests() const override { return listed("pytest unittest", name_) ? 5 : 0; }
+
     Result<> ask_for_listing(sandbox::Request& request,
                              const std::string& exchange) const override {
         return start_session(request, exchange, "list", {});
     }
 
-    bool can_follow(const Schedule& /*schedule*/) const override { return true; }
+    bool can_follow(const Schedule& schedule) const override {
+        // Node starts a test as soon as it is defined.
+        return name_ != "node" || schedule.order == Order::natural;
+    }
 
     Result<> steer(sandbox::Request& request, const std::string& exchange,
                    const Schedule& schedule) const override {
-        constexpr std::array orders{"natural", "reversed", "shuffled", "as_selected"};
-        return start_session(request, exchange, orders.at(static_cast<std::size_t>(schedule.order)),
-                             schedule);
+        return start_session(request, exchange, name_of(schedule.order), schedule);
     }
 
     std::vector<TestResult> results(const std::string& exchange,
@@ -88,12 +103,10 @@ public:
     }
 
 private:
-    virtual void load_hooks(sandbox::Request& request) const = 0;
-
     Result<> start_session(sandbox::Request& request, const std::string& exchange,
                            std::string_view order, const Schedule& schedule) const {
         attach_hooks(request);
-        load_hooks(request);
+        load_hooks_(request);
         request.options.exchange.push_back(exchange);
         request.options.additions.push_back({"BELLJAR_SESSION", exchange});
         const Words keys{fmt::format("order={}", order), fmt::format("seed={}", schedule.seed),
@@ -106,14 +119,15 @@ private:
                                      : Result<>();
             });
     }
+
+    std::string_view name_;
+    LoadHooks load_hooks_;
 };
 
 /// Selects by its own arguments.
 class Pytest : public LoggingRunner {
 public:
-    std::string_view name() const override { return "pytest"; }
-    bool recognises(const Command& command) const override { return is_pytest(command); }
-    int status_for_no_tests() const override { return 5; }
+    using LoggingRunner::LoggingRunner;
 
     Result<Listing> read_listing(const sandbox::Request& request, const std::string& exchange,
                                  const sandbox::Outcome& /*run*/,
@@ -164,9 +178,6 @@ public:
         }
         return {words};
     }
-
-private:
-    void load_hooks(sandbox::Request& request) const override { load_pytest_plugin(request); }
 };
 
 /// Its own arguments cannot single out every test: names may repeat, differ only in case, or come
@@ -174,6 +185,8 @@ private:
 /// test's file, its name, and which of that name it is.
 class SelectedByHooks : public LoggingRunner {
 public:
+    using LoggingRunner::LoggingRunner;
+
     Result<Listing> read_listing(const sandbox::Request& /*request*/, const std::string& exchange,
                                  const sandbox::Outcome& /*run*/,
                                  std::string_view /*output*/) const override {
@@ -217,9 +230,9 @@ public:
         return {words};
     }
 
-    Words narrow(const Command& command, const std::string& path) const override {
-        const ListedTest file{.group = path};
-        return path.empty() ? command.words() : select(command, {}, {&file}, true).command;
+    Words narrow(const Command& command, const Group& group) const override {
+        const ListedTest file{.group = group.path};
+        return group.path.empty() ? command.words() : select(command, {}, {&file}, true).command;
     }
 
     Result<> steer(sandbox::Request& request, const std::string& exchange,
@@ -232,55 +245,16 @@ public:
     }
 };
 
-class Unittest : public SelectedByHooks {
-public:
-    std::string_view name() const override { return "unittest"; }
-    bool recognises(const Command& command) const override { return is_unittest(command); }
-    int status_for_no_tests() const override { return 5; } // From Python 3.12.
-
-private:
-    void load_hooks(sandbox::Request& request) const override { load_unittest_hooks(request); }
-};
-
-class JavaScriptRunner : public SelectedByHooks {
-public:
-    explicit JavaScriptRunner(std::string_view name) : name_(name) {}
-
-    std::string_view name() const override { return name_; }
-
-    bool recognises(const Command& command) const override {
-        return javascript_runner(command) == name_;
-    }
-
-    bool can_follow(const Schedule& schedule) const override {
-        // Node starts a test as soon as it is defined.
-        return name_ != "node" || schedule.order == Order::natural;
-    }
-
-private:
-    void load_hooks(sandbox::Request& request) const override { load_javascript_hooks(request); }
-
-    std::string_view name_;
-};
-
 } // namespace
 
-const Runner& pytest() {
-    static const Pytest runner;
-    return runner;
-}
-
-const Runner& unittest() {
-    static const Unittest runner;
-    return runner;
-}
-
-std::vector<const Runner*> javascript_runners() {
-    static const JavaScriptRunner node("node");
-    static const JavaScriptRunner jest("jest");
-    static const JavaScriptRunner vitest("vitest");
-    static const JavaScriptRunner mocha("mocha");
-    return {&node, &jest, &vitest, &mocha};
+std::vector<const Runner*> logging_runners() {
+    static const Pytest pytest("pytest", load_pytest_plugin);
+    static const SelectedByHooks unittest("unittest", load_unittest_hooks);
+    static const SelectedByHooks node("node", load_javascript_hooks);
+    static const SelectedByHooks jest("jest", load_javascript_hooks);
+    static const SelectedByHooks vitest("vitest", load_javascript_hooks);
+    static const SelectedByHooks mocha("mocha", load_javascript_hooks);
+    return {&pytest, &unittest, &node, &jest, &vitest, &mocha};
 }
 
 } // namespace belljar::runners

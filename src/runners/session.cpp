@@ -11,40 +11,8 @@ constexpr std::size_t output_shown = 6000;
 /// The timeout is meant for one test, and listing loads or compiles them all.
 constexpr int timeouts_to_list = 10;
 
-std::string read_from_start(int fd) {
-    std::string text;
-    std::array<char, 65536> block{};
-    ssize_t size = 0;
-    while ((size = ::pread(fd, block.data(), block.size(), static_cast<off_t>(text.size()))) > 0) {
-        text.append(block.data(), static_cast<std::size_t>(size));
-    }
-    return text;
-}
-
-struct Answer {
-    sandbox::Outcome outcome;
-    std::string out;
-    std::string errors;
-};
-
-Result<Answer> ask(sandbox::Request& request) {
-    const sys::Fd nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
-    const auto out = sys::memory_file("listing");
-    const auto errors = sys::memory_file("listing errors");
-    if (!nothing || !out || !errors) {
-        return fail_errno("cannot make files for the list of tests");
-    }
-    request.stdio = {nothing.get(), out->get(), errors->get()};
-    request.foreground = false;
-    request.test = "(collection)";
-    if (auto& timeout = request.policy.timeout.value) {
-        *timeout *= timeouts_to_list;
-    }
-    return sandbox::run(request).map([&](sandbox::Outcome&& outcome) {
-        return Answer{std::move(outcome), read_from_start(out->get()),
-                      read_from_start(errors->get())};
-    });
-}
+/// Leaves the descriptor's offset alone.
+std::string read_from_start(int fd) { return sys::read_file(sys::path_of(fd)).value_or(""); }
 
 Result<> check_ending(const sandbox::Outcome& outcome, const Runner& runner) {
     switch (outcome.ending) {
@@ -66,19 +34,32 @@ Result<Discovery> list_tests(const sandbox::Request& request, const Runner& runn
     if (!exchange) {
         return failure(exchange);
     }
-    sandbox::Request asking = request;
-    auto answer =
-        runner.ask_for_listing(asking, exchange->path()).and_then([&] { return ask(asking); });
-    if (!answer) {
-        return failure(answer);
+    const sys::Fd nothing(::open("/dev/null", O_RDONLY | O_CLOEXEC));
+    const auto out = sys::memory_file("listing");
+    const auto errors = sys::memory_file("listing errors");
+    if (!nothing || !out || !errors) {
+        return fail_errno("cannot make files for the list of tests");
     }
-    auto listing = check_ending(answer->outcome, runner).and_then([&] {
-        return runner.read_listing(request, exchange->path(), answer->outcome, answer->out);
+    sandbox::Request asking = request;
+    asking.stdio = {nothing.get(), out->get(), errors->get()};
+    asking.foreground = false;
+    asking.test = "(collection)";
+    if (auto& timeout = asking.policy.timeout.value) {
+        *timeout *= timeouts_to_list;
+    }
+    auto run = runner.ask_for_listing(asking, exchange->path()).and_then([&] {
+        return sandbox::run(asking);
+    });
+    if (!run) {
+        return failure(run);
+    }
+    auto listing = check_ending(*run, runner).and_then([&] {
+        return runner.read_listing(request, exchange->path(), *run, read_from_start(out->get()));
     });
     if (listing && !listing->tests.empty()) {
-        return Discovery{std::move(*listing), std::move(answer->outcome), std::move(*exchange)};
+        return Discovery{std::move(*listing), std::move(*run), std::move(*exchange)};
     }
-    const std::string output = answer->out + answer->errors;
+    const std::string output = read_from_start(out->get()) + read_from_start(errors->get());
     const std::string_view end = sys::trim(
         std::string_view(output).substr(output.size() - std::min(output.size(), output_shown)));
     const std::string command = sys::shell_join(request.command);

@@ -191,7 +191,7 @@ Announcement Announcement::parse(std::string_view message) {
     return {{std::string(fields[name]), std::string(fields[file]),
              static_cast<std::uint32_t>(sys::parse_number(fields[line]).value_or(0)),
              fields[flags].find('g') != sys::npos, std::string(fields[is_bare ? name : former]),
-             std::string(fields[group])},
+             std::string(fields[group]), fields[flags].find('y') != sys::npos},
             fields[flags].find('p') != sys::npos};
 }
 

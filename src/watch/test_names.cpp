@@ -138,7 +138,10 @@ std::vector<TestNames::Blame> TestNames::responsible(const std::vector<sys::Proc
 }
 
 std::optional<Test> TestNames::find(const Thread& thread) {
-    const auto blamed = responsible(thread.lineage);
+    auto blamed = responsible(thread.lineage);
+    if (blamed.size() > 1 && blamed.back().test.yields) {
+        blamed.pop_back();
+    }
     const bool unhooked =
         blamed.empty() || (thread.test && thread.runner_depth > blamed.back().depth);
     return unhooked ? thread.test : blamed.back().test;

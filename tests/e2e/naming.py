@@ -20,6 +20,8 @@ POLICY = """
     [paths]
     write = ["svc/target/", "svc/Cargo.lock", "svc/test-results/", "**/node_modules/.vite*/"]
 """
+TIMES = (r"(?m)^plugins: .*\n|^ *(# duration_ms|duration_ms:|Time:|Start at|Duration|Finished in"
+         r"|\[INFO\] (Total time|Finished at)).*| ?\(?[\d.]+ ?m?s\b\)?")
 
 
 @dataclass
@@ -59,6 +61,14 @@ class Naming:
             self.run(world, flags, self.from_top, world.project)
         return result
 
+    def check_that_it_prints_the_same(self, world):
+        """With state/ writable the suite is sound. Only times, and pytest's plugins, may differ."""
+        flags = ["--write", "../state/", "--set", "NO_COLOR=1", "--", *self.command]
+        runs = [world.run(*more, *flags, cwd=world.project / "svc")
+                for more in ([], ["--runner", "none"])]
+        on, off = ([re.sub(TIMES, "", text) for text in (run.stdout, run.stderr)] for run in runs)
+        assert on == off and any(on) and [run.returncode for run in runs] == [0, 0], runs
+
     def run(self, world, flags, command, directory):
         result, report = world.report("run", *flags, "--", *command, cwd=directory)
         assert (result.returncode, blamed(report)) == (123, self.blamed), result
@@ -71,6 +81,13 @@ def blamed(report):
              if entry["ledger"]}
     assert len(dict(pairs)) == len(pairs), pairs
     return dict(pairs)
+
+
+def follow_advice(world, result):
+    """Pastes each line that belljar offers for naming a test. Pairs it with what it gave."""
+    lines = re.findall(r"(?m)^ +\S*belljar ((?:each|run) .*)", result.stderr)
+    return [(line, world.bare(*world.launcher()[:-1], "sh", "-c", f"belljar {line}",
+                              cwd=world.project / "svc")) for line in lines]
 
 
 # The kernel keeps 15 bytes of a thread's name, so these all have the same.
@@ -237,10 +254,12 @@ NAMINGS = {
                     {**RUST_BLAMED, "pool": "(a test of it/it)"},
                     ["cargo", "test", "--offline", "--manifest-path=svc/Cargo.toml", "--",
                      "--test-threads=8"], tools=["cargo"]),
-    "nextest": Naming(RUST, ["cargo", "nextest", "run", "--offline"], RUST_BLAMED, tools=["cargo"],
-                      staged=["nextest"]),
+    "nextest": Naming(RUST, ["cargo", "nextest", "run", "--offline"], RUST_BLAMED,
+                      ["cargo", "nextest", "run", "--offline", "--manifest-path=svc/Cargo.toml"],
+                      tools=["cargo"], staged=["nextest"]),
     "bats": BATS,
-    "newer-bats": Naming(BATS.files, BATS.command, BATS.blamed, staged=["bats/node_modules/bats"]),
+    "newer-bats": Naming(BATS.files, BATS.command, BATS.blamed, BATS.from_top,
+                         staged=["bats/node_modules/bats"]),
     "rspec": Naming({"spec/it_spec.rb": """
         def write(name) = (File.write("STATE/#{name}", "") rescue nil)
         RSpec.describe "it" do
@@ -268,7 +287,8 @@ def check_maven(world, parallel):
                     for name in ("engine", "params"))
     expected = dict(JAVA_BLAMED)
     if parallel:
-        expected["thread"] = None  # Nothing tells which test started a thread.
+        # Nothing tells which test started a thread.
+        expected["thread"] = "(tests of svc that run at the same time)"
     # Nothing may be downloaded, so just Debian's Surefire runs, on classes compiled here.
     suite = Naming(
         {**JAVA, "target/test-classes/junit-platform.properties":
@@ -283,10 +303,12 @@ def check_maven(world, parallel):
     suite.install(world)
     assert world.bare("javac", "-cp", ":".join(JUPITER), "-d", "svc/target/test-classes",
                       *(f"svc/{path}" for path in JAVA)).returncode == 0
-    suite.check(world)
+    result = suite.check(world)
     [xml] = world.project.glob("svc/target/surefire-reports/*.xml")
     failed = {re.match(r"\w+", case.get("name"))[0]
               for case in ElementTree.parse(xml).iter("testcase")
               if case.find("failure") is not None}
-    assert failed == {name for name, test in expected.items() if test and name != "set-up"}
+    assert failed == {name for name, test in expected.items() if "#" in test}
+    advised = follow_advice(world, result)
+    assert [JAVA_BLAMED["thread"] in again.stderr for _, again in advised] == [True] * parallel
     return suite

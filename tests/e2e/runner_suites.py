@@ -245,3 +245,6 @@ SUITES = {
         [f"it {name}" for name in [*AWKWARD, "a b"]], tools=["rspec"],
         place="spec/it_spec.rb > "),
 }
+SUITES["nextest"] = replace(
+    SUITES["cargo"], command=["cargo", "nextest", "run", "--offline", "--no-fail-fast"],
+    awkward=["a", "größe", "a"], groups=2, newer="nextest")

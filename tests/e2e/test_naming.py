@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from naming import JEST, KNOWN_MARK, NAMINGS, PYTHON, Naming, blamed, check_maven
+from naming import JEST, KNOWN_MARK, NAMINGS, PYTHON, Naming, blamed, check_maven, follow_advice
 
 pytestmark = [pytest.mark.hosts("namespaces"), pytest.mark.users("user")]
 
@@ -26,20 +26,31 @@ def test_a_finding_has_its_tests_file_and_line(world, runner):
     assert "itself" in (world.project / file).read_text().splitlines()[int(line) - 1]
 
 
-@pytest.mark.parametrize("runner", ["playwright", "rspec"])
+@pytest.mark.parametrize("runner", [name for name, suite in NAMINGS.items() if suite.failures
+                                    if name != "node-24"])
 def test_a_hook_changes_nothing_in_what_a_sound_suite_prints(world, runner):
-    suite = NAMINGS[runner]
-    suite.install(world)
-    flags = ["--write", "../state/", "--", *suite.command]
-    on, off = (world.run(*more, *flags, cwd=world.project / "svc")
-               for more in ([], ["--runner", "none"]))
-    timeless = [re.sub(r"[\d.]+(m?s\b| seconds)", "", each.stdout) for each in (on, off)]
-    assert (timeless[0], on.stderr, on.returncode) == (timeless[1], off.stderr, off.returncode)
-    assert "passed" in on.stdout or "5 examples, 0 failures, 1 pending" in on.stdout, on
+    NAMINGS[runner].install(world)
+    NAMINGS[runner].check_that_it_prints_the_same(world)
+
+
+def test_the_hook_changes_nothing_in_what_googletest_prints(world):
+    on, off = (world.run(*flags, "--write", ".", "--", world.bin / "kinds_gtest",
+                         "--gtest_print_time=0")
+               for flags in ([], ["--runner", "none"]))
+    assert (on.stdout, on.stderr) == (off.stdout, off.stderr) and "[       OK ]" in on.stdout
+
+
+def test_pytests_one_line_tracebacks_tell_of_the_write(world):
+    NAMINGS["pytest"].install(world)
+    result = world.run("--", "python3", "-m", "pytest", "--tb=line", cwd=world.project / "svc")
+    assert re.search(r"(?m)^tests/test_it.py:\d+: .*belljar blocked a write.*itself", result.stdout)
+    assert "\nNone\n" not in result.stdout
 
 
 def test_maven_fails_the_guilty_junit_tests(world):
     suite = check_maven(world, parallel=False)
+    world.host, world.backend = "docker", "landlock"
+    suite.run(world, [], suite.command, world.project / "svc")
     check_that_an_update_keeps_the_skipped(world, suite, "shop.ItTest#{}", "skips", "innocent")
 
 
@@ -82,25 +93,39 @@ def test_an_entry_does_not_excuse_a_new_test_of_the_same_title_elsewhere(world, 
     assert all(f"svc/{new.partition('/')[0]}" in test for test in unexcused), result
 
 
-def follow_each(world, result, directory):
-    [advice] = re.findall(r"^ +\S+ each (.*)", result.stderr, re.MULTILINE)
-    return advice, world.bare(*world.launcher()[:-1], "sh", "-c", f"belljar each {advice}",
-                              cwd=directory)
-
-
 def test_a_go_package_gets_the_each_command_for_just_that_package(world):
     NAMINGS["go"].install(world)
     result = world.run("--", "go", "test", "-vet=off", "./a", "./b", cwd=world.project / "svc")
-    advice, each = follow_each(world, result, world.project / "svc")
-    assert advice == "-- go test ./b -vet=off"
+    [(advice, each)] = follow_advice(world, result)
+    assert advice == "each -- go test ./b -vet=off"
     assert "svc/b > TestIt" in each.stdout and each.returncode == 1, each
 
 
-def test_a_go_package_is_named_when_go_starts_belljar(world):
+def test_each_of_two_go_packages_gets_its_command(world):
     NAMINGS["go"].install(world)
-    result = world.bare("go", "test", "-vet=off", "-exec", " ".join([*world.launcher(), "--"]),
-                        "./b", cwd=world.project / "svc", env={"TMPDIR": str(world.outside)})
-    assert result.returncode != 0 and "(package svc/b)" in result.stdout + result.stderr, result
+    result = world.run("--", *NAMINGS["go"].command, cwd=world.project / "svc")
+    assert [re.findall(r"svc/(.) > TestIt", each.stdout)
+            for _, each in follow_advice(world, result)] == [["b"], ["c"]]
+
+
+def test_a_cargo_target_gets_the_each_command_for_just_that_target(world):
+    NAMINGS["cargo"].install(world)
+    world.write("svc/tests/other.rs", "#[test] fn elsewhere() {}")
+    result = world.run("--", "cargo", "test", "--offline", "--", "--test-threads=2", "pool",
+                       "elsewhere", cwd=world.project / "svc")
+    [(_, each)] = follow_advice(world, result)
+    assert "it/it > a_long_module_name::pool" in each.stdout and each.returncode == 1, each
+    assert "elsewhere" not in re.sub("rerun: .*", "", each.stdout)
+
+
+@pytest.mark.hosts("namespaces", "docker")
+@pytest.mark.parametrize("policy, name", [("belljar.toml", "svc/b"), ("svc/b/belljar.toml", ".")])
+def test_a_go_package_is_named_when_go_starts_belljar(world, policy, name):
+    NAMINGS["go"].install(world)
+    (world.project / "belljar.toml").rename(world.project / policy)
+    result = world.bare("go", "test", "-vet=off", "-exec", " ".join([*world.launcher(), "--"]), ".",
+                        cwd=world.project / "svc/b", env={"TMPDIR": str(world.outside)})
+    assert result.returncode != 0 and f"(package {name})" in result.stdout + result.stderr, result
 
 
 def test_concurrent_tests_get_the_each_command_for_just_their_file(world):
@@ -111,8 +136,7 @@ def test_concurrent_tests_get_the_each_command_for_just_their_file(world):
         it.concurrent("innocent", async () => {});
         it.concurrent("guilty", async () => require("fs").writeFileSync("../state/x", ""));
     """)
-    _, each = follow_each(world, world.run("--", *JEST, cwd=world.project / "svc"),
-                          world.project / "svc")
+    [(_, each)] = follow_advice(world, world.run("--", *JEST, cwd=world.project / "svc"))
     assert "FAIL guilty" in each.stdout and "innocent" in each.stdout, each
     assert "elsewhere" not in each.stdout
 
@@ -139,6 +163,15 @@ def test_each_takes_playwright(world):
         (f"test/it.test.cjs › a (b) › {title}", outcome) for title, outcome in
         (("c", "passed"), ("c d", "ledger-write"), ("e", "skipped"))], result
     assert blamed(report) == {"x": "svc/test/it.test.cjs › a (b) › c d"}
+
+
+def test_each_takes_nextests_options_and_filters(world):
+    NAMINGS["nextest"].install(world)
+    result, report = world.report(
+        "each", "--", *NAMINGS["nextest"].command, "-j", "2", "--no-fail-fast", "--retries=0",
+        "--status-level", "fail", "-E", "test(itself)", cwd=world.project / "svc")
+    assert {test["name"].partition("::")[2]: test["outcome"] for test in report["tests"]} == {
+        "itself": "ledger-write", "itself_not": "passed"}, result
 
 
 def test_each_says_why_it_does_not_take_junit(world):
@@ -171,12 +204,13 @@ def test_a_child_of_multiprocessing_is_the_running_tests(world, method):
 
 @pytest.mark.parametrize("restore", ["process.env = { ...saved }",
                                      "Object.assign(process.env, saved)"])
-@pytest.mark.parametrize("runner", ["jest", "mocha", "node"])
+@pytest.mark.parametrize("runner", ["jest", "mocha", "node", "vitest-5"])
 def test_a_saved_copy_of_the_environment_does_not_undo_a_tests_directories(world, runner, restore):
     suite = NAMINGS[runner]
     suite.install(world)
     [file] = (world.project / "svc/test").iterdir()
-    start = 'const { it, beforeEach } = require("node:test");' if runner == "node" else ""
+    start = {"node": 'const { it, beforeEach } = require("node:test");',
+             "vitest-5": 'import { it, beforeEach } from "vitest";'}.get(runner, "")
     world.write(file, start + f"""
         const saved = {{ ...process.env }}, os = require("os"), fs = require("fs");
         beforeEach(() => {{ {restore}; }});

@@ -104,6 +104,15 @@ def test_cargo(world):
     assert_kept(world, ".cargo/bin/tool", ".cargo/config.toml")
 
 
+@pytest.mark.users("user")
+def test_a_test_may_build_a_crate_of_its_own(world):
+    has(world, "cargo", "rustc")
+    for folder in ".", "tests/data/small":
+        world.write(f"{folder}/Cargo.toml", '[package]\nname = "it"\nversion = "0.1.0"\n')
+        world.write(f"{folder}/src/lib.rs", "")
+    strictly(world, "cd tests/data/small; cargo check --offline; rm -r target")
+
+
 def test_npm(world):
     has(world, "node", "npm")
     world.write(world.home / ".npmrc", "update-notifier=false\noffline=true\n")
@@ -308,5 +317,7 @@ def test_jests_cache_outlives_the_run(world):
     jest = staged_tool(world, "js") / "node_modules/.bin/jest"
     world.write("package.json", '{"jest": {"watchman": false}}')
     world.write("a.test.js", 'test("a", () => {});\n')
+    strictly(world, "node -e 1")
+    assert not (world.home / ".cache/belljar").exists()
     strictly(world, str(jest))
-    assert "haste-map" in inside(world, 'ls "$TMPDIR"/jest_*/')
+    assert list(world.home.glob(".cache/belljar/jest/haste-map*"))

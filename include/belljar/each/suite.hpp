@@ -16,6 +16,7 @@ struct Job {
     Words command;     ///< Empty for a disabled test.
     /// The listed tests that it is meant to run. They belong to the suite.
     std::vector<const runners::ListedTest*> tests;
+    std::string file; ///< For JUnit XML, if it is known.
 };
 
 struct Suite {

@@ -46,6 +46,9 @@ private:
 /// The file that a command's first word would start, going by the caller's PATH.
 std::optional<std::string> find_program(const std::string& word, const host::Caller& caller);
 
+/// Empty unless it is a text file of a likely size.
+std::string read_script(const std::string& path);
+
 /// The name and the value of the option at `index`, written as NAME=VALUE or as two words.
 std::pair<std::string, std::string> option_at(Arguments arguments, std::size_t index);
 

@@ -8,7 +8,6 @@ namespace belljar::runners {
 
 bool is_pytest(const Command& command);
 bool is_unittest(const Command& command);
-bool is_gradle(const Command& command);
 bool is_gtest(const Command& command);
 /// "node", "jest", "vitest", "mocha", or empty.
 std::string_view javascript_runner(const Command& command);

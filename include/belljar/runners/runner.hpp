@@ -67,6 +67,15 @@ struct TestResult {
     TestEnd end = TestEnd::failed;
 };
 
+using LineFilter = std::function<bool(std::string_view)>;
+
+/// Tests that a plain run could not tell apart.
+struct Group {
+    std::string name; ///< As the report has it.
+    std::string path; ///< Their file or package, from the working directory. May be empty.
+    auto operator<=>(const Group&) const = default;
+};
+
 /// What belljar knows of one test runner. `exchange` is an empty directory that the sandbox shares.
 class Runner {
 public:
@@ -91,20 +100,22 @@ public:
                              const std::vector<const ListedTest*>& tests,
                              bool whole_group) const = 0;
 
-    /// The command for just the tests of one file or package, if the runner can be told that.
-    /// `path` is from the working directory, or empty for all. Empty if its tests cannot be listed.
-    virtual Words narrow(const Command& command, const std::string& /*path*/) const {
+    /// The command for just that group, or the whole command if the runner cannot be told that.
+    virtual Words narrow(const Command& command, const Group& /*group*/) const {
         return command.words();
     }
+    /// Whether a write by this program that got no name may be a test's. If not, it is a build
+    /// step's, or the hooks were lost, and the tests could not be listed either.
+    virtual bool leaves_unnamed(std::string_view /*program*/) const { return true; }
 
     virtual bool can_follow(const Schedule& schedule) const = 0;
     /// Changes `request` so that it follows the schedule, and its results can be read.
     virtual Result<> steer(sandbox::Request& request, const std::string& exchange,
                            const Schedule& schedule) const = 0;
 
-    /// Whether results() needs the command's output, and which lines of it.
-    virtual bool prints_results() const { return false; }
-    virtual bool is_result(std::string_view /*line*/) const { return false; }
+    /// Picks the lines of the command's output that results() needs. Null if it needs none.
+    virtual LineFilter result_lines() const { return nullptr; }
+    bool prints_results() const { return result_lines() != nullptr; }
     /// The tests in the order in which they began.
     virtual std::vector<TestResult> results(const std::string& exchange,
                                             std::string_view output) const = 0;
@@ -127,8 +138,8 @@ const Runner* recognise(const sandbox::Request& request);
 /// Whether the command runs tests, by a runner of the catalogue or a project's `npm test`.
 bool is_test_command(const Words& command, const host::Caller& caller);
 
-/// The `belljar each` line, with these common options, that names the tests behind the ledger
-/// writes that could not be named. Empty if there are none, or no runner is recognised.
+/// The lines, with these common options, that name the tests behind the offences that could not be
+/// named. Empty if there are none, or no command would name them.
 std::string each_command(const sandbox::Request& request, const Words& flags,
                          const std::vector<watch::Attempt>& blocked);
 

@@ -15,6 +15,7 @@ struct Test {
     std::string former;    ///< What belljar 0.2 called it. Empty if that named nothing.
     /// For a test that could be named only because it runs alone: its name in a run of them all.
     std::string group;
+    bool yields = false; ///< It is a process's, and only for the threads that name no test.
 
     /// The names under which belljar.known may list it, the one to write first.
     std::vector<std::string> known_as() const {
@@ -25,7 +26,7 @@ struct Test {
 /// What a "test" or "setup" message of protocol.hpp holds: a name, and then, each after a byte
 /// 0x1f, as many as the hook knows of the file, the line, flags, the former name and the group.
 struct Announcement {
-    Test test;                ///< The flag g makes it a group.
+    Test test;                ///< The flag g makes it a group, and y makes it yield.
     bool for_process = false; ///< The flag p: a thread speaks for its whole process.
 
     static Announcement parse(std::string_view message);

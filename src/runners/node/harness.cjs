@@ -11,6 +11,8 @@ const { noteForeignScripts } = require('./worktrees.cjs');
 const { getActiveResourcesInfo, nextTick } = process;
 const realEnvironment = process.env;
 const MOST_WAITS_FOR_FILES = 500;
+const OUR_VARIABLE =
+  /^BELLJAR_(HOOKS|SESSION|LOADED|PROJECT|TREES|JEST_CACHE|SHARDS?|TEST(_FILE|_NUMBER)?)$/;
 
 /** Hides what loaded the hooks from the suite, and so from any runner that a test starts. */
 function conceal(env) {
@@ -23,8 +25,7 @@ function conceal(env) {
   takeOut('PATH', __dirname, ':');
   if (session.chosenPath) delete env.npm_config_ignore_scripts;
   for (const name of Object.keys(env)) {
-    if (/^BELLJAR_(HOOKS|SESSION|LOADED|RESTORED|PROJECT|TREES|SHARDS?|TEST(_FILE|_NUMBER)?)$/
-      .test(name)) delete env[name];
+    if (OUR_VARIABLE.test(name)) delete env[name];
   }
 }
 

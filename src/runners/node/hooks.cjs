@@ -10,12 +10,12 @@ const path = require('path');
 const env = process.env;
 const isWanted = () => env.BELLJAR_HOOKS || env.BELLJAR_SESSION || 'BELLJAR_TEST_FILE' in env;
 
-function afterLoading(adapters) {
+function afterLoading(actions) {
   const load = Module.prototype.load;
   Module.prototype.load = function (filename) {
     load.call(this, filename);
-    for (const [pattern, adapter] of adapters) {
-      if (pattern.test(filename)) require(adapter).adapt(this);
+    for (const [pattern, action] of actions) {
+      if (pattern.test(filename)) action(this);
     }
   };
 }
@@ -29,7 +29,6 @@ function restoreVariables() {
     }
     pid = Number(/^PPid:\s*(\d+)/m.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1]);
   }
-  if (isWanted()) env.BELLJAR_RESTORED = '1';
 }
 
 /** vitest colours even a pipe, unless a variable that belljar withholds tells it of an agent. */
@@ -43,13 +42,25 @@ function keepPipesPlain(program) {
   }
 }
 
+/** jest's cache is in TMPDIR, and no variable moves it. */
+function linkJestCache() {
+  try {
+    fs.mkdirSync(env.BELLJAR_JEST_CACHE, { recursive: true });
+    fs.symlinkSync(env.BELLJAR_JEST_CACHE, `${env.TMPDIR}/jest_${process.getuid().toString(36)}`);
+  } catch (error) {
+    // Another process was first, or else the cache starts empty.
+  }
+}
+
 function start() {
+  const adaptWith = (adapter) => (module) => require(adapter).adapt(module);
   const program = path.parse(process.argv[1] || '').name;
   keepPipesPlain(program);
   afterLoading([
-    [/\/jest-circus\/(build\/)?runner\.js$/, './jest.cjs'],
-    [/\/mocha\/lib\/mocha\.c?js$/, './mocha.cjs'],
-    [/\/playwright\/lib\/(common\/)?globals\.js$/, './playwright.cjs'],
+    [/\/jest-config\/build\/index\.js$/, linkJestCache],
+    [/\/jest-circus\/(build\/)?runner\.js$/, adaptWith('./jest.cjs')],
+    [/\/mocha\/lib\/mocha\.c?js$/, adaptWith('./mocha.cjs')],
+    [/\/playwright\/lib\/(common\/)?globals\.js$/, adaptWith('./playwright.cjs')],
   ]);
   if (env.NODE_TEST_CONTEXT || process.execArgv.includes('--test')) {
     require('./node-test.cjs').adapt();

@@ -11,12 +11,11 @@ function follow(harness, currentTestInfo) {
   return {
     testBegin() {
       test = currentTestInfo();
-      const file = session.fileName(test.file);
       const title = test.titlePath.slice(1).join(' › ');
       const project = test.project.name ? `[${test.project.name}] › ` : '';
-      harness.enterFile(file);
+      harness.enterFile(session.fileName(test.file));
       harness.begin(test, project + title, {
-        name: `${project}${session.fromProject(file)} › ${title}`, line: test.line, former: '',
+        name: `${project}${harness.place} › ${title}`, line: test.line, former: '',
       });
     },
     // Hooks that a file's tests share run as a part of its first and its last.

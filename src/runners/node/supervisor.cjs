@@ -7,8 +7,6 @@ const { access, closeSync, mkdirSync, openSync, readFileSync } = require('fs');
 const ADDRESS = '/dev/null/belljar';
 const LONGEST_NAME = 1000; // It must fit in a path, at three bytes for each.
 const LONGEST_MESSAGE = 4000;
-// Version 0.2 lost its hooks where hooks.cjs now restores them.
-const HAD_NO_NAMES = 'BELLJAR_RESTORED' in process.env;
 
 function say(message) {
   try {
@@ -33,7 +31,7 @@ const spell = (field) =>
  * False if there are writes to fetch.
  */
 exports.announce = (verb, { name, file = '', line = 0, isGroup, former = '', group = '' }) => {
-  const fields = [name, file, line, isGroup ? 'g' : '', HAD_NO_NAMES ? '' : former, group];
+  const fields = [name, file, line, isGroup ? 'g' : '', former, group];
   const message = fields.map(spell).join('\x1f');
   const isBare = !name || Buffer.byteLength(message) > LONGEST_MESSAGE;
   return say(`${verb}/${isBare ? spell(name) : message}`);

@@ -26,10 +26,26 @@ function choose(task, file) {
   if (task.tasks.length > 0 && task.tasks.every(isOff)) task.mode = 'skip';
 }
 
+/** Calls `listener` with each value that the property is given from now on. */
+function onAssignment(owner, name, listener) {
+  let value = owner[name];
+  const set = (next) => {
+    value = next;
+    listener(next);
+  };
+  const get = () => value;
+  Reflect.defineProperty(owner, name, { configurable: true, enumerable: true, get, set });
+}
+
+/** vitest notes in a test's result when its beforeEach hooks begin and end. */
+function aroundBeforeEach(test, listener) {
+  onAssignment(test, 'result', (result) => result && onAssignment(result, 'hooks',
+    (hooks) => hooks && onAssignment(hooks, 'beforeEach', listener)));
+}
+
 function follow(harness, state, realm) {
   const chosen = new WeakSet();
   const running = new Set();
-  let { current } = state;
 
   const finish = (test) => harness.end(test, (offence) => {
     if (offence) {
@@ -45,8 +61,7 @@ function follow(harness, state, realm) {
     return { pass: 'passed', skip: 'skipped' }[test.result.state] ?? 'failed';
   });
 
-  const set = (task) => {
-    current = task;
+  onAssignment(state, 'current', (task) => {
     // A result gets its duration last, after retries and hooks, and before it is reported.
     for (const test of running) {
       if (test.result?.duration !== undefined && running.delete(test)) finish(test);
@@ -63,12 +78,12 @@ function follow(harness, state, realm) {
     } else if (!task.tasks && !task.result) {
       running.add(task);
       (task.onFinished ??= []).push(() => harness.settled());
+      aroundBeforeEach(task, () => harness.repoint());
       harness.begin(task, nameOf(task), {
         name: nameOf(task, harness.place), line: task.location?.line, isConcurrent: task.concurrent,
       });
     }
-  };
-  Reflect.defineProperty(state, 'current', { configurable: true, get: () => current, set });
+  });
 }
 
 exports.adapt = () => {

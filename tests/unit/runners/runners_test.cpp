@@ -93,21 +93,35 @@ TEST(Recognise, GoesByWordsAndProgramFiles) {
         {"go build test", ""},
         {"cargo +nightly test", "cargo"},
         {"bundle exec rspec", "rspec"},
+        {"cargo nextest run", "nextest"},
+        {"cargo nextest list", ""},
     };
     for (const auto& [line, name] : cases) {
         const Runner* runner = recognise(request_for(line));
         EXPECT_EQ(runner != nullptr ? runner->name() : "", name) << line;
         EXPECT_EQ(is_test_command(words(line), nobody), runner != nullptr) << line;
-        EXPECT_EQ(each_command(request_for(line), {}, {{.ledger = true}}).empty(),
-                  runner == nullptr)
+        const watch::Attempt by_a_group{.ledger = true, .naming = watch::Naming::group};
+        EXPECT_EQ(each_command(request_for(line), {}, {by_a_group}).empty(), runner == nullptr)
             << line;
     }
+}
+
+TEST(Advice, IsGivenForAnUnnamedWriteOnlyIfATestMayHaveMadeIt) {
+    const auto advised = [](const char* line, const char* program) {
+        return !each_command(request_for(line), {}, {{.ledger = true, .program = program}}).empty();
+    };
+    EXPECT_TRUE(advised("ctest", "sh"));
+    EXPECT_TRUE(advised("cargo test", "rust_out"));
+    EXPECT_TRUE(advised("vitest", "node"));
+    EXPECT_FALSE(advised("cargo test", "build-script-build"));
+    EXPECT_FALSE(advised("pytest", "python3"));
+    EXPECT_FALSE(advised("mvn test", "java"));
 }
 
 TEST(Recognise, GivesWayToTheFlag) {
     EXPECT_THAT(names(), testing::UnorderedElementsAreArray(words(
                              "pytest unittest gtest catch2 ctest go cargo node jest vitest mocha "
-                             "bats rspec junit playwright none")));
+                             "bats rspec junit nextest playwright none")));
     auto request = request_for("pytest");
     request.runner = "none";
     attach_hooks(request);
@@ -128,6 +142,8 @@ TEST(Plugin, IsAttachedOnceAndNamedOnlyWhereItCannotGoMissing) {
     EXPECT_THAT(added_names(wrapped),
                 ElementsAre("BELLJAR_PROJECT", "PYTHONPATH", "BELLJAR_PYTEST"));
 }
+
+const Runner& pytest() { return *recognise(request_for("pytest")); }
 
 TEST(Log, FollowsTestsThatOverlapOrNeverEnd) {
     const auto ran = pytest().results(log_of("Ba|Bb|Fa|Sb|Sa|Eb|Ea|Bc|Ec|Bd|Ed").path(), "");

@@ -13,6 +13,7 @@ import java.util.Collections;
 import java.util.Deque;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.atomic.AtomicReference;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
@@ -45,6 +46,7 @@ public final class Hooks implements TestExecutionListener {
     /** For each thread, what it has said of the classes and tests that it is in. */
     private final ThreadLocal<Deque<String>> said = ThreadLocal.withInitial(ArrayDeque::new);
     private final Map<String, String> files = new ConcurrentHashMap<>();
+    private final AtomicBoolean isParallel = new AtomicBoolean();
     private Thread launcher;
 
     public Hooks() throws IOException {
@@ -70,6 +72,12 @@ public final class Hooks implements TestExecutionListener {
     public void executionStarted(TestIdentifier node) {
         if (!isFollowed(node)) {
             return;
+        }
+        if (Thread.currentThread() != launcher && !isParallel.getAndSet(true)) {
+            // Nothing tells which test started a thread, so all that name no test get this.
+            String module = fromProject(new File(""));
+            say("setup/(tests of " + module + " that run at the same time)\u001f" + module
+                + "\u001f\u001fgpy");
         }
         String message = describe(node);
         said.get().push(message);
@@ -126,14 +134,20 @@ public final class Hooks implements TestExecutionListener {
     /** Maven and Gradle run tests in their module's directory. */
     private static String fileOf(String type) {
         String stem = type.split("\\$")[0].replace('.', '/');
-        String project = System.getenv("BELLJAR_PROJECT");
         for (String form : new String[] {"java/%s.java", "kotlin/%s.kt", "groovy/%s.groovy"}) {
-            File file = new File("src/test", form.replace("%s", stem)).getAbsoluteFile();
-            if (project != null && file.isFile()) {
-                return Paths.get(project).relativize(file.toPath()).toString();
+            File file = new File("src/test", form.replace("%s", stem));
+            if (file.isFile()) {
+                return fromProject(file);
             }
         }
         return "";
+    }
+
+    private static String fromProject(File file) {
+        String project = System.getenv().getOrDefault("BELLJAR_PROJECT", "");
+        String path = Paths.get(project).toAbsolutePath()
+            .relativize(file.getAbsoluteFile().toPath()).toString();
+        return path.isEmpty() ? "." : path;
     }
 
     /** False if there are writes to fetch. */

@@ -29,7 +29,12 @@ def fail(report: pytest.TestReport, writes: list[str]) -> None:
         try:
             raise pytest.fail.Exception(message, pytrace=False)
         except pytest.fail.Exception:
-            report.longrepr = pytest.ExceptionInfo.from_current().getrepr(style="value")
+            raised = pytest.ExceptionInfo.from_current()
+        shown: Any = raised.getrepr(style="value")
+        # What --tb=line and the short summary print.
+        shown.reprcrash = crash = raised.getrepr(style="line").reprcrash
+        vars(crash).update(path=report.location[0], lineno=(report.location[1] or 0) + 1)
+        report.longrepr = shown
     report.outcome = "failed"
     # An xfail mark excuses the test's own failure, not the write.
     vars(report).pop("wasxfail", None)
