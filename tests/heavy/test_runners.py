@@ -12,20 +12,17 @@ from tools import staged_tool
 pytestmark = pytest.mark.users("user")
 
 
-@pytest.mark.parametrize("flags", [[], ["--configuration-cache"]])
-def test_gradle_fails_the_guilty_junit_tests(world, flags):
-    world.env["JAVA_HOME"] = f"{staged_tool(world, 'gradle')}/lib/jvm"
+def test_gradle_fails_the_guilty_junit_tests(world):
     suite = Naming({**JAVA, "settings.gradle": "", "build.gradle": f"""
         plugins {{ id "java" }}
         dependencies {{ testImplementation files({json.dumps(JUPITER)}) }}
         test {{ useJUnitPlatform() }}
-    """}, ["gradle", "--offline", "--no-daemon", *flags, "test"], JAVA_BLAMED, staged=["gradle"])
+    """}, ["gradle", "--offline", "--configuration-cache", "test"], JAVA_BLAMED,
+        staged=["stacks/gradle"])
     suite.install(world)
-    world.policy('strict = true\n[paths]\nwrite = ["svc/build/", "svc/.gradle/"]')
-    world.env["GRADLE_USER_HOME"] = str(world.outside)
-    allowed = ["--pass", "JAVA_HOME", "--pass", "GRADLE_USER_HOME", "--write", world.outside]
-    for _ in "first", "second":
-        suite.run(world, allowed, suite.command, world.project / "svc")
+    # The second run is behind a shell, and may reuse the first one's configuration.
+    for command in suite.command, ["sh", "-c", " ".join(suite.command)]:
+        suite.run(world, [], command, world.project / "svc")
         xml = ElementTree.parse(world.project / "svc/build/test-results/test/TEST-shop.ItTest.xml")
         assert xml.getroot().get("failures") == "5"
         assert "belljar blocked a write" in xml.find(".//failure").get("message")
@@ -33,15 +30,18 @@ def test_gradle_fails_the_guilty_junit_tests(world, flags):
 
 @pytest.mark.parametrize("parallel", [False, True])
 def test_maven_fails_the_guilty_junit_tests(world, parallel):
-    check_maven(world, parallel)
+    suite = check_maven(world, parallel)
+    if not parallel:
+        suite.check_that_it_prints_the_same(world)
 
 
 def test_the_hooks_work_through_turbo(world):
     suite = NAMINGS["mocha"]
     suite.install(world)
-    world.env["PATH"] += f":{staged_tool(world, 'turbo')}/node_modules/.bin"
+    for folder in "monorepo", "pnpm":
+        world.env["PATH"] += f":{staged_tool(world, f'stacks/{folder}')}/node_modules/.bin"
     world.write("package.json", json.dumps({
-        "name": "top", "packageManager": "pnpm@10.34.11", "scripts": {"test": "turbo run test"}}))
+        "name": "top", "packageManager": "pnpm@12.31.0", "scripts": {"test": "turbo run test"}}))
     world.write("svc/package.json", json.dumps({"name": "svc", "scripts": {"test": "mocha"}}))
     world.write("pnpm-workspace.yaml", 'packages: ["svc"]')
     world.write("pnpm-lock.yaml", 'lockfileVersion: "9.0"\nimporters:\n  .: {}\n  svc: {}\n')
@@ -51,7 +51,7 @@ def test_the_hooks_work_through_turbo(world):
 
 
 def run_newest_pytest(world, tests):
-    Naming({"test_it.py": PYTHON + tests}, [], {}, staged=["python-3.14"]).install(world)
+    Naming({"test_it.py": PYTHON + tests}, [], {}, staged=["stacks/pytest9"]).install(world)
     return world.report("run", "--", "python3", "-m", "pytest", "svc")
 
 
@@ -94,7 +94,7 @@ def test_a_child_of_the_default_fork_server_is_the_running_tests(world):
 
 
 def test_the_newest_go(world):
-    world.env["PATH"] = f"{staged_tool(world, 'go')}/bin:{world.env['PATH']}"
+    world.env["PATH"] = f"{staged_tool(world, 'stacks/go')}/bin:{world.env['PATH']}"
     NAMINGS["go"].install(world)
     NAMINGS["go"].check(world)
     for arguments in ["-C", "svc", "test"], ["test", "-C=svc"], ["test", "-C", "svc"]:
@@ -111,7 +111,7 @@ def test_the_newest_rust_tells_hundreds_of_like_names_apart(world, profile):
     command = ["cargo", "test", "--offline", f"--profile={profile}", "--"]
     suite = Naming({**RUST, "src/lib.rs": f"mod a_long_module_name {{ {tests} }}"}, [],
                    {f"t{n}": f"it/it > a_long_module_name::t{n}" for n in range(300)},
-                   staged=["rust"])
+                   staged=["stacks/rust"])
     suite.install(world)
     for threads in 2, 16, 1:
         suite.run(world, [], [*command, f"--test-threads={threads}"], world.project / "svc")

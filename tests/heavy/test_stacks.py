@@ -55,9 +55,18 @@ def account(world):
         yield
 
 
-def test_gradle_runs_the_tests_inside_and_leaves_the_daemon_in_peace(world, account):
+def write_junit_test(world, path):
+    world.write("src/test/java/ItTest.java", f"""
+        public class ItTest {{
+            @org.junit.Test public void it() {{
+                try (var file = new java.io.FileWriter("{path}")) {{ file.write("fake"); }}
+                catch (java.io.IOException error) {{}}
+            }}
+        }}""")
+
+
+def make_gradle_project(world, written):
     use(world, "gradle")
-    world.write(world.home / ".gradle/gradle.properties", "org.gradle.caching=true\ntoken=s3cret\n")
     world.write("settings.gradle", "")
     world.write("build.gradle", """
         plugins { id "java" }
@@ -66,17 +75,15 @@ def test_gradle_runs_the_tests_inside_and_leaves_the_daemon_in_peace(world, acco
         }
         println "token: ${findProperty('token')}"
         """)
-    test = """
-        public class ItTest {{
-            @org.junit.Test public void it() {{
-                try (var file = new java.io.FileWriter({})) {{ file.write("fake"); }}
-                catch (java.io.IOException error) {{}}
-            }}
-        }}"""
-    world.write("src/test/java/ItTest.java", test.format('"ledger"'))
+    write_junit_test(world, written)
+
+
+def test_gradle_runs_the_tests_inside_and_leaves_the_daemon_in_peace(world, account):
+    make_gradle_project(world, "ledger")
+    world.write(world.home / ".gradle/gradle.properties", "org.gradle.caching=true\ntoken=s3cret\n")
     try:
         assert_no_result_counts(world, "gradle --offline cleanTest test")
-        world.write("src/test/java/ItTest.java", test.format('"build/sound"'))
+        write_junit_test(world, "build/sound")
         assert "token: s3cret" in outside(world, "gradle --offline test")
         output = quietly(world, "gradle --offline --configuration-cache test")
         assert "token: null" in output
@@ -87,6 +94,13 @@ def test_gradle_runs_the_tests_inside_and_leaves_the_daemon_in_peace(world, acco
         assert status.count("IDLE") == 1 and "STOPPED" not in status
     finally:
         world.bare("gradle", "--stop")
+
+
+def test_gradle_runs_the_tests_again_in_a_home_that_the_command_names(world, account):
+    make_gradle_project(world, "ledger")
+    command = ["gradle", "--offline", "--no-daemon", "-g", ".gradle/home", "test"]
+    assert_passed(world.bare(*command))
+    assert world.run("--", *command).returncode == 123
 
 
 def test_maven_knows_its_mirror_and_keeps_its_store(world, account):
