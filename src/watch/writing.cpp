@@ -11,6 +11,8 @@
 #include <cstdio>
 #include <cstring>
 
+#include <fnmatch.h>
+
 namespace belljar::watch {
 namespace {
 
@@ -54,8 +56,16 @@ std::optional<Reply> answer_without_rules(const Case& in, const Write& write) {
     return std::nullopt;
 }
 
+/// The run's own, or one that a hook has made in it for a test.
+bool is_tmpdir(const Case& in, const Place& place) {
+    const std::string tmp = in.scope.rules.directories.tmp();
+    const std::string inside(sys::short_path(place.path, tmp));
+    return place.path == tmp || ::fnmatch(".t[0-9]*/*/t", inside.c_str(), FNM_PATHNAME) == 0;
+}
+
+/// TMPDIR counts as having some, as /tmp does, so a test that prunes empty parents stops there.
 bool has_entries(const Case& in, const Place& place) {
-    return place.is(S_IFDIR) && !in.scope.shadow.list(place.path).empty();
+    return place.is(S_IFDIR) && (is_tmpdir(in, place) || !in.scope.shadow.list(place.path).empty());
 }
 
 int futile(const Case& in, const Write& write) {

@@ -133,6 +133,13 @@ def test_what_permissions_forbid_anyway_is_no_alarm(world):
                                                          env={"LANG": "C.UTF-8"}).stdout
 
 
+def test_pruning_empty_parents_stops_at_tmpdir(world):
+    world.write("test_prune.py", "import os, tempfile\ndef test():\n"
+                "    os.removedirs(tempfile.mkdtemp())\n    tempfile.mkdtemp()\n")
+    assert "1 passed" in assert_silent(world.run("--", "/usr/bin/python3", "-m", "pytest", "-q"))
+    assert_silent(world.sh("rmdir -p --ignore-fail-on-non-empty $(mktemp -d); mktemp"))
+
+
 def test_a_test_that_asks_before_it_writes_gets_one_answer(world):
     world.mkdir("vendor")
     script = (f'for d in {world.outside} vendor . "$TMPDIR" ~; do '

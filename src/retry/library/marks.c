@@ -61,6 +61,13 @@ long change_entry(struct call* call) {
     return try_marked(call, is_free(directory_of(call), text_at(call, call->path)));
 }
 
+/// The supervisor keeps each TMPDIR from being removed, and they are all called "t".
+long remove_entry(struct call* call) {
+    const char* path = text_at(call, call->path);
+    bool kept = path && (equal(base_name(path), "t") || ends_with(path, "/t/"));
+    return kept ? repeat(call) : change_entry(call);
+}
+
 /// The new name follows the old.
 long move_entry(struct call* call) {
     bool at = call->directory != NONE;
