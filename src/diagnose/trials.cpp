@@ -46,12 +46,12 @@ void show_progress(const std::string& trial, const std::optional<std::string>& r
 
 /// pytest can tell each test's result with no change to the run, which saves a trial.
 Result<runners::Session> observe_tests(sandbox::Request& request) {
+    const runners::Runner* runner = runners::recognise(request);
     if (!request.policy.runner_hooks.value || !request.policy.pytest_plugin.value ||
-        runners::recognise(request) != &runners::pytest()) {
+        runner == nullptr || runner->name() != "pytest") {
         return fail("the command is not pytest with its plugin");
     }
-    return runners::Session::prepare(request, runners::pytest(),
-                                     {.workers = 0, .is_selection = true});
+    return runners::Session::prepare(request, *runner, {.workers = 0, .is_selection = true});
 }
 
 } // namespace
