@@ -63,9 +63,8 @@ bool is_tmpdir(const Case& in, const Place& place) {
     return place.path == tmp || ::fnmatch(".t[0-9]*/*/t", inside.c_str(), FNM_PATHNAME) == 0;
 }
 
-/// TMPDIR counts as having some, as /tmp does, so a test that prunes empty parents stops there.
 bool has_entries(const Case& in, const Place& place) {
-    return place.is(S_IFDIR) && (is_tmpdir(in, place) || !in.scope.shadow.list(place.path).empty());
+    return place.is(S_IFDIR) && !in.scope.shadow.list(place.path).empty();
 }
 
 int futile(const Case& in, const Write& write) {
@@ -371,6 +370,10 @@ Reply answer_write(const Case& in, const Write& write) {
     if (const int error = futile(in, write)) {
         tell_futile_removal(in, write);
         return fail_with(error);
+    }
+    // TMPDIR stays, as /tmp does when a test prunes empty parents. One may also wipe it whole.
+    if (write.trap.action == Action::remove && is_tmpdir(in, write.first)) {
+        return fail_with(0);
     }
     return Writing(in, write, Routes(in, write)).answer();
 }
