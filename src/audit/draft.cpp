@@ -3,6 +3,7 @@
 #include "belljar/audit/dependencies.hpp"
 #include "belljar/host/disk.hpp"
 #include "belljar/host/git.hpp"
+#include "belljar/report/advice.hpp"
 #include "belljar/report/known.hpp"
 #include "belljar/report/messages.hpp"
 #include "belljar/sys/files.hpp"
@@ -104,14 +105,14 @@ void add_flags(const policy::Flags& flags, const sandbox::Request& request, poli
 }
 
 /// A run that learns as --update-known does.
-struct Lesson {
+struct LearningRun {
     AuditResult audit;
     std::set<std::string> removed; ///< The paths whose last write took them away.
 
     const sandbox::Outcome& outcome() const { return audit.reads.outcome; }
 };
 
-Result<Lesson> learn(sandbox::Request request) {
+Result<LearningRun> learn(sandbox::Request request) {
     std::set<std::string> removed;
     request.options.update_known = true;
     request.observers.write = [&](const std::string& path, std::string_view operation,
@@ -123,7 +124,7 @@ Result<Lesson> learn(sandbox::Request request) {
         }
     };
     return run(std::move(request), {}).map([&](AuditResult audit) {
-        return Lesson{std::move(audit), std::move(removed)};
+        return LearningRun{std::move(audit), std::move(removed)};
     });
 }
 
@@ -176,17 +177,17 @@ bool fits_real_file(const std::string& path, const std::string& glob) {
 }
 
 /// Scratch files become private. All else stays blocked, and is drafted as a comment.
-void add_writes(const Lesson& lesson, const sandbox::Request& request, Drafted& result) {
+void add_writes(const LearningRun& learnt, const sandbox::Request& request, Drafted& result) {
     const std::string home = host::real_disk().resolve(request.caller->home).path;
     const auto globs =
-        report::learnt_globs(lesson.outcome().known.added, lesson.outcome().blocked, request);
+        report::learnt_globs(learnt.outcome().known.added, learnt.outcome().blocked, request);
     std::set<std::string> added; // Less what belljar.known lists, and the side files of databases.
-    for (const policy::KnownWrite& entry : lesson.outcome().known.added) {
+    for (const policy::KnownWrite& entry : learnt.outcome().known.added) {
         added.insert(entry.path);
     }
     std::set<std::string> drafted;
     std::set<std::string> made;
-    for (const watch::Attempt& attempt : lesson.outcome().blocked) {
+    for (const watch::Attempt& attempt : learnt.outcome().blocked) {
         const std::string path = plan::spell(attempt.path, request.policy.project, home);
         const bool absent = ::access(attempt.path.c_str(), F_OK) != 0;
         const bool inside_new = made.contains(std::string(sys::parent_path(attempt.path)));
@@ -203,12 +204,12 @@ void add_writes(const Lesson& lesson, const sandbox::Request& request, Drafted& 
         if (!drafted.insert(entry).second) {
             continue;
         }
-        const bool scratch = just_this && absent && lesson.removed.contains(attempt.path);
+        const bool scratch = just_this && absent && learnt.removed.contains(attempt.path);
         if (scratch && !attempt.allow.empty() && !fits_real_file(attempt.path, entry)) {
             result.draft.lists["private"].push_back(
                 {entry, "made and removed again" + in_test(attempt.test), true});
         } else if (++result.blocked <= most_comments && !attempt.allow.empty()) {
-            const bool output = just_this && absent && !scratch && attempt.operation != "append";
+            const bool output = just_this && !scratch && report::may_be_output(attempt);
             result.draft.lists[attempt.connection ? "connect"
                                : output           ? "write"
                                                   : "private"]
@@ -238,25 +239,25 @@ Result<Drafted> draft_policy(const sandbox::Request& request, const policy::Flag
     Drafted result{.draft = {.presets = request.policy.presets}};
     bool hide = true;
     if (!request.command.empty()) {
-        auto lesson = learn(hiding);
-        if (!lesson) {
-            return failure(lesson);
+        auto learnt = learn(hiding);
+        if (!learnt) {
+            return failure(learnt);
         }
-        const bool ended = lesson->outcome().ending == sandbox::Ending::exited;
-        if (ended && !lesson->outcome().observed) {
+        const bool ended = learnt->outcome().ending == sandbox::Ending::exited;
+        if (ended && !learnt->outcome().observed) {
             return fail("init has to watch the command's writes, and could not");
         }
-        if (ended && lesson->outcome().status != 0 && !dotenv_files.empty()) {
+        if (ended && learnt->outcome().status != 0 && !dotenv_files.empty()) {
             report::say("running the command again, to learn whether it needs the .env files");
             if (auto again = learn(request); again && again->outcome().status == 0) {
-                lesson = std::move(again);
+                learnt = std::move(again);
                 hide = false;
             }
         }
-        add_notes(lesson->outcome(), request, result.draft);
-        add_variables(lesson->audit.reads, result.draft);
-        add_writes(*lesson, request, result);
-        result.outcome = lesson->outcome();
+        add_notes(learnt->outcome(), request, result.draft);
+        add_variables(learnt->audit.reads, result.draft);
+        add_writes(*learnt, request, result);
+        result.outcome = learnt->outcome();
     }
     add_flags(flags, request, result.draft);
     for (const std::string& file : dotenv_files) {

@@ -104,9 +104,7 @@ struct Cures {
             steps.insert("Point the test at $TMPDIR.");
             add_settings(attempt.path, project, caller, settings);
             paths.insert(paths.end(), attempt.allow.begin(), attempt.allow.end());
-            // A test appends to a ledger, even one that this checkout does not have yet.
-            if (attempt.allow.size() == 1 && attempt.operation != "append" &&
-                ::access(attempt.path.c_str(), F_OK) != 0) {
+            if (attempt.allow.size() == 1 && may_be_output(attempt)) {
                 outputs.insert(attempt.allow.front());
             }
         }
@@ -114,6 +112,11 @@ struct Cures {
 };
 
 } // namespace
+
+bool may_be_output(const watch::Attempt& attempt) {
+    return attempt.operation != "append" && !is_database(attempt.path) &&
+           ::access(attempt.path.c_str(), F_OK) != 0;
+}
 
 std::string advice(const std::vector<watch::Attempt>& offences, const std::string& project) {
     const host::Caller caller = host::this_caller().value_or(host::Caller{});

@@ -12,6 +12,7 @@
 #include "belljar/sys/text.hpp"
 
 #include <sys/file.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <set>
@@ -138,6 +139,8 @@ Result<> rewrite(const Report& report, const sandbox::Request& request) {
     }
     std::ranges::copy_if(*before, std::inserter(after, after.end()),
                          [&](const KnownWrite& entry) { return !gone.contains(entry); });
+    // A list that all may write would be refused. belljar starts no program after this.
+    ::umask(::umask(0) | S_IWOTH);
     return sys::OutputFile::prepare(file)
         .and_then([&](const sys::OutputFile& out) {
             return out.write(policy::render_known({after.begin(), after.end()}));

@@ -138,9 +138,10 @@ struct Version {
 
 /// Where a policy has been removed, the next one above it takes over.
 Version policy_in_force(const std::string& path, const Texts& texts) {
-    for (std::string file = path, above(sys::parent_path(path)); above != "/";
-         above = std::string(sys::parent_path(above)),
-                     file = sys::join_path(above, policy::policy_file_name)) {
+    for (std::string_view below = path; below != "/"; below = sys::parent_path(below)) {
+        const std::string file =
+            below == path ? path
+                          : sys::join_path(sys::parent_path(below), policy::policy_file_name);
         if (const auto found = texts.find(file); found != texts.end()) {
             return {file, found->second};
         }

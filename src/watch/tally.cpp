@@ -30,8 +30,14 @@ void Tally::add(Attempt attempt) {
             return;
         }
         overflowed_ = true;
-        attempt = {"(more)",     "write", true,          "(several)",       "",
-                   attempt.rule, {},      attempt.count, attempt.fails_run, attempt.known};
+        attempt = {.path = "(more)",
+                   .operation = "write",
+                   .ledger = true,
+                   .program = "(several)",
+                   .rule = attempt.rule,
+                   .count = attempt.count,
+                   .fails_run = attempt.fails_run,
+                   .known = attempt.known};
         key = key_of(attempt);
     }
     const auto [entry, added] = index_.try_emplace(std::move(key), attempts_.size());

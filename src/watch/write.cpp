@@ -14,7 +14,7 @@ bool ends_in_dots(const Name& name) {
     return last == "." || last == "..";
 }
 
-int futile_rename(const Write& write) {
+int error_of_rename(const Write& write) {
     const auto& [pid, trap, from, to] = write;
     if (!from.exists || (!to.exists && (to.error != ENOENT || trap.has_flags(RENAME_EXCHANGE)))) {
         return from.exists ? to.error : from.error;
@@ -34,7 +34,7 @@ int futile_rename(const Write& write) {
     return !from.is(S_IFDIR) && (trap.first.slash || trap.second.slash) ? ENOTDIR : 0;
 }
 
-int futile_removal(const Trap& trap, const Place& place) {
+int error_of_removal(const Trap& trap, const Place& place) {
     if (!place.exists) {
         return place.error;
     }
@@ -47,7 +47,7 @@ int futile_removal(const Trap& trap, const Place& place) {
     return !ends_in_dots(trap.first) ? 0 : trap.first.path.ends_with("..") ? ENOTEMPTY : EINVAL;
 }
 
-int futile_open(const Trap& trap, const Place& place) {
+int error_of_open(const Trap& trap, const Place& place) {
     if (!place.exists) {
         const bool creates = trap.has_flags(O_CREAT) && place.error == ENOENT;
         return !creates ? place.error : trap.first.path.ends_with('/') ? EISDIR : 0;
@@ -65,7 +65,7 @@ int futile_open(const Trap& trap, const Place& place) {
 }
 
 /// For a new entry that is no directory, or with `directory`, for any.
-int futile_entry(const Name& name, const Place& place, bool directory) {
+int error_of_new_entry(const Name& name, const Place& place, bool directory) {
     if (place.exists) {
         return EEXIST;
     }
@@ -126,16 +126,16 @@ int Write::futile() const {
     case Action::make:
         return first.exists && kind() == Kind::bind
                    ? EADDRINUSE
-                   : futile_entry(trap.first, first, kind() == Kind::make_directory);
-    case Action::open: return futile_open(trap, first);
-    case Action::remove: return futile_removal(trap, first);
-    case Action::rename: return futile_rename(*this);
+                   : error_of_new_entry(trap.first, first, kind() == Kind::make_directory);
+    case Action::open: return error_of_open(trap, first);
+    case Action::remove: return error_of_removal(trap, first);
+    case Action::rename: return error_of_rename(*this);
     case Action::link:
         if (!first.exists) {
             return first.error;
         }
         return first.is(S_IFDIR) && !second.exists ? EPERM
-                                                   : futile_entry(trap.second, second, false);
+                                                   : error_of_new_entry(trap.second, second, false);
     case Action::truncate: return first.is(S_IFDIR) ? EISDIR : first.exists ? 0 : first.error;
     default: return first.exists ? 0 : first.error;
     }

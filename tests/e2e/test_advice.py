@@ -22,7 +22,7 @@ def first_lines_to_paste(result):
     ("echo x >> state/rows", False), ("echo x > state/rows", False), ("rm state/rows", False),
     ("mv state/rows state/old", False), ("echo x >> state/missing", False),
     ("echo x > state/log-$(date +%s%N)", False), ("echo x > report.xml", True),
-    ("mkdir ../outside/tweets", True)])
+    ("echo x > tasks.sqlite3", False), ("mkdir ../outside/tweets", True)])
 def test_the_first_advice_ends_green_with_the_data_untouched(world, script, keeps):
     ledger = world.write("state/rows", ROW)
     result = world.sh(script)

@@ -86,6 +86,12 @@ def test_it_works_for_declared_ledgers_but_excuses_none_of_the_users_own(world):
     assert declared.read_text() == own.read_text() == ROW
 
 
+def test_a_list_that_is_made_with_no_umask_loads(world):
+    assert_passed(world.bare("sh", "-c", 'umask 0; "$@"', "sh", *world.launcher(),
+                             "--update-known", "--", "touch", "a"))
+    assert_passed(world.sh("touch a"))
+
+
 def test_there_is_nothing_to_update_without_a_policy(world):
     assert_refused(world.run("run", "--no-policy", "--update-known", "--", "true"), "--no-policy")
 
