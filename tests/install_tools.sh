@@ -52,8 +52,13 @@ END
 
 install_once js from_npm jest@30.5.2 mocha@11.7.5 vitest@3.2.4 vite@6.4.1
 install_once bats from_npm bats@1.13.0
-install_once playwright from_npm @playwright/test@1.66.1
 install_once vitest-5 from_npm vitest@5.1.2 vite@8.4.6
+
+if [ "$(node -p 'parseInt(process.versions.node)')" -ge 20 ]; then
+    install_once playwright from_npm @playwright/test@1.66.1
+else
+    echo "$0: Playwright needs Node 20, so the tests that need it will skip" >&2
+fi
 
 if command -v micromamba >/dev/null; then
     install_once actionlint from_conda actionlint=1.7.12
