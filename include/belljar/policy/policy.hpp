@@ -84,6 +84,7 @@ struct KnownWrite {
     /// Relative to the project, or starting with / or ~/; or an address. It may be a glob.
     std::string path;
 
+    // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 misreads the defaulted comparison.
     auto operator<=>(const KnownWrite&) const = default;
 };
 
