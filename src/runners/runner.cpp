@@ -20,19 +20,20 @@ const Runner* recognise(const Command& command) {
 }
 
 /// Offences that have no name make one group, whose name is empty.
-std::set<Group> groups_behind(const std::vector<watch::Attempt>& offences, const Runner* runner,
-                              const sandbox::Request& request) {
+std::vector<Group> groups_behind(const std::vector<watch::Attempt>& offences, const Runner* runner,
+                                 const sandbox::Request& request) {
     const policy::Policy& policy = request.policy;
     const bool hooked = policy.runner_hooks.value && policy.pytest_plugin.value;
-    std::set<Group> groups;
+    std::vector<Group> groups;
     for (const watch::Attempt& offence : offences) {
         if (offence.naming == watch::Naming::group) {
             const auto path = (std::filesystem::path(policy.project) / offence.file)
                                   .lexically_normal()
                                   .lexically_relative(request.caller->directory);
-            groups.insert({offence.test.value_or(""), offence.file.empty() ? "" : path.string()});
+            groups.push_back(
+                {offence.test.value_or(""), offence.file.empty() ? "" : path.string()});
         } else if (runner != nullptr && (!hooked || runner->leaves_unnamed(offence.program))) {
-            groups.insert(Group{});
+            groups.emplace_back();
         }
     }
     return groups;
@@ -79,7 +80,7 @@ std::string each_command(const sandbox::Request& request, const Words& flags,
         return each.ledger && !each.known && each.naming != watch::Naming::exact;
     });
     const Runner* runner = offences.empty() ? nullptr : recognise(request);
-    const std::set<Group> groups = groups_behind(offences, runner, request);
+    const std::vector<Group> groups = groups_behind(offences, runner, request);
     const auto line = [&](const char* verb, const Words& command) {
         Words words{program_invocation_name, verb};
         words.insert(words.end(), flags.begin(), flags.end());

@@ -73,7 +73,6 @@ using LineFilter = std::function<bool(std::string_view)>;
 struct Group {
     std::string name; ///< As the report has it.
     std::string path; ///< Their file or package, from the working directory. May be empty.
-    auto operator<=>(const Group&) const = default;
 };
 
 /// What belljar knows of one test runner. `exchange` is an empty directory that the sandbox shares.
