@@ -50,7 +50,6 @@ def test_pytests_one_line_tracebacks_tell_of_the_write(world):
 def test_maven_fails_the_guilty_junit_tests(world):
     suite = check_maven(world, parallel=False)
     world.host, world.backend = "docker", "landlock"
-    suite.run(world, [], suite.command, world.project / "svc")
     check_that_an_update_keeps_the_skipped(world, suite, "shop.ItTest#{}", "skips", "innocent")
 
 
@@ -93,19 +92,12 @@ def test_an_entry_does_not_excuse_a_new_test_of_the_same_title_elsewhere(world, 
     assert all(f"svc/{new.partition('/')[0]}" in test for test in unexcused), result
 
 
-def test_a_go_package_gets_the_each_command_for_just_that_package(world):
+def test_each_go_package_gets_the_each_command_for_just_that_package(world):
     NAMINGS["go"].install(world)
-    result = world.run("--", "go", "test", "-vet=off", "./a", "./b", cwd=world.project / "svc")
-    [(advice, each)] = follow_advice(world, result)
-    assert advice == "each -- go test ./b -vet=off"
-    assert "svc/b > TestIt" in each.stdout and each.returncode == 1, each
-
-
-def test_each_of_two_go_packages_gets_its_command(world):
-    NAMINGS["go"].install(world)
-    result = world.run("--", *NAMINGS["go"].command, cwd=world.project / "svc")
-    assert [re.findall(r"svc/(.) > TestIt", each.stdout)
-            for _, each in follow_advice(world, result)] == [["b"], ["c"]]
+    result = world.run("--", "go", "test", "-vet=off", "./...", cwd=world.project / "svc")
+    assert [(line, each.returncode, re.findall(r"svc/(.) > TestIt", each.stdout))
+            for line, each in follow_advice(world, result)] == [
+        (f"each -- go test ./{name} -vet=off", 1, [name]) for name in "bc"]
 
 
 def test_a_cargo_target_gets_the_each_command_for_just_that_target(world):
@@ -118,7 +110,6 @@ def test_a_cargo_target_gets_the_each_command_for_just_that_target(world):
     assert "elsewhere" not in re.sub("rerun: .*", "", each.stdout)
 
 
-@pytest.mark.hosts("namespaces", "docker")
 @pytest.mark.parametrize("policy, name", [("belljar.toml", "svc/b"), ("svc/b/belljar.toml", ".")])
 def test_a_go_package_is_named_when_go_starts_belljar(world, policy, name):
     NAMINGS["go"].install(world)

@@ -31,6 +31,7 @@ from_conda rust rust
 from_conda tools mise=2026.4.3 sccache=0.11.0 uv=0.12.21
 from_npm monorepo --ignore-scripts nx@24.2.1 turbo@2.11.18 vitest@5.1.2
 from_npm pnpm pnpm@12.31.0
+from_npm pnpm10 pnpm@10.34.11
 dpkg -s postgresql redis-server >/dev/null 2>&1 || apt-get install --yes postgresql redis-server
 
 # None of them gets a route out, and the servers can have their usual ports.

@@ -38,10 +38,10 @@ def test_maven_fails_the_guilty_junit_tests(world, parallel):
 def test_the_hooks_work_through_turbo(world):
     suite = NAMINGS["mocha"]
     suite.install(world)
-    for folder in "monorepo", "pnpm":
+    for folder in "monorepo", "pnpm10":
         world.env["PATH"] += f":{staged_tool(world, f'stacks/{folder}')}/node_modules/.bin"
     world.write("package.json", json.dumps({
-        "name": "top", "packageManager": "pnpm@12.31.0", "scripts": {"test": "turbo run test"}}))
+        "name": "top", "packageManager": "pnpm@10.34.11", "scripts": {"test": "turbo run test"}}))
     world.write("svc/package.json", json.dumps({"name": "svc", "scripts": {"test": "mocha"}}))
     world.write("pnpm-workspace.yaml", 'packages: ["svc"]')
     world.write("pnpm-lock.yaml", 'lockfileVersion: "9.0"\nimporters:\n  .: {}\n  svc: {}\n')
