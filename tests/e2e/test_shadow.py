@@ -155,6 +155,16 @@ def test_a_known_test_may_do_what_it_does_bare(world):
 
 
 @one_user
+def test_scandir_lists_what_the_shadow_has_added(world):
+    world.write("belljar.known", "").write_text("\told\n")
+    world.mkdir("old")
+    scan = ("import ctypes, os\nos.mkdir('old/new')\nos.chdir('old')\n"
+            "libc, names = ctypes.CDLL(None), ctypes.byref(ctypes.c_void_p())\n"
+            "print({libc.scandir(b'.', names, None, None) for _ in range(20)})")
+    assert assert_passed(world.run("--", "/usr/bin/python3", "-c", scan)) == "{3}\n"
+
+
+@one_user
 def test_a_reader_sees_a_later_write_to_a_file_that_a_rule_names(world):
     log = world.write("log", ROW)
     result = world.sh("exec 3< log; echo more >> log; cat <&3", "--private", "log")

@@ -81,11 +81,12 @@ WRAP(look, access) AT(look, faccessat, 0, 1, 3) WRAP(look, eaccess) WRAP(look, e
 NO_FOLLOW(readlink) NO_FOLLOW(__readlink_chk) AT(look, readlinkat, 0, 1, ENTRY)
 WRAP(look, getxattr) NO_FOLLOW(lgetxattr) WRAP(look, listxattr) NO_FOLLOW(llistxattr)
 WRAP(look, statfs) WRAP(look, statfs64) WRAP(look, statvfs) WRAP(look, statvfs64) WRAP(look, pathconf)
-AT(look, inotify_add_watch, NONE, 1, NONE) WRAP(look, scandir) WRAP(look, scandir64)
+AT(look, inotify_add_watch, NONE, 1, NONE)
 WRAP(look, chdir) WRAP(repeat, fchdir) AT(look, posix_spawn_file_actions_addchdir_np, NONE, 1, NONE)
 WRAP(resolve_path, realpath) WRAP(resolve_path, __realpath_chk) WRAP(resolve_path, canonicalize_file_name)
 WRAP(name_working_directory, getcwd) WRAP(name_working_directory, __getcwd_chk)
 WRAP(open_directory, opendir) WRAP(adopt_directory, fdopendir)
+WRAP(scan_directory, scandir) WRAP(scan_directory, scandir64)
 WRAP(repeat, getdents64) WRAP(list_directory, readdir) WRAP(list_directory, readdir64)
 
 WRAP(repeat, bind) WRAP(repeat, listen) WRAP(connect_path, connect)

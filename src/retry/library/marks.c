@@ -181,13 +181,21 @@ static long unshadowed(long path) {
     return path;
 }
 
-/// libc makes many calls for it, so the mark is of no use.
+// libc makes several calls for each of these two, and the mark could reach one that needs the trap.
+
 static long resolve_unmarked(struct call* call) {
     call->word[5] = 0;
     return open_stream(call);
 }
 
 long resolve_path(struct call* call) { return unshadowed(look_with(resolve_unmarked, call, true)); }
+
+static long scan_unmarked(struct call* call) {
+    call->word[5] = 0;
+    return repeat(call);
+}
+
+long scan_directory(struct call* call) { return look_with(scan_unmarked, call, true); }
 
 long name_working_directory(struct call* call) { return unshadowed(make(call)); }
 
