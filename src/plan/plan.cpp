@@ -173,12 +173,12 @@ Result<> do_without_namespaces(Plan& plan, const Inputs& in) {
 
 /// A supervisor makes a missing path when it is first written, and has the keeper show it.
 void choose_directories_to_make(Plan& plan, const Rules& rules, const Inputs& in) {
-    const bool made_later = plan.watch && !in.host.outer_supervisor;
+    if ((plan.watch && !in.host.outer_supervisor) || in.command.empty()) {
+        return;
+    }
     for (const Rule& rule : rules) {
-        const bool wanted = !rule.link_in_tmp.empty() ||
-                            (!made_later && rule.slash && rule.origin.layer >= policy::Layer::file);
-        if (wanted && !in.command.empty() && rule.glob.empty() && !rule.file.exists() &&
-            std::holds_alternative<Real>(plan.table.decide(rule.file)) &&
+        if (rule.slash && rule.origin.layer >= policy::Layer::file && rule.glob.empty() &&
+            !rule.file.exists() && std::holds_alternative<Real>(plan.table.decide(rule.file)) &&
             !in.host.cannot_create.contains(rule.file.path)) {
             plan.directories_to_make.push_back(rule.file.path);
         }
@@ -199,12 +199,6 @@ Result<> enforce(Plan& plan, const Rules& rules, const Inputs& in) {
     reveal(plan, rules, in);
     choose_directories_to_make(plan, rules, in);
     plan_mounts(plan, in);
-    for (const Rule& rule : rules) {
-        if (!rule.link_in_tmp.empty() && !in.host.cannot_create.contains(rule.file.path)) {
-            plan.links.push_back(
-                {sys::join_path(plan.directories.tmp(), rule.link_in_tmp), rule.file.path});
-        }
-    }
     choose_preload(plan, in);
     if (!plan.watch) {
         return check_kernel_alone(plan, in);

@@ -55,7 +55,6 @@ Result<Expansion> substitute(std::string_view text, const host::Caller& caller) 
 Rule locate(const policy::PathRule& source, const Expansion& expansion, const host::Disk& disk) {
     Rule rule{source.kind, source.origin};
     rule.personal = source.personal;
-    rule.link_in_tmp = source.link_in_tmp;
     std::string_view literal = expansion.text;
     rule.slash = literal.ends_with('/');
     if (expansion.wildcard != std::string::npos) {

@@ -10,7 +10,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 
 namespace belljar::policy {
 namespace {
@@ -121,9 +120,9 @@ private:
     }
 
     /// A path that comes from outside the preset goes in `base`, where it has no wildcards.
-    PathRule& add_path(PathClass kind, std::string_view text, std::string base,
-                       const ConstantNode& from) {
-        return policy_.paths.emplace_back(
+    void add_path(PathClass kind, std::string_view text, std::string base,
+                  const ConstantNode& from) {
+        policy_.paths.push_back(
             PathRule{kind, std::string(text), std::move(base), origin_of(from)});
     }
 
@@ -173,13 +172,6 @@ private:
             if (any_exists({&path, 1})) {
                 add_path(PathClass::write, path.text, "/", path);
             }
-        }
-        if (const ConstantNode* name = entry_of(header_, "tmp_cache")) {
-            char uid[8] = {};
-            std::to_chars(uid, uid + sizeof uid, caller_.uid, 36);
-            add_path(PathClass::write, fmt::format("{{cache}}/belljar/{}{}/", name->text, uid), "/",
-                     *name)
-                .link_in_tmp = fmt::format("{}{}", name->text, uid);
         }
     }
 

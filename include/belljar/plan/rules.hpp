@@ -15,7 +15,6 @@ struct Rule {
     std::string written; ///< `file`'s path with its links not followed.
     bool slash = false;  ///< It was written with a trailing slash.
     bool personal = false;
-    std::string link_in_tmp;
 };
 
 struct ExpandedRules {

@@ -50,8 +50,7 @@ struct PathRule {
     std::string text;
     std::string base; ///< The absolute directory that a relative path starts from.
     Origin origin;
-    bool personal = false;   ///< From the user's own list of ledgers, which nothing relaxes.
-    std::string link_in_tmp; ///< If not empty, a symlink of this name in TMPDIR leads to the path.
+    bool personal = false; ///< From the user's own list of ledgers, which nothing relaxes.
 };
 
 /// A file that a preset gives to a tool. It is a link if the command can see the original, and

@@ -25,8 +25,6 @@
 //     prefixes      a table: words that go before whatever else the variable holds
 //     files         tables, each a ToolFile: `at` is its path, by default `from`, the original.
 //                   Its text is `text`, or else the settings of the original that `keep` lists.
-//     tmp_cache     a name: that name in TMPDIR, followed by the uid in base 36, is a link
-//                   to a lasting cache
 //
 // `hide` keeps a tool's own state off the list of discarded writes. In HOME it counts only if that
 // is empty, since it would otherwise slow every lookup. A relative path in a preset's `outputs`
