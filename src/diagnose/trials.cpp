@@ -2,7 +2,6 @@
 
 #include "belljar/report/messages.hpp"
 #include "belljar/report/rerun.hpp"
-#include "belljar/runners/builtin.hpp"
 #include "belljar/runners/session.hpp"
 #include "belljar/sys/escape.hpp"
 #include "belljar/sys/files.hpp"

@@ -30,6 +30,7 @@ def pairs(report):
                   for one in report["culprits"])
 
 
+@pytest.mark.hosts("namespaces")
 def test_why_names_the_polluter_of_a_red_suite(world):
     suite = world.write("test_cache.py", """
         import pytest
@@ -50,7 +51,7 @@ def test_why_names_the_polluter_of_a_red_suite(world):
     assert is_cured(world, culprit)
 
 
-@pytest.mark.hosts("namespaces")
+@pytest.mark.hosts("docker")
 def test_the_first_trial_has_the_workers_that_the_command_asks_for(world):
     need(world.bare("python3", "-c", "import xdist").returncode == 0, "pytest-xdist")
     world.write("test_it.py", """
@@ -65,8 +66,8 @@ def test_the_first_trial_has_the_workers_that_the_command_asks_for(world):
     assert seen.read_text() == "gw0\n"
 
 
-@pytest.mark.hosts("namespaces")
-def test_why_says_which_failure_no_polluter_explains(world):
+@pytest.mark.hosts("docker")
+def test_why_names_a_polluter_and_the_failure_that_it_does_not_explain(world):
     command = unittests(world, a="assert False", b="SEEN.add(1)", c="assert not SEEN")
     result, report = diagnose(world, "why", *command, expect="found")
     assert pairs(report) == ["b>c"]
