@@ -97,11 +97,9 @@ void make_private_directories(Setup& setup) {
         make_parents(link.path);
         check(::symlink(link.target.c_str(), link.path.c_str()), link.path);
     }
-    // Programs take these for granted, and some give no path at all for one that is missing.
     if (setup.request.policy.home.value == policy::Home::empty) {
-        for (const char* name :
-             {"/.cache", "/.config", "/.local", "/.local/share", "/.local/state"}) {
-            const std::string path = directories.home() + name;
+        for (const std::string_view name : plan::usual_in_home) {
+            const std::string path = sys::join_path(directories.home(), name);
             if (!sys::read_link(std::string(sys::parent_path(path)))) {
                 ::mkdir(path.c_str(), 0700);
             }

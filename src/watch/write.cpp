@@ -44,13 +44,18 @@ int error_of_removal(const Trap& trap, const Place& place) {
     if (!trap.has_flags(AT_REMOVEDIR)) {
         return EISDIR;
     }
-    return !ends_in_dots(trap.first) ? 0 : trap.first.path.ends_with("..") ? ENOTEMPTY : EINVAL;
+    if (!ends_in_dots(trap.first)) {
+        return 0;
+    }
+    return trap.first.path.ends_with("..") ? ENOTEMPTY : EINVAL;
 }
 
 int error_of_open(const Trap& trap, const Place& place) {
     if (!place.exists) {
-        const bool creates = trap.has_flags(O_CREAT) && place.error == ENOENT;
-        return !creates ? place.error : trap.first.path.ends_with('/') ? EISDIR : 0;
+        if (!trap.has_flags(O_CREAT) || place.error != ENOENT) {
+            return place.error;
+        }
+        return trap.first.path.ends_with('/') ? EISDIR : 0;
     }
     if (trap.has_flags(O_CREAT | O_EXCL)) {
         return EEXIST;
@@ -78,7 +83,10 @@ std::string_view Write::operation() const {
     if (trap.action != Action::open) {
         return trap.action == Action::remove && first.is(S_IFDIR) ? "rmdir" : trap.call->operation;
     }
-    return trap.has_flags(O_APPEND) ? "append" : first.exists ? "write" : "create";
+    if (trap.has_flags(O_APPEND)) {
+        return "append";
+    }
+    return first.exists ? "write" : "create";
 }
 
 bool Write::only_reads() const {
@@ -121,7 +129,7 @@ plan::Shape Write::shape_of(const Place& place) const {
     return model.is(S_IFDIR) ? plan::Shape::directory : plan::Shape::file;
 }
 
-int Write::futile() const {
+int Write::error_by_names() const {
     switch (trap.action) {
     case Action::make:
         return first.exists && kind() == Kind::bind
@@ -136,9 +144,12 @@ int Write::futile() const {
         }
         return first.is(S_IFDIR) && !second.exists ? EPERM
                                                    : error_of_new_entry(trap.second, second, false);
-    case Action::truncate: return first.is(S_IFDIR) ? EISDIR : first.exists ? 0 : first.error;
-    default: return first.exists ? 0 : first.error;
+    default: break;
     }
+    if (!first.exists) {
+        return first.error;
+    }
+    return trap.action == Action::truncate && first.is(S_IFDIR) ? EISDIR : 0;
 }
 
 } // namespace belljar::watch

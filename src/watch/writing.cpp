@@ -63,12 +63,22 @@ bool is_tmpdir(const Case& in, const Place& place) {
     return place.path == tmp || ::fnmatch(".t[0-9]*/*/t", inside.c_str(), FNM_PATHNAME) == 0;
 }
 
+/// Under Landlock, Go and static programs see the real HOME. If that lacks a directory which the
+/// empty HOME starts with, they make it, and are not to be told that it exists.
+bool makes_usual_directory(const Case& in, const Write& write) {
+    const Place& place = write.first;
+    return write.kind() == Kind::make_directory && place.is(S_IFDIR) && place.diverted &&
+           std::ranges::count(plan::usual_in_home,
+                              sys::short_path(place.path, in.scope.rules.home)) > 0 &&
+           ::access(place.path.c_str(), F_OK) != 0;
+}
+
 bool has_entries(const Case& in, const Place& place) {
     return place.is(S_IFDIR) && !in.scope.shadow.list(place.path).empty();
 }
 
-int futile(const Case& in, const Write& write) {
-    if (const int error = write.futile()) {
+int certain_error(const Case& in, const Write& write) {
+    if (const int error = write.error_by_names()) {
         return error;
     }
     const bool replaces = write.trap.action == Action::rename &&
@@ -81,7 +91,7 @@ int futile(const Case& in, const Write& write) {
 }
 
 /// Outside belljar, the file that is absent here may have been there to remove.
-void tell_futile_removal(const Case& in, const Write& write) {
+void tell_removal_of_absent(const Case& in, const Write& write) {
     const Place& place = write.first;
     if (write.trap.action != Action::remove || place.exists) {
         return;
@@ -366,9 +376,12 @@ Reply answer_write(const Case& in, const Write& write) {
     if (auto reply = answer_without_rules(in, write)) {
         return std::move(*reply);
     }
-    // Even a futile call is answered here: the file's owner may be rotating it right now.
-    if (const int error = futile(in, write)) {
-        tell_futile_removal(in, write);
+    if (makes_usual_directory(in, write)) {
+        return fail_with(0);
+    }
+    // Even a call that must fail is answered here: the file's owner may be rotating it right now.
+    if (const int error = certain_error(in, write)) {
+        tell_removal_of_absent(in, write);
         return fail_with(error);
     }
     // TMPDIR stays, as /tmp does when a test prunes empty parents. One may also wipe it whole.

@@ -67,6 +67,15 @@ def test_go(world):
     assert_kept(world, "go/bin/tool", ".config/go/env")
 
 
+def test_go_makes_its_cache_in_a_home_that_has_none(world):
+    has(world, "go")
+    world.write("go.mod", "module example.test/sum\n")
+    world.write("sum.go", "package sum\n")
+    assert not (world.home / ".cache").exists()
+    assert inside(world, "go list .") == "example.test/sum\n"
+    assert (world.home / ".cache/go-build").is_dir()
+
+
 def test_gos_own_settings_hold(world):
     has(world, "go")
     world.write("go.mod", "module example.test/sum\n")

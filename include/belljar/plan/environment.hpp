@@ -4,6 +4,8 @@
 #include "belljar/plan/options.hpp"
 #include "belljar/policy/policy.hpp"
 
+#include <array>
+
 namespace belljar::plan {
 
 struct Variable {
@@ -16,6 +18,11 @@ using Variables = std::map<std::string, Variable, std::less<>>;
 
 /// Starts the name of private directories that are neither removed nor swept.
 inline constexpr const char* kept_prefix = "kept-";
+
+/// An empty HOME starts with these. Programs take them for granted, and some give no path at all
+/// for one that is missing.
+inline constexpr std::array<std::string_view, 5> usual_in_home{".cache", ".config", ".local",
+                                                               ".local/share", ".local/state"};
 
 /// The directories that each sandbox gets for itself.
 struct PrivateDirectories {

@@ -23,7 +23,7 @@ struct Write {
     std::string_view operation() const;
     /// The errno with which the call fails whatever the rules say, because a name is there or is
     /// not; or 0.
-    int futile() const;
+    int error_by_names() const;
     /// An open that would create its file, and only reads one that exists.
     bool only_reads() const;
     /// It changes the file itself, under whichever name, and not an entry of a directory.

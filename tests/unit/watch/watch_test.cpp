@@ -29,17 +29,17 @@ TEST(Nesting, RulesHoldAfterTheHandover) {
 }
 
 TEST(Write, KnowsWhichCallsFailWhateverTheRulesSay) {
-    const auto futile = [](Action action, std::uint64_t flags, const Place& first) {
+    const auto error_of = [](Action action, std::uint64_t flags, const Place& first) {
         const Trap trap{calls.data(), action, flags};
-        return Write{::getpid(), trap, first, {"/other"}}.futile();
+        return Write{::getpid(), trap, first, {"/other"}}.error_by_names();
     };
     Place present{"/p", true};
     present.status.st_mode = S_IFREG;
-    EXPECT_EQ(futile(Action::open, O_WRONLY, {"/p"}), ENOENT);
-    EXPECT_EQ(futile(Action::rename, 0, {"/p"}), ENOENT);
-    EXPECT_EQ(futile(Action::make, 0, present), EEXIST);
-    EXPECT_EQ(futile(Action::open, O_WRONLY | O_CREAT | O_EXCL, present), EEXIST);
-    EXPECT_EQ(futile(Action::open, O_WRONLY, present), 0);
+    EXPECT_EQ(error_of(Action::open, O_WRONLY, {"/p"}), ENOENT);
+    EXPECT_EQ(error_of(Action::rename, 0, {"/p"}), ENOENT);
+    EXPECT_EQ(error_of(Action::make, 0, present), EEXIST);
+    EXPECT_EQ(error_of(Action::open, O_WRONLY | O_CREAT | O_EXCL, present), EEXIST);
+    EXPECT_EQ(error_of(Action::open, O_WRONLY, present), 0);
 }
 
 TEST(AllowedPeers, ListsAnAddressInEitherFormAndNoOther) {
