@@ -22,9 +22,9 @@ public:
             return compare(invocation, *since_);
         }
         runners::attach_hooks(invocation.request);
-        return sandbox::rehearse(invocation.request).map([&](const sandbox::Rehearsal& rehearsal) {
-            report::print(report::explain(invocation.request, rehearsal));
-            invocation.report.conclude(rehearsal.outcome);
+        return sandbox::dry_run(invocation.request).map([&](const sandbox::Built& built) {
+            report::print(report::explain(invocation.request, built));
+            invocation.report.conclude(built.outcome);
             invocation.report.command_status.reset();
         });
     }

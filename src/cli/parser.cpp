@@ -194,7 +194,7 @@ private:
                                options);
         }
         std::string text =
-            "Run tests with an allowlisted environment, private state and protected ledgers\n"
+            "Run tests so that they cannot change real files, call services or see your variables\n"
             "Usage: belljar [OPTIONS] -- COMMAND...\n"
             "       belljar VERB [OPTIONS] [-- COMMAND...]\n\nVerbs:\n";
         for (const VerbEntry& each : verbs()) {

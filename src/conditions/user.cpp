@@ -46,8 +46,8 @@ private:
 
 Result<Variations> vary_user(const Survey& survey) {
     sandbox::Request request = survey.request;
-    request.pose_as = request.caller->uid;
-    if (const auto possible = sandbox::rehearse(request); !possible) {
+    request.run_as = request.caller->uid;
+    if (const auto possible = sandbox::dry_run(request); !possible) {
         return fail("another user takes a user namespace, and this host or backend gives none");
     }
     return check_passes(survey, request,
@@ -67,7 +67,7 @@ Applied apply_user(sandbox::Request& request, const Variation& setting) {
     if (!library) {
         return failure(library);
     }
-    request.pose_as = *name == "root" ? 0 : nobody;
+    request.run_as = *name == "root" ? 0 : nobody;
     set_variable(request, "USER", *name);
     set_variable(request, "LOGNAME", *name);
     return std::make_unique<Pose>(std::move(*library), request);

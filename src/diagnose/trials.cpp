@@ -77,7 +77,7 @@ Result<> Trials::start() {
     // Hooks would fail a test for an offence, and only the evidence can tell if that one matters.
     setup_.request.policy.on_ledger_write.value = policy::OnLedgerWrite::warn;
     runners::attach_hooks(setup_.request);
-    return sandbox::prepare(setup_.request, setup_.investigation).and_then([this](const auto&...) {
+    return sandbox::prepare(setup_.request, setup_.investigation).and_then([this] {
         return arm_cancellation();
     });
 }

@@ -41,7 +41,7 @@ std::optional<std::string> lost_argument(std::string_view word, const Plan& plan
 } // namespace
 
 void hint_at_lost_arguments(Plan& plan, const Inputs& in) {
-    for (std::size_t i = 1; i < in.command.size() && !in.options.throwaway; ++i) {
+    for (std::size_t i = 1; i < in.command.size() && !in.options.shadow_project; ++i) {
         if (auto hint = lost_argument(in.command[i], plan, in)) {
             plan.note(Severity::hint, std::move(*hint));
             return;

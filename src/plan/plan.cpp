@@ -51,7 +51,7 @@ void add_verbs_rows(Plan& plan, const Inputs& in) {
     for (const std::string& path : in.options.exchange) {
         plan.table.add({Kind::write, in.disk.resolve(path), origin, Role::exchange});
     }
-    if (in.options.throwaway || in.options.update_known) {
+    if (in.options.shadow_project || in.options.update_known) {
         plan.table.shadowed_project = plan.project;
     }
 }
@@ -139,7 +139,7 @@ void use_namespaces(Plan& plan, const Inputs& in) {
 
 /// Refuses what only namespaces can give, and says what else is different.
 Result<> do_without_namespaces(Plan& plan, const Inputs& in) {
-    if (in.poses) {
+    if (in.as_other_user) {
         return fail("running as another user needs the namespaces backend");
     }
     if (plan.backend == Backend::none) {

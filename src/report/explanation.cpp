@@ -23,18 +23,18 @@ std::string without_run_name(std::string text, const std::string& root) {
     return text;
 }
 
-Rows summary(const policy::Policy& policy, const sandbox::Rehearsal& rehearsal) {
+Rows summary(const policy::Policy& policy, const sandbox::Built& built) {
     const bool fails = policy.on_ledger_write.value == policy::OnLedgerWrite::fail;
     return {
         {"policy", policy.file.empty() ? "none" : policy.file},
         {"project", policy.project},
         {"presets", policy.presets.empty() ? "none" : sys::join(policy.presets, ", ")},
-        {"backend", std::string(name_of(rehearsal.plan.backend))},
-        {"supervisor", rehearsal.plan.watch ? "on" : "off"},
+        {"backend", std::string(name_of(built.plan.backend))},
+        {"supervisor", built.plan.watch ? "on" : "off"},
         {"network",
          fmt::format("{} ({})",
-                     rehearsal.plan.private_network ? "private"
-                     : rehearsal.plan.watch && policy.network.value == policy::Network::listed
+                     built.plan.private_network ? "private"
+                     : built.plan.watch && policy.network.value == policy::Network::listed
                          ? "listed"
                          : "host",
                      policy.network.origin.text)},
@@ -47,10 +47,10 @@ Rows summary(const policy::Policy& policy, const sandbox::Rehearsal& rehearsal) 
     };
 }
 
-Rows environment(const sandbox::Request& request, const sandbox::Rehearsal& rehearsal) {
+Rows environment(const sandbox::Request& request, const sandbox::Built& built) {
     Rows rows;
-    for (const auto& [name, variable] : rehearsal.plan.environment) {
-        const std::string value = without_run_name(variable.value, rehearsal.plan.directories.root);
+    for (const auto& [name, variable] : built.plan.environment) {
+        const std::string value = without_run_name(variable.value, built.plan.directories.root);
         rows.push_back({variable.inherited ? "pass" : "set",
                         variable.inherited ? name : fmt::format("{}={}", name, value),
                         variable.origin});
@@ -127,20 +127,20 @@ Rows paths(const plan::Plan& plan) {
 
 } // namespace
 
-std::string explain(const sandbox::Request& request, const sandbox::Rehearsal& rehearsal) {
+std::string explain(const sandbox::Request& request, const sandbox::Built& built) {
     Rows gaps;
-    for (const Note& note : rehearsal.outcome.notes) {
+    for (const Note& note : built.outcome.notes) {
         if (note.is_gap()) {
             gaps.push_back({note.text});
         }
     }
-    return table(summary(request.policy, rehearsal), "") +
-           section("Environment", environment(request, rehearsal)) +
-           section("Withheld", withheld(*request.caller, rehearsal.plan)) +
+    return table(summary(request.policy, built), "") +
+           section("Environment", environment(request, built)) +
+           section("Withheld", withheld(*request.caller, built.plan)) +
            section(
                "Paths (protect wins; then a policy's row over a preset's; then the most specific)",
-               paths(rehearsal.plan)) +
-           section("Connections (besides the run's own listeners)", connections(rehearsal.plan)) +
+               paths(built.plan)) +
+           section("Connections (besides the run's own listeners)", connections(built.plan)) +
            section("Gaps", gaps);
 }
 

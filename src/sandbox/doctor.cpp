@@ -21,7 +21,7 @@ Feature examine_overlays(Request request) {
     const std::string& project = request.policy.project;
     request.policy.paths.push_back(
         {policy::PathClass::private_, "./", project, {policy::Layer::flag, "belljar doctor"}});
-    const auto tried = rehearse(request);
+    const auto tried = dry_run(request);
     const bool works = tried && tried->plan.mounts.at(project).type == plan::Mount::Type::overlay;
     return {"overlays", works,
             works ? "private directories at the kernel's speed" : "refused over " + project,
@@ -30,7 +30,7 @@ Feature examine_overlays(Request request) {
 
 void examine_namespaces(Request request, const HostAdvice& advice, std::vector<Feature>& features) {
     request.options.backend = Backend::namespaces;
-    const auto tried = rehearse(request);
+    const auto tried = dry_run(request);
     features.push_back({"namespaces", tried.has_value(),
                         tried ? "mounts, private /tmp" : reason_in(tried.error()),
                         advice.namespaces});
@@ -44,14 +44,14 @@ void examine_namespaces(Request request, const HostAdvice& advice, std::vector<F
                         "a pid namespace with a fresh /proc", advice.own_processes});
     features.push_back(examine_overlays(request));
     request.policy.network.value = policy::Network::private_;
-    const auto network = rehearse(request);
+    const auto network = dry_run(request);
     features.push_back({"private network", network.has_value(),
                         network ? "own loopback, own ports" : reason_in(network.error())});
 }
 
 Feature examine_landlock(Request request, const HostAdvice& advice) {
     request.options.backend = Backend::landlock;
-    const auto tried = rehearse(request);
+    const auto tried = dry_run(request);
     return {"landlock", tried.has_value(),
             tried ? fmt::format("ABI {}", tried->host.landlock_abi) : reason_in(tried.error()),
             advice.landlock};
@@ -59,7 +59,7 @@ Feature examine_landlock(Request request, const HostAdvice& advice) {
 
 Feature examine_supervisor(Request request, const HostAdvice& advice) {
     request.options.watch = true;
-    const auto tried = rehearse(request);
+    const auto tried = dry_run(request);
     const bool outer = tried && tried->host.outer_supervisor;
     return {"supervisor", tried.has_value(),
             !tried  ? "no seccomp listener to be had"
@@ -132,18 +132,18 @@ Checkup examine_host(const host::Caller& caller, const policy::Policy& policy) {
     checkup.features.push_back(examine_supervisor(plain, advice));
 
     Request request = policy.project.empty() ? plain : Request{&caller, policy};
-    auto rehearsal = rehearse(request);
-    if (!rehearsal) {
-        checkup.refusal = rehearsal.error().message;
+    auto built = dry_run(request);
+    if (!built) {
+        checkup.refusal = built.error().message;
         request = plain;
-        rehearsal = rehearse(request);
+        built = dry_run(request);
     }
-    if (!rehearsal) {
+    if (!built) {
         request = unwatched;
-        rehearsal = rehearse(request);
+        built = dry_run(request);
     }
-    if (rehearsal) {
-        checkup.run = std::move(rehearsal->outcome);
+    if (built) {
+        checkup.run = std::move(built->outcome);
         checkup.features.push_back(examine_real_run(request, checkup.malfunctions));
     }
     return checkup;

@@ -29,7 +29,7 @@ bool map_ids(const Setup& setup, pid_t keeper) {
     }
     const auto map = [&](const char* name, unsigned id) {
         return write_to(keeper, name,
-                        fmt::format("{} {} 1", setup.request.pose_as.value_or(id), id));
+                        fmt::format("{} {} 1", setup.request.run_as.value_or(id), id));
     };
     return write_to(keeper, "setgroups", "deny") && map("uid_map", setup.host.only_ids->first) &&
            map("gid_map", setup.host.only_ids->second);

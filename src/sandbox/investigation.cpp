@@ -2,8 +2,8 @@
 
 namespace belljar::sandbox {
 
-Result<Notes> prepare(Request& request, const Investigation& investigation) {
-    request.options.throwaway = !investigation.in_place;
+Result<> prepare(Request& request, const Investigation& investigation) {
+    request.options.shadow_project = !investigation.in_place;
     policy::Policy& policy = request.policy;
     const bool cut_off = investigation.hands_over_secrets && !investigation.host_network;
     if (cut_off) {
@@ -16,11 +16,11 @@ Result<Notes> prepare(Request& request, const Investigation& investigation) {
             policy.network = {policy::Network::listed, {policy::Layer::flag, "belljar"}};
         }
     }
-    const auto rehearsal = rehearse(request);
-    if (!rehearsal) {
-        return failure(rehearsal);
+    const auto built = dry_run(request);
+    if (!built) {
+        return failure(built);
     }
-    const plan::Plan& plan = rehearsal->plan;
+    const plan::Plan& plan = built->plan;
     if (cut_off && !plan.private_network && (!plan.watch || plan.backend == plan::Backend::none)) {
         if (plan.backend != plan::Backend::namespaces) {
             return fail(
@@ -31,7 +31,7 @@ Result<Notes> prepare(Request& request, const Investigation& investigation) {
         policy.network = {policy::Network::private_, {policy::Layer::flag, "belljar"}};
     }
     request.options.backend = plan.backend;
-    return Notes{};
+    return {};
 }
 
 } // namespace belljar::sandbox

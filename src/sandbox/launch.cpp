@@ -262,8 +262,8 @@ private:
         if (listener_ && keeper_ > 0) {
             supervisor_ = std::make_shared<watch::Supervisor>(
                 std::move(listener_), keeper_, plan_,
-                watch::Context{request_.observers, *request_.caller, request_.test,
-                               request_.pose_as, [this](const std::string& path) { show(path); }});
+                watch::Context{request_.observers, *request_.caller, request_.test, request_.run_as,
+                               [this](const std::string& path) { show(path); }});
             listening_ = true;
         }
     }

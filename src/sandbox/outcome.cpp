@@ -19,9 +19,9 @@ void Outcome::take(watch::Findings findings) {
     append(notes, findings.notes);
 }
 
-void Outcome::take(const plan::Plan& plan, bool rehearsal) {
+void Outcome::take(const plan::Plan& plan, bool is_dry_run) {
     append(notes, plan.notes);
-    if (rehearsal || !passed()) {
+    if (is_dry_run || !passed()) {
         append(notes, plan.failure_notes);
     }
     // A test that was cut short may not have got as far as its writes.

@@ -18,7 +18,7 @@ host::Features presume_features(const Request& request) {
         host.outer_supervisor = true;
         host.temporary = {{outer}};
     }
-    if (request.pose_as) {
+    if (request.run_as) {
         host.admin = false;
         host.only_ids = {::geteuid(), ::getegid()};
     }
@@ -83,14 +83,14 @@ bool go_without(host::Features& host, const SetupFailure& failure, Backend backe
 }
 
 /// Plans for the best that the host may give, and for less each time that a set-up fails.
-Result<Rehearsal> plan_and_launch(const Request& request) {
+Result<Built> plan_and_launch(const Request& request) {
     constexpr int most_collisions = 20;
     host::Features host = presume_features(request);
     for (int collisions = 0; collisions < most_collisions;) {
         ask_about_landlock(host, request);
         auto plan = plan::make_plan({request.policy, *request.caller, request.options,
                                      request.command, host, host::real_disk(), Scratch::new_name(),
-                                     ::isatty(request.stdio[1]) != 0, request.pose_as.has_value(),
+                                     ::isatty(request.stdio[1]) != 0, request.run_as.has_value(),
                                      traps_for(request.observers, host)});
         if (!plan) {
             return failure(plan);
@@ -98,7 +98,7 @@ Result<Rehearsal> plan_and_launch(const Request& request) {
         Launched outcome = launch(request, host, *plan);
         if (outcome) {
             outcome->take(*plan, request.command.empty());
-            return Rehearsal{std::move(host), std::move(*plan), std::move(*outcome)};
+            return Built{std::move(host), std::move(*plan), std::move(*outcome)};
         }
         bool lowered = false;
         for (const SetupFailure& each : outcome.error()) {
@@ -115,10 +115,10 @@ Result<Rehearsal> plan_and_launch(const Request& request) {
 } // namespace
 
 Result<Outcome> run(const Request& request) {
-    return plan_and_launch(request).map([](Rehearsal&& done) { return std::move(done.outcome); });
+    return plan_and_launch(request).map([](Built&& done) { return std::move(done.outcome); });
 }
 
-Result<Rehearsal> rehearse(Request request) {
+Result<Built> dry_run(Request request) {
     request.command.clear();
     request.options.keep = false;
     request.on_start = nullptr;

@@ -242,16 +242,16 @@ private:
         return given;
     }
 
-    /// A command that poses as another user has no ids but that one, which stands for the caller's.
+    /// A command that runs as another user has no ids but that one, which stands for the caller's.
     int change_owner(const char* file) const {
-        const auto& posed = in_.context.pose_as;
-        const auto is_mapped = [&](unsigned each) { return each == posed || each == UINT32_MAX; };
-        if (posed && !(is_mapped(id(0)) && is_mapped(id(1)))) {
+        const auto& assumed = in_.context.run_as;
+        const auto is_mapped = [&](unsigned each) { return each == assumed || each == UINT32_MAX; };
+        if (assumed && !(is_mapped(id(0)) && is_mapped(id(1)))) {
             errno = EINVAL;
             return -1;
         }
-        return ::chown(file, id(0) == posed ? ::geteuid() : id(0),
-                       id(1) == posed ? ::getegid() : id(1));
+        return ::chown(file, id(0) == assumed ? ::geteuid() : id(0),
+                       id(1) == assumed ? ::getegid() : id(1));
     }
 
     Read<std::array<timespec, 2>> times() const {

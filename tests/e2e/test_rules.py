@@ -108,7 +108,7 @@ def test_a_known_list_has_the_saved_file_and_not_its_temporary_one(world):
 
 @pytest.mark.hosts("namespaces")
 @pytest.mark.users("root")
-def test_a_command_that_poses_as_another_user_gives_no_file_away(world):
+def test_a_command_that_runs_as_another_user_gives_no_file_away(world):
     file = world.write("out/file", ROW)
     result = world.sh("chown 1234 out/file", "--write", "out/", "--condition", "user=nobody")
     assert "not permitted" in result.stderr and file.stat().st_uid == world.uid

@@ -146,7 +146,7 @@ private:
         if (one_in(4)) {
             options.watch = false;
         }
-        options.throwaway = one_in(4);
+        options.shadow_project = one_in(4);
         policy.home.value = static_cast<policy::Home>(below(3));
         policy.project_access.value = static_cast<policy::Project>(below(3));
     }

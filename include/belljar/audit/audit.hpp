@@ -23,7 +23,7 @@ struct AuditResult {
     std::vector<policy::NameRule> unread;
 };
 
-/// Runs the command once, on a throwaway view of the project, and watches what it reads and writes.
+/// Runs the command once, with the project shadowed, and watches what it reads and writes.
 Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings);
 
 /// The report's lists less what needs no action: reads that are no leak, and all but the first test

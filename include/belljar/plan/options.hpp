@@ -32,11 +32,11 @@ struct Options {
     std::optional<bool> watch;      ///< False: the kernel alone enforces the paths.
     bool best_effort = false;
     bool keep = false;
-    /// Every write that belljar.known could list is taken for known. It implies `throwaway`.
+    /// Every write that belljar.known could list is taken for known. It implies `shadow_project`.
     bool update_known = false;
 
     /// The project and the `write` paths are shadowed, but for outputs and the presets' caches.
-    bool throwaway = false;
+    bool shadow_project = false;
     /// Absolute paths to hide. Ledgers and read-only paths stay, and so do their directories.
     std::vector<std::string> hide;
     /// Pass the caller's whole environment, but for the variables that name private directories.

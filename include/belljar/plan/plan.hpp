@@ -16,9 +16,9 @@ struct Inputs {
     const host::Features& host;
     const host::Disk& disk;
 
-    std::string run_name;  ///< Random. It names the private directories.
-    bool terminal = false; ///< Output goes to a terminal.
-    bool poses = false;    ///< The command is to run under another user id.
+    std::string run_name;       ///< Random. It names the private directories.
+    bool terminal = false;      ///< Output goes to a terminal.
+    bool as_other_user = false; ///< The command is to run under another user id.
     /// Set if a verb wants to hear from the supervisor: the calls that it needs besides writes.
     std::optional<Traps> observers;
 };

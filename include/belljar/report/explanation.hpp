@@ -5,6 +5,6 @@
 namespace belljar::report {
 
 /// What `belljar explain` prints: the plan, with the origin of each part.
-std::string explain(const sandbox::Request& request, const sandbox::Rehearsal& rehearsal);
+std::string explain(const sandbox::Request& request, const sandbox::Built& built);
 
 } // namespace belljar::report

@@ -14,6 +14,6 @@ struct Investigation {
 /// secrets are handed over, no service is reached that the command line does not name. It tries
 /// what this host gives, pins that backend in the request, and refuses if the network cannot be cut
 /// off.
-Result<Notes> prepare(Request& request, const Investigation& investigation);
+Result<> prepare(Request& request, const Investigation& investigation);
 
 } // namespace belljar::sandbox

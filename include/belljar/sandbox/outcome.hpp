@@ -51,8 +51,8 @@ struct Outcome {
     plan::PrivateDirectories directories;
 
     void take(watch::Findings findings);
-    /// Call it last. A rehearsal gets all of the plan's notes.
-    void take(const plan::Plan& plan, bool rehearsal);
+    /// Call it last. A dry run gets all of the plan's notes.
+    void take(const plan::Plan& plan, bool is_dry_run);
     void fail_to_execute(const std::string& name, int error);
 
     /// What the run comes to, all things considered.

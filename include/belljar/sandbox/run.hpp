@@ -28,7 +28,7 @@ struct Request {
     mode_t umask = 022;
     /// The command runs under this user and group id, in a user namespace that maps them to the
     /// caller's. If the host refuses that, the run is an error.
-    std::optional<uid_t> pose_as;
+    std::optional<uid_t> run_as;
 
     /// Names blocked writes for which no process in the sandbox has named a test.
     std::optional<std::string> test;
@@ -43,13 +43,14 @@ struct Request {
 /// An error means that the command did not start. Several threads may call this at once.
 Result<Outcome> run(const Request& request);
 
-struct Rehearsal {
+/// A sandbox that has been built, and taken down again.
+struct Built {
     host::Features host; ///< What the host turned out to give.
     plan::Plan plan;
     Outcome outcome;
 };
 
 /// Builds the sandbox that run() would, starts nothing in it, and takes it down.
-Result<Rehearsal> rehearse(Request request);
+Result<Built> dry_run(Request request);
 
 } // namespace belljar::sandbox

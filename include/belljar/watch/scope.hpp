@@ -12,7 +12,7 @@ struct Context {
     const Observers& observers;
     const host::Caller& caller;
     std::optional<std::string> test; ///< For writes that no process names a test for.
-    std::optional<uid_t> pose_as;    ///< The command's id for the caller's user and group.
+    std::optional<uid_t> run_as;     ///< The command's id for the caller's user and group.
     /// Has the keeper put a real path in sight in an empty directory or an overlay, as it is now.
     std::function<void(const std::string& path)> show;
 };

@@ -78,7 +78,7 @@ TEST(PlanProperties, NoWriteIsRealUnlessARuleListsIt) {
                 const Verdict verdict = decide(made, plan, path, known);
                 if (std::holds_alternative<Real>(verdict)) {
                     RC_ASSERT_FALSE(made.is_ledger(path));
-                    RC_ASSERT_FALSE(made.options.throwaway && row_of(verdict).is_users());
+                    RC_ASSERT_FALSE(made.options.shadow_project && row_of(verdict).is_users());
                     RC_ASSERT(made.lists(PathClass::write, path) ||
                               (project && sys::is_within(path, made.policy.project)));
                     ++real;
