@@ -159,7 +159,7 @@ std::string advice(const std::vector<watch::Attempt>& offences, const std::strin
             list_line("connect", cures.addresses);
     }
     if (changing) {
-        text += "  `belljar init -- COMMAND` gives the globs for all names that change.\n";
+        text += "  `belljar init -- COMMAND` gives the globs for all that these tests write.\n";
     }
     return text + sqlite_advice(offences);
 }

@@ -21,7 +21,8 @@ def verbs(bench: Bench) -> None:
             for backend, command in both_backends(bench, suite, *flags).items():
                 took = bench.seconds(command, any_status=True)
                 runs = json.loads((bench.project / "report.json").read_text())["runs"]
-                print(f"  {f'{verb}: {backend}':<44}{runs:>10} runs{took / runs / bare:>6.2f}x each")
+                title = f"{verb}: {backend}"
+                print(f"  {title:<44}{runs:>10} runs{took / runs / bare:>6.2f}x each")
     (bench.project / "belljar.known").unlink(missing_ok=True)
     bench.compare("Verbs that run no test", {
         "run": bench.jar("--", TRUE), "explain": bench.jar("explain"),

@@ -77,6 +77,18 @@ def test_each_write_is_charged_to_its_test_and_to_no_other(world, runner):
     assert (result.returncode, failures(result)) == (123, 4 + timer.endswith("leaves")), result
 
 
+def test_an_idle_timer_is_not_blamed_for_a_test_that_is_busy_with_files(world):
+    result, charged = run(world, "mocha", {"a": """
+        let rung = false;
+        it("leaves", () => { setTimeout(() => { rung = true; }, 50); });
+        it("writes", async () => {
+          for (let more = 20; more > 0; more -= rung) await fs.promises.stat(".");
+          write("busy");
+        });
+    """})
+    assert (charged, failures(result)) == ({"busy": "test/a.test.js > writes"}, 1)
+
+
 @pytest.mark.parametrize("runner, tests", [
     ("node", 'describe("s", { concurrency: 2 }, () => { it("a", slow); it("b", slow); });'),
     ("jest", 'it.concurrent("a", slow); it.concurrent("b", slow);'),

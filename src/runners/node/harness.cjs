@@ -14,6 +14,10 @@ const MOST_WAITS_FOR_FILES = 500;
 const OUR_VARIABLE =
   /^BELLJAR_(HOOKS|SESSION|LOADED|PROJECT|TREES|JEST_CACHE|SHARDS?|TEST(_FILE|_NUMBER)?)$/;
 
+/** How many Node's threads have yet to finish. */
+const fileOperations = () =>
+  getActiveResourcesInfo().filter((kind) => kind.startsWith('FSReq')).length;
+
 /** Hides what loaded the hooks from the suite, and so from any runner that a test starts. */
 function conceal(env) {
   const takeOut = (name, entry, separator) => {
@@ -173,7 +177,7 @@ class Harness {
   settle(callback, waits = 0) {
     if (!this.waitsForFiles) return callback();
     const check = () => {
-      if (!getActiveResourcesInfo().some((kind) => kind.startsWith('FSReq'))) return callback();
+      if (fileOperations() === 0) return callback();
       this.waitsForFiles = waits < MOST_WAITS_FOR_FILES; // A read from a pipe may never end.
       return setTimeout(() => this.settle(callback, waits + 1), 1);
     };
@@ -202,17 +206,30 @@ class Harness {
     }
   }
 
+  /** The timer has the name while its callback runs, and while file operations that it began do. */
   enterStrayTimer(owner) {
+    const earlier = fileOperations();
+    const wasStray = this.inStrayTimer;
     this.collectWrites();
     this.inStrayTimer = owner;
-    const spell = (key) => `(a timer that ${owner.label[key]} left running` +
-      `${this.running.size > 0 ? `, or else ${this.label()[key]}` : ''})`;
     const isGroup = this.running.size > 0;
-    this.announce({ name: spell('name'), former: spell('former'), isGroup });
-    setImmediate(() => this.settle(() => {
+    const present = this.label();
+    const spell = (key, orElse) => `(a timer that ${owner.label[key]} left running` +
+      `${orElse ? `, or else ${present[key]}` : ''})`;
+    // belljar.known needs a name that does not depend on when the timer fires. If operations were
+    // under way already, a write is most likely one of theirs.
+    const group = earlier > 0 ? present.group || present.name : spell('name', false);
+    const name = spell('name', isGroup);
+    this.announce({ name, former: spell('former', isGroup), isGroup, group });
+    const leave = () => {
       this.collectWrites();
       this.inStrayTimer = false;
       this.announce();
+    };
+    // This comes after the callback, and after the promises that it has settled.
+    Promise.resolve().then(() => nextTick(() => {
+      if (fileOperations() > earlier) setImmediate(() => this.settle(leave));
+      else if (!wasStray) leave();
     }));
   }
 }
