@@ -24,8 +24,6 @@ bool release(const Setup& setup, pid_t keeper) {
 } // namespace
 
 void be_janitor(Setup& setup) {
-    // It keeps the command's output open, so whoever reads that to its end finds all clean.
-    setup.close_others();
     if (setup.host.subreaper) {
         setup.check(::prctl(PR_SET_CHILD_SUBREAPER, 1), "become a subreaper", "",
                     Missing::subreaper);
@@ -37,6 +35,8 @@ void be_janitor(Setup& setup) {
         ::setsid();
     }
     const bool released = release(setup, keeper);
+    // It keeps the command's output open, so whoever reads that to its end finds all clean.
+    setup.close_others();
     int keepers_status = 0;
     Reaper reaper(keeper, [&](int status) { keepers_status = status; });
     if (std::array<pollfd, 1> belljar{{{setup.channel.fd(), 0, 0}}}; released && reaper) {

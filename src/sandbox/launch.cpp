@@ -62,12 +62,16 @@ public:
             serve();
         }
         outcome_.seconds = std::chrono::duration<double>(sys::Clock::now() - began_).count();
+        // Once the sandbox is empty, belljar clears up while the keeper and the janitor exit.
+        const int keepers_signal = is_empty_ ? 0 : wait_for_child();
         stop_supervisor();
-        // Meanwhile the keeper and the janitor exit, which takes as long.
-        if (is_empty_ && !request_.options.keep) {
+        if (started_) {
+            collect_findings();
+        }
+        if (!request_.options.keep) {
             directory_.reset();
         }
-        const int keepers_signal = wait_for_child();
+        wait_for_child();
         if (started_ && request_.on_end) {
             request_.on_end();
         }
@@ -142,10 +146,11 @@ private:
     }
 
     /// Returns the signal that killed the keeper, or 0.
-    int wait_for_child() const {
+    int wait_for_child() {
         int status = 0;
         while (child_ > 0 && ::waitpid(child_, &status, 0) < 0 && errno == EINTR) {
         }
+        child_ = 0;
         return WIFSIGNALED(status) ? WTERMSIG(status)
                                    : std::max(0, WEXITSTATUS(status) - exit_status::signal_base);
     }
@@ -294,6 +299,7 @@ private:
         if (supervisor_) {
             outcome_.take(supervisor_->finish());
             outcome_.observed = true;
+            supervisor_.reset();
         } else if (!token_.empty()) {
             outcome_.take(watch::fetch_findings(token_));
         }
@@ -326,9 +332,6 @@ private:
         }
         if (request_.options.keep) {
             directory_->keep();
-        }
-        if (started_) {
-            collect_findings();
         }
         if (exec_error_ != 0) {
             outcome_.fail_to_execute(request_.command[0], exec_error_);
