@@ -12,7 +12,8 @@ constexpr std::size_t most_causes = 3;
 constexpr std::uint64_t runs_each_way = 5;
 constexpr std::uint64_t clean_runs_for_chance = 20;
 constexpr std::uint64_t most_repeats = 40;
-constexpr double significance = 1e-4;
+/// Half of one in 10,000, since the test is made anew after each run.
+constexpr double significance = 5e-5;
 
 /// Whether each of the first confirmations should flip the verdict. It has no period, so a command
 /// that fails every second or third time cannot keep step.
