@@ -3,6 +3,8 @@
 #include "belljar/diagnose/verdict.hpp"
 #include "belljar/report/messages.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 
 namespace belljar::diagnose {
@@ -67,9 +69,14 @@ Verdict verdict_of(const Inquiry& inquiry, const Trials& trials, report::Report&
         return std::ranges::count(inquiry.tried, kind, &Tried::kind) > 0;
     };
     if (const RunCount plain = inquiry.evidence.count({}); plain.failures > 0) {
-        verdict.doubt = fmt::format("the command is {}: with no condition it {}",
-                                    plain.mixed() ? "flaky" : "not green", plain.text());
-        verdict.hints = {"  See its output: " + trials.replay({})};
+        // A plain run would get the user's terminal, which trials do not.
+        const bool at_terminal = ::isatty(STDIN_FILENO) != 0 || ::isatty(STDOUT_FILENO) != 0;
+        verdict.doubt = fmt::format("the command is {}: with no condition{} it {}",
+                                    plain.mixed() ? "flaky" : "not green",
+                                    at_terminal ? " and no terminal" : "", plain.text());
+        verdict.hints = {
+            "  See its output: " +
+            trials.replay(at_terminal ? experiment_for({"terminal", {"none"}}) : Experiment{})};
         if (any(untried)) {
             verdict.hints.emplace_back("  The other conditions can be tried once it passes.");
         }

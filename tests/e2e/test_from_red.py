@@ -161,6 +161,12 @@ def test_a_test_that_passes_only_on_the_callers_terminal(world, terminal):
     assert os.read(slave, 100) == b"typed ahead\n"
 
 
+def test_at_a_terminal_shake_offers_a_command_that_fails_as_its_trials_did(world, terminal):
+    result = world.run("shake", "--only", "terminal", "--", "test", "-t", "0", stdin=terminal[1])
+    shown = {"replay": re.search("See its output: (.*)", result.stdout + result.stderr)[1]}
+    assert replay(world, result, shown, stdin=terminal[1]).returncode == 1
+
+
 def test_a_test_that_an_inherited_pipe_breaks(world):
     _, report = diagnose(world, "why", *sh("! test -p /dev/stdin"), input="mine", expect="found")
     [culprit] = report["culprits"]
