@@ -293,6 +293,9 @@ def test_strict_cargo_builds_in_a_sub_folder_from_nothing(world):
     world.write("crate/Cargo.toml", '[package]\nname = "sum"\nversion = "0.1.0"\n')
     world.write("crate/src/lib.rs", "#[test]\nfn adds() {}\n")
     assert "test adds ... ok" in strictly(world, "cd crate; cargo test --lib --offline")
+    world.write("crate/tests/data/own/Cargo.toml", '[package]\nname = "own"\nversion = "0.1.0"\n')
+    world.write("crate/tests/data/own/src/lib.rs", "")
+    strictly(world, "cd crate; cargo build --offline --manifest-path tests/data/own/Cargo.toml")
     assert world.sh("mkdir target/ crate/src/target", "--strict").returncode == 123
     assert os.listdir(world.project / "crate/src") == ["lib.rs"]
 
