@@ -19,6 +19,7 @@ class Bench:
     project: Path
     home: Path
     env: dict[str, str] = field(default_factory=dict)
+    most_rounds: int = 1000
 
     def jar(self, *words: str) -> Command:
         return [self.belljar, *words]
@@ -60,6 +61,7 @@ class Bench:
 
     def compare(self, title: str, commands: dict[str, Command], rounds: int) -> dict[str, float]:
         """Prints each command's median, and its ratio to the first one's."""
+        rounds = min(rounds, self.most_rounds)
         medians = self.medians(commands, rounds)
         base = next(iter(medians.values()))
         print(f"\n{title} (median of {rounds})")

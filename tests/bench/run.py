@@ -47,11 +47,13 @@ def main() -> None:
                         help="an optimised build (default: build/belljar)")
     parser.add_argument("--under", type=Path, default=SOURCE / "build",
                         help="where to make the project, outside /tmp (default: build/)")
+    parser.add_argument("--rounds", type=int, default=Bench.most_rounds, help="at most this many")
     arguments = parser.parse_args()
     if unknown := set(arguments.parts) - set(PARTS):
         parser.error(f"no such part: {', '.join(sorted(unknown))}")
     with tempfile.TemporaryDirectory(prefix="bench-", dir=arguments.under.resolve()) as top:
         bench = make_bench(Path(top), arguments.belljar)
+        bench.most_rounds = arguments.rounds
         os.chdir(bench.project)
         for name in arguments.parts or PARTS:
             PARTS[name](bench)

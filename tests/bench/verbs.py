@@ -17,7 +17,7 @@ def verbs(bench: Bench) -> None:
                          for backend, command in both_backends(bench, suite, *words).items()}
         bare = bench.compare(f"Verbs on {count:,} pytest tests", commands, rounds)["bare"]
         for verb in "why", "shake":
-            flags = verb, "--budget", "30s", "--report", "report.json"
+            flags = verb, "--budget", "15s", "--report", "report.json"
             for backend, command in both_backends(bench, suite, *flags).items():
                 took = bench.seconds(command, any_status=True)
                 runs = json.loads((bench.project / "report.json").read_text())["runs"]
