@@ -286,9 +286,14 @@ Read<Place> View::locate_descriptor(const std::string& handle) const {
     return place;
 }
 
-/// Nearly every path is free of links and "..", and then its text is its true name.
+/// Nearly every path is free of links, and has ".." only at its start. Then its text is its true
+/// name.
 std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) const {
-    if (name.rooted || name.path.find("..") != std::string::npos || name.path.ends_with('/') ||
+    std::string_view below = name.path;
+    while (below.starts_with("../")) {
+        below.remove_prefix(3);
+    }
+    if (name.rooted || below.find("..") != std::string::npos || name.path.ends_with('/') ||
         name.path.ends_with("/.") || !is_shared(pid)) {
         return std::nullopt;
     }
@@ -296,6 +301,10 @@ std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) con
                           ? std::optional<std::string>("/")
                           : name_of_directory(proc_.get(), pid, name.directory);
     if (!base || !base->starts_with('/') || base->ends_with(deleted)) {
+        return std::nullopt;
+    }
+    // The way up from the shadow does not lead where its text says.
+    if (below.size() < name.path.size() && shadow_.name_of(*base)) {
         return std::nullopt;
     }
     const std::string text = sys::normal_path(sys::join_path(*base, name.path));
