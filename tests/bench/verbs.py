@@ -16,7 +16,7 @@ def verbs(bench: Bench) -> None:
             commands |= {f"{' '.join(words)}: {backend}": command
                          for backend, command in both_backends(bench, suite, *words).items()}
         bare = bench.compare(f"Verbs on {count:,} pytest tests", commands, rounds)["bare"]
-        for verb in "why", "shake":
+        for verb in ("why", "shake") if count == 5 else ():
             flags = verb, "--budget", "15s", "--report", "report.json"
             for backend, command in both_backends(bench, suite, *flags).items():
                 took = bench.seconds(command, any_status=True)
