@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 
 import pytest
 
@@ -48,6 +49,16 @@ def test_an_argument_whose_writes_are_lost_gets_the_flag_that_keeps_them(world, 
     argument = argument.format(home=world.home)
     assert "--write " in one_line(world.run("--", "true", argument))
     assert world.run("--quiet", "--", "true", argument).stderr == ""
+
+
+def test_the_flag_for_a_lost_output_keeps_it(world):
+    world.policy("")
+    output = world.home / "r.xml"
+    command = "--", "sh", "-c", 'echo kept > "$0"', output
+    flag, path = re.search(r"add (--write) (\S+)", world.run(*command).stderr).groups()
+    assert not output.exists()
+    assert_passed(world.run(flag, path, *command))
+    assert output.read_text() == "kept\n"
 
 
 def test_a_hidden_argument_that_holds_data_is_offered_for_reading_only(world):

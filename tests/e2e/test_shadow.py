@@ -246,6 +246,9 @@ def test_a_static_program_that_cannot_enter_the_shadow_fails_aloud(world):
     assert "0" not in result.stdout.split() and "old" not in result.stdout
     assert "execve failed: tool is in the shadow" in result.stderr
     assert "chdir failed: new is in the shadow" in result.stderr and "old" in tool.read_text()
+    assert "Use $TMPDIR" in result.stderr
+    assert_passed(world.run("--private", "tool", "--", "busybox", "sh", "-ec", """cd $TMPDIR
+        echo '#!/bin/sh' > tool; chmod +x tool; ./tool; mkdir new; cd new"""))
 
 
 @one_user
