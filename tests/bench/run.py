@@ -27,6 +27,16 @@ PARTS = {part.__name__: part for part in (
     verbs.verbs, verbs.each, verbs.audit, verbs.audit_memory, agents.agent_hook)}
 
 
+def install(belljar: Path, top: Path) -> str:
+    """A file that was just written is cached in large pages, and starts sooner than one that the
+    kernel has read from the disk. So the copy is dropped from the cache."""
+    path = str(shutil.copy(belljar, top))
+    with open(path, "rb") as copy:
+        os.fsync(copy.fileno())
+        os.posix_fadvise(copy.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    return path
+
+
 def make_bench(top: Path, belljar: Path) -> Bench:
     project, home = top / "project", top / "home"
     (project / "state").mkdir(parents=True)
@@ -37,7 +47,7 @@ def make_bench(top: Path, belljar: Path) -> Bench:
     subprocess.run(["git", "init", "-q", project], check=True)
     os.environ["PATH"] = "/usr/bin:/bin"
     env = {"PATH": os.environ["PATH"], "HOME": str(home), "LANG": "C.UTF-8"}
-    return Bench(str(shutil.copy(belljar, top)), project, home, env)
+    return Bench(install(belljar, top), project, home, env)
 
 
 def main() -> None:
