@@ -7,6 +7,7 @@
 #include "belljar/sys/processes.hpp"
 #include "belljar/sys/random.hpp"
 #include "belljar/sys/text.hpp"
+#include "belljar/watch/filter.hpp"
 #include "belljar/watch/hints.h"
 #include "belljar/watch/listener.hpp"
 #include "belljar/watch/protocol.hpp"
@@ -152,6 +153,12 @@ void shape_process(Setup& setup) {
     }
 }
 
+void separate_ipc(Setup& setup) {
+    if (setup.plan.backend == Backend::namespaces) {
+        setup.check(::unshare(CLONE_NEWIPC), "create namespaces");
+    }
+}
+
 /// Landlock and seccomp ask this of a process without CAP_SYS_ADMIN.
 void restrict_privileges(Setup& setup) {
     if (setup.plan.backend == Backend::landlock && !setup.host.admin) {
@@ -163,8 +170,9 @@ void install_filter(Setup& setup) {
     if (!setup.plan.watch || !setup.handover.empty()) {
         return;
     }
-    std::vector<sock_filter> program = watch::filter(setup.plan.traps);
-    const sock_fprog filter{static_cast<unsigned short>(program.size()), program.data()};
+    const std::span<const sock_filter> program = watch::filter(setup.plan.traps);
+    const sock_fprog filter{static_cast<unsigned short>(program.size()),
+                            const_cast<sock_filter*>(program.data())};
     Message message{Message::listener};
     message.descriptor.reset(
         setup.check(::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, watch::filter_flags(), &filter),
@@ -272,9 +280,10 @@ constexpr auto steps = std::to_array<Step>({
     {Process::keeper, raise_loopback},      {Process::keeper, make_private_directories},
     {Process::keeper, release_command},
 
-    {Process::command, shape_process},      {Process::command, restrict_privileges},
+    {Process::command, shape_process}, {Process::command, separate_ipc},
+    {Process::command, reset_handlers}, {Process::command, restrict_privileges},
     {Process::command, install_filter},     {Process::command, drop_admin},
-    {Process::command, reset_handlers},     {Process::command, await_keeper},
+    {Process::command, await_keeper},
     {Process::command, enforce_landlock},   {Process::command, execute},
 });
 
@@ -320,7 +329,7 @@ void Setup::close_others(int also) const {
 
 pid_t start_keeper(Setup& setup) {
     const plan::Plan& plan = setup.plan;
-    const long namespaces = (plan.backend == Backend::namespaces ? CLONE_NEWNS | CLONE_NEWIPC : 0) |
+    const long namespaces = (plan.backend == Backend::namespaces ? CLONE_NEWNS : 0) |
                             (plan.user_namespace ? CLONE_NEWUSER : 0) |
                             (plan.pid_namespace ? CLONE_NEWPID : 0) |
                             (plan.private_network ? CLONE_NEWNET : 0);

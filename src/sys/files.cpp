@@ -39,20 +39,6 @@ Result<std::string> read_named(int fd, std::size_t limit, std::string_view name)
     return content;
 }
 
-template <class Take> void read_entries(int directory, const Take& take) {
-    alignas(dirent64) std::array<char, 8192> buffer;
-    for (ssize_t size = 0; (size = ::getdents64(directory, buffer.data(), buffer.size())) > 0;) {
-        for (ssize_t at = 0; at < size;) {
-            const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
-            const std::string_view name = entry->d_name;
-            if (name != "." && name != "..") {
-                take(Entry{std::string(name), entry->d_type, entry->d_ino});
-            }
-            at += entry->d_reclen;
-        }
-    }
-}
-
 } // namespace
 
 Result<std::string> read_all(int fd, std::size_t limit) {
@@ -120,18 +106,29 @@ std::optional<std::string> read_link(const std::string& path, int directory) {
     return std::string(buffer.data(), size);
 }
 
-std::vector<std::string> list_directory(const std::string& path, int directory) {
-    std::vector<std::string> names;
+std::vector<Entry> list_entries(const std::string& path, int directory) {
+    std::vector<Entry> entries;
     const Fd listed(::openat(directory, path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    read_entries(listed.get(), [&](Entry entry) { names.push_back(std::move(entry.name)); });
-    return names;
+    alignas(dirent64) std::array<char, 8192> buffer;
+    for (ssize_t size = 0; (size = ::getdents64(listed.get(), buffer.data(), buffer.size())) > 0;) {
+        for (ssize_t at = 0; at < size;) {
+            const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
+            const std::string_view name = entry->d_name;
+            if (name != "." && name != "..") {
+                entries.push_back({std::string(name), entry->d_type, entry->d_ino});
+            }
+            at += entry->d_reclen;
+        }
+    }
+    return entries;
 }
 
-std::vector<Entry> list_entries(const std::string& path) {
-    std::vector<Entry> entries;
-    read_entries(Fd(::open(path.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC)).get(),
-                 [&](Entry entry) { entries.push_back(std::move(entry)); });
-    return entries;
+std::vector<std::string> list_directory(const std::string& path, int directory) {
+    std::vector<std::string> names;
+    for (Entry& entry : list_entries(path, directory)) {
+        names.push_back(std::move(entry.name));
+    }
+    return names;
 }
 
 bool walk(const std::string& directory, const Visitor& visit) {

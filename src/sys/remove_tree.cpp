@@ -1,6 +1,7 @@
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/text.hpp"
 
+#include <dirent.h>
 #include <sys/stat.h>
 
 #include <cstdio>
@@ -51,9 +52,8 @@ private:
 
     void clear(int directory, int depth) {
         unlock(directory);
-        for (const std::string& name : list_directory(".", directory)) {
-            if (::unlinkat(directory, name.c_str(), AT_REMOVEDIR) == 0 ||
-                ::unlinkat(directory, name.c_str(), 0) == 0) {
+        for (const auto& [name, type, inode] : list_entries(".", directory)) {
+            if (::unlinkat(directory, name.c_str(), type == DT_DIR ? AT_REMOVEDIR : 0) == 0) {
                 continue;
             }
             const Fd child = open_entry(directory, name.c_str());

@@ -18,17 +18,6 @@ constexpr unsigned long sync_wake_up = 1;
 
 } // namespace
 
-std::vector<sock_filter> filter(plan::Traps traps) {
-    std::vector<sock_filter> program;
-    for (const FilterPart& part : filter_parts()) {
-        if (part.group == 0 || (part.group & traps) != 0) {
-            program.insert(program.end(), part.instructions.begin(), part.instructions.end());
-        }
-    }
-    program.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW));
-    return program;
-}
-
 unsigned filter_flags() {
     constexpr unsigned basic = SECCOMP_FILTER_FLAG_NEW_LISTENER | SECCOMP_FILTER_FLAG_SPEC_ALLOW;
     // The kernel checks the flags before it looks for the program.

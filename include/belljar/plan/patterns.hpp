@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -62,7 +63,7 @@ private:
     };
     Walk walk(std::string_view path) const;
 
-    std::vector<Node> nodes_{1};
+    std::deque<Node> nodes_{1};
 };
 
 } // namespace belljar::plan

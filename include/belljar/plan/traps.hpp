@@ -14,5 +14,6 @@ enum Trapped : unsigned {
 
 /// Any of those together.
 using Traps = unsigned;
+inline constexpr Traps all_traps = 2 * moves - 1;
 
 } // namespace belljar::plan

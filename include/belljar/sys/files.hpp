@@ -41,7 +41,7 @@ struct Entry {
     unsigned char type = 0; ///< A DT_ constant.
     ino_t inode = 0;
 };
-std::vector<Entry> list_entries(const std::string& path);
+std::vector<Entry> list_entries(const std::string& path, int directory = AT_FDCWD);
 
 enum class Next { enter, pass, stop };
 /// Takes an entry's path, and its type as a DT_ constant.

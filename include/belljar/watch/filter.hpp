@@ -10,13 +10,8 @@
 // The build compiles these from calls.hpp with libseccomp, which spares each start-up that work.
 namespace belljar::watch {
 
-/// Instructions that trap one group of calls, and pass every other call on to what follows them.
-struct FilterPart {
-    plan::Traps group; ///< 0: the calls that are always trapped.
-    std::span<const sock_filter> instructions;
-};
-
-std::span<const FilterPart> filter_parts();
+/// The seccomp program that traps writes, and these groups of calls.
+std::span<const sock_filter> filter(plan::Traps traps);
 
 struct CallNumber {
     std::uint32_t architecture;

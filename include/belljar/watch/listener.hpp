@@ -13,9 +13,6 @@
 
 namespace belljar::watch {
 
-/// The seccomp program.
-std::vector<sock_filter> filter(plan::Traps traps);
-
 /// The flags to install the filter with on this kernel.
 unsigned filter_flags();
 

@@ -50,7 +50,7 @@ std::vector<std::uint32_t> architectures() {
 using Conditions = std::vector<scmp_arg_cmp>;
 
 /// The call is trapped if all the conditions of one entry hold.
-std::vector<Conditions> when_to_trap(const Call& call, plan::Traps group) {
+std::vector<Conditions> when_to_trap(const Call& call, plan::Traps traps) {
     const auto has_flag = [&](unsigned flag, unsigned value) {
         return Conditions{{static_cast<unsigned>(call.flags), SCMP_CMP_MASKED_EQ, flag, value}};
     };
@@ -63,17 +63,13 @@ std::vector<Conditions> when_to_trap(const Call& call, plan::Traps group) {
         }
         return conditions;
     };
-    if (call.kind == Kind::open && group == plan::reads) {
-        return {has_flag(O_DIRECTORY | O_PATH, 0)};
-    }
-    if (call.kind == Kind::open && group == plan::lookups) {
-        return {unmarked({})};
-    }
+    const bool wanted = call.only_for == 0 || (call.only_for & traps) != 0;
     // Whether a file can be written is for the supervisor to say.
-    if (call.kind == Kind::access && group == 0) {
-        return {{{static_cast<unsigned>(call.path + 1), SCMP_CMP_MASKED_EQ, W_OK, W_OK}}};
+    if (call.kind == Kind::access) {
+        const Conditions writable{{static_cast<unsigned>(call.path + 1), SCMP_CMP_MASKED_EQ, W_OK, W_OK}};
+        return {writable, wanted ? unmarked({}) : writable};
     }
-    if (call.number != no || (group == 0 ? call.only_for != 0 : (call.only_for & group) == 0)) {
+    if (call.number != no || !wanted) {
         return {};
     }
     if (call.kind == Kind::open || call.kind == Kind::open_handle) {
@@ -82,6 +78,12 @@ std::vector<Conditions> when_to_trap(const Call& call, plan::Traps group) {
                                     unmarked(has_flag(exclusive, exclusive))};
         for (const unsigned flag : {O_WRONLY, O_RDWR, O_TRUNC}) {
             all.push_back(has_flag(flag | O_CREAT, flag));
+        }
+        if (call.kind == Kind::open && (traps & plan::reads) != 0) {
+            all.push_back(has_flag(O_DIRECTORY | O_PATH, 0));
+        }
+        if (call.kind == Kind::open && (traps & plan::lookups) != 0) {
+            all.push_back(unmarked({}));
         }
         return all;
     }
@@ -125,8 +127,7 @@ void trap_new_calls(std::vector<sock_filter>& program) {
     program.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF));
 }
 
-/// The part of the program for one group of calls, or with 0, for those that are always trapped.
-std::vector<sock_filter> compile(plan::Traps group) {
+std::vector<sock_filter> compile(plan::Traps traps) {
     // The filter is for the kernel that will run it, whatever the one that builds it can do.
     constexpr unsigned level_with_notify = 5;
     require(seccomp_api_set(level_with_notify) == 0, "seccomp_api_set");
@@ -141,25 +142,21 @@ std::vector<sock_filter> compile(plan::Traps group) {
     }
     for (const Call& call : calls) {
         const int number = seccomp_syscall_resolve_name(std::string(call.name).c_str());
-        for (const Conditions& conditions : when_to_trap(call, group)) {
+        for (const Conditions& conditions : when_to_trap(call, traps)) {
             require(seccomp_rule_add_array(context, SCMP_ACT_NOTIFY, number, conditions.size(),
                                            conditions.data()) == 0,
                     call.name);
         }
     }
     // A ring makes calls that no filter sees. Programs fall back when there is none.
-    require(group != 0 ||
-                seccomp_rule_add(context, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(io_uring_setup), 0) == 0,
+    require(seccomp_rule_add(context, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(io_uring_setup), 0) == 0,
             "io_uring_setup");
 
     const int file = memfd_create("filter", 0);
     require(seccomp_export_bpf(context, file) == 0 && lseek(file, 0, SEEK_SET) == 0, "export");
     seccomp_release(context);
-    std::vector<sock_filter> program;
-    if (group == 0) {
-        program = skip_32_bit_cache();
-        trap_new_calls(program);
-    }
+    std::vector<sock_filter> program = skip_32_bit_cache();
+    trap_new_calls(program);
     for (sock_filter next{}; read(file, &next, sizeof next) == sizeof next;) {
         program.push_back(next);
     }
@@ -167,19 +164,18 @@ std::vector<sock_filter> compile(plan::Traps group) {
     return program;
 }
 
-/// Where a part would allow the call, it jumps to whatever comes after it.
-void write_part(plan::Traps group) {
-    const std::vector<sock_filter> program = compile(group);
-    std::printf("static constexpr sock_filter part_%u[] = {\n", group);
-    auto left = static_cast<unsigned>(program.size());
-    for (sock_filter each : program) {
-        --left;
-        if (each.code == (BPF_RET | BPF_K) && each.k == SECCOMP_RET_ALLOW) {
-            each = BPF_STMT(BPF_JMP | BPF_JA, left);
+/// One program for each set of groups.
+void write_programs() {
+    std::string names;
+    for (plan::Traps traps = 0; traps <= plan::all_traps; ++traps) {
+        std::printf("static constexpr sock_filter program_%u[] = {\n", traps);
+        for (const sock_filter& each : compile(traps)) {
+            std::printf("    {%u, %u, %u, %u},\n", each.code, each.jt, each.jf, each.k);
         }
-        std::printf("    {%u, %u, %u, %u},\n", each.code, each.jt, each.jf, each.k);
+        std::puts("};");
+        names += "program_" + std::to_string(traps) + ", ";
     }
-    std::puts("};");
+    std::printf("static constexpr std::span<const sock_filter> programs[] = {%s};\n", names.c_str());
 }
 
 void write_numbers() {
@@ -205,14 +201,9 @@ void write_numbers() {
 int main(int argc, char** argv) {
     require(argc == 2 && std::freopen(argv[1], "w", stdout) != nullptr, "opening the output");
     std::puts("#include \"belljar/watch/filter.hpp\"\nnamespace belljar::watch {");
-    std::string parts;
-    for (plan::Traps group = 0; group <= plan::moves; group = std::max(1U, 2 * group)) {
-        write_part(group);
-        parts += "{" + std::to_string(group) + ", part_" + std::to_string(group) + "}, ";
-    }
+    write_programs();
     write_numbers();
-    std::printf("static constexpr FilterPart parts[] = {%s};\n", parts.c_str());
-    std::puts("std::span<const FilterPart> filter_parts() { return parts; }\n"
+    std::puts("std::span<const sock_filter> filter(plan::Traps traps) { return programs[traps]; }\n"
               "std::span<const CallNumber> call_numbers() { return numbers; }\n"
               "}");
     return std::fclose(stdout) == 0 ? 0 : 1;
