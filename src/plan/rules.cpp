@@ -52,7 +52,11 @@ Result<Expansion> substitute(std::string_view text, const host::Caller& caller) 
     }
 }
 
-Rule locate(const policy::PathRule& source, const Expansion& expansion, const host::Disk& disk) {
+/// The path that was last resolved, and what it led to. Globs often start in the same directory.
+using Last = std::pair<std::string, host::Resolved>;
+
+Rule locate(const policy::PathRule& source, const Expansion& expansion, const host::Disk& disk,
+            Last& last) {
     Rule rule{source.kind, source.origin};
     rule.personal = source.personal;
     std::string_view literal = expansion.text;
@@ -65,9 +69,11 @@ Rule locate(const policy::PathRule& source, const Expansion& expansion, const ho
     while (literal.size() > 1 && literal.ends_with('/')) {
         literal.remove_suffix(1);
     }
-    const std::string path = sys::join_path(source.base, literal);
-    rule.file = disk.resolve(path);
-    rule.written = sys::normal_path(path);
+    if (const std::string path = sys::join_path(source.base, literal); path != last.first) {
+        last = {path, disk.resolve(path)};
+    }
+    rule.file = last.second;
+    rule.written = sys::normal_path(last.first);
     return rule;
 }
 
@@ -106,9 +112,11 @@ void match(const host::Resolved& at, std::string_view glob, const host::Disk& di
 ExpandedRules expand_rules(const std::vector<policy::PathRule>& paths, const host::Caller& caller,
                            const host::Disk& disk) {
     ExpandedRules result;
+    result.rules.reserve(paths.size());
+    Last last;
     for (const policy::PathRule& rule : paths) {
         if (const auto expansion = substitute(rule.text, caller)) {
-            result.rules.push_back(locate(rule, *expansion, disk));
+            result.rules.push_back(locate(rule, *expansion, disk, last));
         } else if (rule.origin.layer != policy::Layer::preset) {
             // A ledger that is skipped could be written in silence.
             result.skipped.push_back(

@@ -7,9 +7,9 @@
 #include <fcntl.h>
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <map>
-#include <memory>
 
 namespace belljar::policy {
 namespace {
@@ -44,10 +44,10 @@ void add_tree(std::vector<Folder>& folders, const std::string& root, const std::
 Folder::Folder(std::string path, std::size_t bytes) : path_(std::move(path)) {
     // readdir() would have the kernel produce 32 KiB of entries, however few are wanted.
     const sys::Fd directory(::open(path_.c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-    const auto buffer = std::make_unique_for_overwrite<char[]>(bytes);
+    alignas(dirent64) std::array<char, root_bytes> buffer;
     std::size_t used = 0;
     ssize_t got = 0;
-    while ((got = ::getdents64(directory.get(), &buffer[used], bytes - used)) > 0) {
+    while ((got = ::getdents64(directory.get(), buffer.data() + used, bytes - used)) > 0) {
         used += static_cast<std::size_t>(got);
     }
     complete_ = got == 0;

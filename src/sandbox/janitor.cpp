@@ -4,6 +4,7 @@
 #include "belljar/watch/lent.hpp"
 
 #include <sys/prctl.h>
+#include <sys/stat.h>
 #include <sys/wait.h>
 
 namespace belljar::sandbox {
@@ -13,6 +14,11 @@ namespace {
 bool release(const Setup& setup, pid_t keeper) {
     if (keeper > 0 && !setup.channel.send({Message::keeper, keeper})) {
         return false;
+    }
+    // The command loads its filter meanwhile. If the keeper did this, the two would share a CPU.
+    if (keeper > 0 && setup.plan.backend != plan::Backend::namespaces) {
+        ::umask(0);
+        make_private_directories(setup);
     }
     const auto failure = release_keeper(setup, keeper);
     if (failure) {

@@ -151,6 +151,7 @@ private:
 void make_mounts(Setup& setup) {
     if (setup.plan.backend == plan::Backend::namespaces) {
         Mounter(setup).build();
+        make_private_directories(setup);
     }
 }
 

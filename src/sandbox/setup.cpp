@@ -2,6 +2,7 @@
 
 #include "belljar/host/privileges.hpp"
 #include "belljar/retry/retry.hpp"
+#include "belljar/sandbox/reaper.hpp"
 #include "belljar/sys/files.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/processes.hpp"
@@ -271,20 +272,29 @@ struct Step {
 /// The whole set-up. From the fork on, each process takes its own steps, and the two run side by
 /// side: loading the filter takes as long as making the mounts.
 constexpr auto steps = std::to_array<Step>({
-    {Process::keeper, arrange_descriptors}, {Process::keeper, become_keeper},
-    {Process::keeper, spread_pids},         {Process::keeper, hand_over_rules},
+    {Process::keeper, arrange_descriptors},
+    {Process::keeper, become_keeper},
+    {Process::keeper, spread_pids},
+    {Process::keeper, hand_over_rules},
     {Process::keeper, fork_command},
 
-    {Process::keeper, await_parent},        {Process::keeper, raise_descriptor_limit},
-    {Process::keeper, open_originals},      {Process::keeper, make_mounts},
-    {Process::keeper, raise_loopback},      {Process::keeper, make_private_directories},
+    {Process::keeper, await_parent},
+    {Process::keeper, raise_descriptor_limit},
+    {Process::keeper, open_originals},
+    {Process::keeper, make_mounts},
+    {Process::keeper, raise_loopback},
+    {Process::keeper, make_copies_and_links},
     {Process::keeper, release_command},
 
-    {Process::command, shape_process}, {Process::command, separate_ipc},
-    {Process::command, reset_handlers}, {Process::command, restrict_privileges},
-    {Process::command, install_filter},     {Process::command, drop_admin},
+    {Process::command, shape_process},
+    {Process::command, separate_ipc},
+    {Process::command, reset_handlers},
+    {Process::command, restrict_privileges},
+    {Process::command, install_filter},
+    {Process::command, drop_admin},
     {Process::command, await_keeper},
-    {Process::command, enforce_landlock},   {Process::command, execute},
+    {Process::command, enforce_landlock},
+    {Process::command, execute},
 });
 
 } // namespace
@@ -299,6 +309,7 @@ int Setup::check(long result, std::string_view action, std::string_view subject,
                  Missing missing) const {
     if (result < 0) {
         tell(Message::of(setup_failure(missing, action, subject)));
+        Reaper(0, nullptr).kill_all();
         ::_exit(exit_status::refused);
     }
     return static_cast<int>(result);

@@ -19,7 +19,7 @@ struct Setup {
     std::string handover; ///< The rules for an outer supervisor, if one is to watch.
 
     // What one step leaves for a later one.
-    std::optional<Latch> mapped;    ///< The keeper's ids are mapped.
+    std::optional<Latch> mapped;    ///< The keeper's parent has done its part.
     std::optional<Latch> built;     ///< The sandbox is whole, so the command may start.
     std::vector<sys::Fd> originals; ///< Of `plan.copies`.
     std::map<std::string, sys::Fd>
@@ -29,7 +29,7 @@ struct Setup {
     /// Sends belljar a message. If that fails, nobody would hear of the outcome, so it exits.
     void tell(const Message& message) const;
 
-    /// Unless `result` is at least 0, tells belljar why, from errno, and exits.
+    /// Unless `result` is at least 0, tells belljar why, from errno, ends its children and exits.
     int check(long result, std::string_view action, std::string_view subject = "",
               Missing missing = Missing::backend) const;
 
@@ -64,6 +64,9 @@ void make_mounts(Setup& setup);
 void show_real_file(const Setup& setup, const std::string& path);
 void enforce_landlock(Setup& setup);
 void open_originals(Setup& setup);
-void make_private_directories(Setup& setup);
+/// With the libraries in them. The keeper makes them on its mounts, and without any the janitor
+/// does.
+void make_private_directories(const Setup& setup);
+void make_copies_and_links(Setup& setup);
 
 } // namespace belljar::sandbox

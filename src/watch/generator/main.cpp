@@ -66,7 +66,8 @@ std::vector<Conditions> when_to_trap(const Call& call, plan::Traps traps) {
     const bool wanted = call.only_for == 0 || (call.only_for & traps) != 0;
     // Whether a file can be written is for the supervisor to say.
     if (call.kind == Kind::access) {
-        const Conditions writable{{static_cast<unsigned>(call.path + 1), SCMP_CMP_MASKED_EQ, W_OK, W_OK}};
+        const Conditions writable{
+            {static_cast<unsigned>(call.path + 1), SCMP_CMP_MASKED_EQ, W_OK, W_OK}};
         return {writable, wanted ? unmarked({}) : writable};
     }
     if (call.number != no || !wanted) {
@@ -175,7 +176,8 @@ void write_programs() {
         std::puts("};");
         names += "program_" + std::to_string(traps) + ", ";
     }
-    std::printf("static constexpr std::span<const sock_filter> programs[] = {%s};\n", names.c_str());
+    std::printf("static constexpr std::span<const sock_filter> programs[] = {%s};\n",
+                names.c_str());
 }
 
 void write_numbers() {
