@@ -126,7 +126,7 @@ std::optional<std::size_t> PatternSet::beneath(std::string_view path, const Want
 
 std::optional<std::size_t> PatternSet::rooted_beneath(std::string_view path,
                                                       const Wanted& wanted) const {
-    const Node* node = &nodes_.front();
+    const Node* node = nodes_.data();
     for (std::string_view name; !(name = sys::next_component(path)).empty();) {
         const auto edge = node->names.find(name);
         if (edge == node->names.end()) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <deque>
 #include <functional>
 #include <map>
 #include <optional>
@@ -63,7 +62,7 @@ private:
     };
     Walk walk(std::string_view path) const;
 
-    std::deque<Node> nodes_{1};
+    std::vector<Node> nodes_{1};
 };
 
 } // namespace belljar::plan
