@@ -174,12 +174,9 @@ void install_filter(Setup& setup) {
     const std::span<const sock_filter> program = watch::filter(setup.plan.traps);
     const sock_fprog filter{static_cast<unsigned short>(program.size()),
                             const_cast<sock_filter*>(program.data())};
-    Message message{Message::listener};
-    message.descriptor.reset(
+    setup.listener.reset(
         setup.check(::syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, watch::filter_flags(), &filter),
                     "install a seccomp filter with a listener", "", Missing::listener));
-    setup.check(setup.channel.send(message) ? 0 : -1, "send the seccomp listener", "",
-                Missing::listener);
 }
 
 /// Root gets its bounding and inheritable sets back at exec, and could then undo the mounts.
@@ -210,7 +207,20 @@ void await_keeper(Setup& setup) {
     if (!setup.built->wait()) {
         ::_exit(exit_status::refused);
     }
-    // Its old working directory lies beneath the new mounts.
+}
+
+/// No call is trapped before this. Any sooner, belljar would wake and take the keeper's CPU.
+void send_listener(Setup& setup) {
+    if (setup.listener) {
+        Message message{Message::listener};
+        message.descriptor = std::move(setup.listener);
+        setup.check(setup.channel.send(message) ? 0 : -1, "send the seccomp listener", "",
+                    Missing::listener);
+    }
+}
+
+/// The old working directory lies beneath the new mounts.
+void return_to_directory(Setup& setup) {
     if (const std::string& directory = setup.request.caller->directory;
         setup.plan.backend == Backend::namespaces) {
         setup.check(::chdir(directory.c_str()), "return to", directory);
@@ -293,6 +303,8 @@ constexpr auto steps = std::to_array<Step>({
     {Process::command, install_filter},
     {Process::command, drop_admin},
     {Process::command, await_keeper},
+    {Process::command, send_listener},
+    {Process::command, return_to_directory},
     {Process::command, enforce_landlock},
     {Process::command, execute},
 });

@@ -3,7 +3,7 @@
 import shutil
 import subprocess
 
-from measure import Bench, Command
+from measure import Bench, Command, adopting_orphans
 
 PYTHON = "/usr/bin/python3"
 TRUE = "/bin/true"
@@ -15,6 +15,7 @@ def both_backends(bench: Bench, command: Command, *flags: str) -> dict[str, Comm
             "belljar, landlock": bench.jar(*flags, "--backend", "landlock", "--", *command)}
 
 
+@adopting_orphans()
 def startup(bench: Bench) -> None:
     bench.compare("Start-up of /bin/true with a policy", {
         "bubblewrap": [*bench.bubblewrap(), TRUE],

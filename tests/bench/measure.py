@@ -1,14 +1,27 @@
 """Times commands against each other, and prints what came of it."""
 
+import contextlib
+import ctypes
 import os
 import random
 import resource
 import statistics
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
 Command = list[str]
+
+
+@contextlib.contextmanager
+def adopting_orphans() -> Iterator[None]:
+    """bubblewrap exits before its sandbox has gone, which would slow the next command down.
+    Bench.seconds() waits for the orphans, with the clock stopped."""
+    set_child_subreaper = 36
+    ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
+    yield
+    ctypes.CDLL(None).prctl(set_child_subreaper, 0, 0, 0, 0)
 
 
 @dataclass
@@ -46,6 +59,9 @@ class Bench:
         began = time.perf_counter()
         _, status = os.waitpid(self.start(command), 0)
         took = time.perf_counter() - began
+        with contextlib.suppress(ChildProcessError):
+            while True:
+                os.wait()
         if status != 0 and not any_status:
             raise SystemExit(f"{' '.join(command)}: ended with wait status {status}")
         return took

@@ -23,7 +23,8 @@ struct Setup {
     std::optional<Latch> built;     ///< The sandbox is whole, so the command may start.
     std::vector<sys::Fd> originals; ///< Of `plan.copies`.
     std::map<std::string, sys::Fd>
-        covered;        ///< The real directories behind empty ones and overlays.
+        covered; ///< The real directories behind empty ones and overlays.
+    sys::Fd listener;
     pid_t command = -1; ///< As fork returns it: 0 in the command's own process.
 
     /// Sends belljar a message. If that fails, nobody would hear of the outcome, so it exits.
