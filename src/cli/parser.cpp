@@ -29,15 +29,17 @@ public:
     explicit Parser(Invocation& invocation) : invocation_(invocation) {
         app_.set_help_flag();
         app_.prefix_command()->fallthrough()->require_subcommand(0, 1);
-        for (const VerbEntry& entry : verbs()) {
-            app_.add_subcommand(std::string(entry.name), std::string(entry.summary));
-        }
     }
 
     CommandLine parse(const std::vector<std::string>& words) {
         const auto separator = std::ranges::find(words, "--");
         head_.assign(words.begin(), separator);
 
+        for (const VerbEntry& entry : verbs()) {
+            if (std::ranges::count(head_, entry.name) > 0) {
+                app_.add_subcommand(std::string(entry.name));
+            }
+        }
         // Options may stand on either side of the verb, so a first pass only finds that.
         add(common_options(invocation_));
         scan();
@@ -74,7 +76,8 @@ public:
 
 private:
     /// CLI11 compares each new option with all the others, which is a tenth of belljar's start-up.
-    /// So it gets only those that a word could name, or all of them for --help.
+    /// So it gets only those that a word could name, or all of them for --help. Verbs go the same
+    /// way.
     bool may_be_used(const Option& option) const {
         return std::ranges::any_of(head_, [name = long_name(option)](const std::string& word) {
             return word.starts_with("--") ? word.starts_with(name) || word.starts_with("--help")

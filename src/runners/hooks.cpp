@@ -254,12 +254,15 @@ void load_pytest_plugin(sandbox::Request& request) {
     tell_project(request);
     prepend(request, "PYTHONPATH", "{lib}/pytest.zip", ':');
     const Command command(request.command, *request.caller);
+    if (!is_pytest(command)) {
+        return;
+    }
     const std::size_t position = command.position();
     const Words python = position == 0
                              ? interpreter_of(command)
                              : Words(request.command.begin(),
                                      request.command.end() - std::ssize(command.arguments()));
-    if (!is_pytest(command) || python.empty() || !is_python(python.front())) {
+    if (python.empty() || !is_python(python.front())) {
         return;
     }
     if (std::ranges::none_of(python, ignores_pythonpath)) {

@@ -32,22 +32,27 @@ std::uint64_t directory_rights(int abi) {
 
 } // namespace
 
-void enforce_landlock(Setup& setup) {
+void make_ruleset(Setup& setup) {
     if (setup.plan.backend != plan::Backend::landlock) {
         return;
     }
-    const int abi = setup.host.landlock_abi;
     // An older kernel takes a longer structure if the fields that it does not know are 0.
-    const RulesetAttributes handled{directory_rights(abi), 0,
+    const RulesetAttributes handled{directory_rights(setup.host.landlock_abi), 0,
                                     setup.plan.scope_signals ? signal_scope : 0};
-    const sys::Fd ruleset(
+    setup.ruleset.reset(
         setup.check(::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0),
                     "make a Landlock ruleset"));
+}
 
+void fill_ruleset(Setup& setup) {
+    if (!setup.ruleset) {
+        return;
+    }
+    const int abi = setup.host.landlock_abi;
     const auto allow_open = [&](int fd, std::uint64_t rights) {
         const landlock_path_beneath_attr rule{rights, fd};
-        return ::syscall(SYS_landlock_add_rule, ruleset.get(), LANDLOCK_RULE_PATH_BENEATH, &rule,
-                         0);
+        return ::syscall(SYS_landlock_add_rule, setup.ruleset.get(), LANDLOCK_RULE_PATH_BENEATH,
+                         &rule, 0);
     };
     const auto allow = [&](const std::string& path, std::uint64_t rights) {
         const sys::Fd file(::open(path.c_str(), O_PATH | O_CLOEXEC));
@@ -69,8 +74,13 @@ void enforce_landlock(Setup& setup) {
             allow(path, mount.file.is_directory() ? directory_rights(abi) : file_rights(abi));
         }
     }
-    setup.check(::syscall(SYS_landlock_restrict_self, ruleset.get(), 0),
-                "enforce the Landlock ruleset");
+}
+
+void enforce_ruleset(Setup& setup) {
+    if (setup.ruleset) {
+        setup.check(::syscall(SYS_landlock_restrict_self, setup.ruleset.get(), 0),
+                    "enforce the Landlock ruleset");
+    }
 }
 
 } // namespace belljar::sandbox

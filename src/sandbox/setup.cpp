@@ -286,6 +286,7 @@ constexpr auto steps = std::to_array<Step>({
     {Process::keeper, become_keeper},
     {Process::keeper, spread_pids},
     {Process::keeper, hand_over_rules},
+    {Process::keeper, make_ruleset},
     {Process::keeper, fork_command},
 
     {Process::keeper, await_parent},
@@ -294,6 +295,7 @@ constexpr auto steps = std::to_array<Step>({
     {Process::keeper, make_mounts},
     {Process::keeper, raise_loopback},
     {Process::keeper, make_copies_and_links},
+    {Process::keeper, fill_ruleset},
     {Process::keeper, release_command},
 
     {Process::command, shape_process},
@@ -305,7 +307,7 @@ constexpr auto steps = std::to_array<Step>({
     {Process::command, await_keeper},
     {Process::command, send_listener},
     {Process::command, return_to_directory},
-    {Process::command, enforce_landlock},
+    {Process::command, enforce_ruleset},
     {Process::command, execute},
 });
 

@@ -117,7 +117,10 @@ std::string ask(const std::string& name) {
 
 } // namespace
 
-std::string outer_temporary_directory() { return ask(protocol::hello); }
+std::string outer_temporary_directory() {
+    static const std::string answer = ask(protocol::hello);
+    return answer;
+}
 
 std::string encode(const Handover& handover) { return pack(handover); }
 std::string encode(const Findings& findings) { return pack(findings); }

@@ -23,7 +23,8 @@ struct Setup {
     std::optional<Latch> built;     ///< The sandbox is whole, so the command may start.
     std::vector<sys::Fd> originals; ///< Of `plan.copies`.
     std::map<std::string, sys::Fd>
-        covered; ///< The real directories behind empty ones and overlays.
+        covered;     ///< The real directories behind empty ones and overlays.
+    sys::Fd ruleset; ///< Landlock's. The keeper fills it, and the command enforces it.
     sys::Fd listener;
     pid_t command = -1; ///< As fork returns it: 0 in the command's own process.
 
@@ -63,7 +64,9 @@ void make_mounts(Setup& setup);
 /// Mounts a real file that an empty directory or an overlay covers, or takes it away if it has
 /// gone.
 void show_real_file(const Setup& setup, const std::string& path);
-void enforce_landlock(Setup& setup);
+void make_ruleset(Setup& setup);
+void fill_ruleset(Setup& setup);
+void enforce_ruleset(Setup& setup);
 void open_originals(Setup& setup);
 /// With the libraries in them. The keeper makes them on its mounts, and without any the janitor
 /// does.
