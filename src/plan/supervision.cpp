@@ -20,6 +20,13 @@ bool needs_lookups(const Row& row, const Plan& plan) {
     return mount != Mount::Type::empty && (row.kind == Kind::hide || mount != Mount::Type::overlay);
 }
 
+bool leads_to_empty(const host::Resolved& target, const Mounts& mounts) {
+    const auto is_empty = [&](const std::string& path) {
+        return mounts.at(path).type == Mount::Type::empty;
+    };
+    return is_empty(target.path) || std::ranges::any_of(target.links, is_empty, &host::Link::path);
+}
+
 /// Whether a mount or a Landlock rule lets the command change something that this row matches.
 bool is_open_to_kernel(const Row& row, const Plan& plan) {
     const bool mounts = plan.backend == Backend::namespaces;
@@ -79,6 +86,11 @@ void brief_supervisor(Plan& plan, const Inputs& in) {
         plan.traps |= Trapped::sockets;
     }
     const bool landlock = plan.backend == Backend::landlock;
+    for (const std::string& link : policy.links) {
+        if (landlock && leads_to_empty(in.disk.resolve(link), plan.mounts)) {
+            plan.links_to_empty.push_back(link);
+        }
+    }
     if (!plan.table.shadowed_project.empty() || !plan.known.all().empty() ||
         (landlock && !plan.preload) ||
         std::ranges::any_of(rows, [&](const Row& row) { return needs_lookups(row, plan); })) {

@@ -57,6 +57,8 @@ Folder::Folder(std::string path, std::size_t bytes) : path_(std::move(path)) {
         names_.append(name).push_back('/');
         if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) && !is_skipped_folder(name)) {
             subfolders_.emplace_back(name);
+        } else if (entry->d_type == DT_LNK) {
+            links_.emplace_back(name);
         }
         at += entry->d_reclen;
     }

@@ -152,6 +152,17 @@ struct Loader {
         return {};
     }
 
+    Result<> add_links() {
+        for (const Folder& folder : folders) {
+            for (const std::string& name : folder.links()) {
+                if (policy.links.size() < max_links) {
+                    policy.links.push_back(sys::join_path(folder.path(), name));
+                }
+            }
+        }
+        return {};
+    }
+
     Result<> add_preset_rules() {
         const Node* named = document.find("presets");
         const Detect detect = named == nullptr         ? Detect::all
@@ -213,7 +224,7 @@ Result<Policy> load(const host::Caller& caller, const Flags& flags) {
          {&Loader::find_file, &Loader::add_file, &Loader::add_profiles,
           &Loader::add_personal_ledgers, &Loader::add_flags, &Loader::find_project,
           &Loader::apply_strict_key, &Loader::check_rules, &Loader::add_other_policies,
-          &Loader::add_preset_rules, &Loader::add_known_writes}) {
+          &Loader::add_links, &Loader::add_preset_rules, &Loader::add_known_writes}) {
         if (const Result<> done = (loader.*step)(); !done) {
             return failure(done);
         }

@@ -79,6 +79,11 @@ Fd open_without_links(int directory, const char* path) {
     return Fd(static_cast<int>(::syscall(SYS_openat2, directory, path, &how, sizeof how)));
 }
 
+Fd open_in_root(int root, const char* path) {
+    open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
+    return Fd(static_cast<int>(::syscall(SYS_openat2, root, path, &how, sizeof how)));
+}
+
 Fd open_directory(int root, std::string_view path) {
     constexpr int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
     open_how how{.flags = flags, .resolve = RESOLVE_NO_SYMLINKS};

@@ -21,13 +21,6 @@ off_t offset_of_hints() {
     return static_cast<const char*>(start) - library.data();
 }
 
-/// Appends to a list that a NUL ends. Returns false if there is no room.
-bool append_text(std::span<char> list, std::size_t& size, const std::string& text) {
-    const bool fits = size + text.size() + 1 < list.size();
-    size += fits ? text.copy(&list[size], text.size()) + 1 : 0;
-    return fits;
-}
-
 bool is_all_private(const plan::Table& table, std::string_view directory) {
     const plan::Row& around = table.seen_by(directory);
     return table.beneath(directory, [&](const plan::Row& row) {
@@ -62,6 +55,9 @@ Hints::Hints(const plan::Restrictions& rules, bool observed, bool nested) {
             add_row(row);
         }
     }
+    for (const std::string& link : rules.links_to_empty) {
+        add_name(sys::base_name(link));
+    }
     // The supervisor copies a file that an entry names when it is first read.
     for (const policy::KnownWrite& entry : rules.known.all()) {
         add_name(sys::base_name(entry.path));
@@ -70,7 +66,10 @@ Hints::Hints(const plan::Restrictions& rules, bool observed, bool nested) {
 
 /// A place that finds no room is asked about, or trapped, which is only slower.
 void Hints::add_place(char kind, std::string_view path) {
-    append_text(hints_.places, places_size_, fmt::format("{}{}", kind, path));
+    const std::string place = fmt::format("{}{}", kind, path);
+    if (places_size_ + place.size() + 1 < sizeof hints_.places) {
+        places_size_ += place.copy(&hints_.places[places_size_], place.size()) + 1;
+    }
 }
 
 void Hints::add_places(const plan::Restrictions& rules, bool observed) {
@@ -106,6 +105,19 @@ void Hints::add_places(const plan::Restrictions& rules, bool observed) {
     }
 }
 
+void Hints::add_glob(std::string_view name) {
+    next_generation();
+    if (hints_.glob_count == std::size(hints_.globs)) {
+        std::ranges::fill(hints_.names, UINT8_MAX);
+        return;
+    }
+    belljar_glob& glob = hints_.globs[hints_.glob_count++];
+    constexpr std::size_t half = sizeof glob.letters / 2;
+    glob.start_size = name.copy(glob.letters, std::min(name.find_first_of("*?["), half));
+    const std::size_t end_size = std::min(name.size() - 1 - name.find_last_of("*?[]"), half);
+    glob.end_size = name.copy(glob.letters + glob.start_size, end_size, name.size() - end_size);
+}
+
 void Hints::add_row(const plan::Row& row) {
     if (row.kind == plan::Kind::private_ && row.glob.empty() && !row.file.is_directory()) {
         add_name(sys::base_name(row.file.path));
@@ -119,12 +131,7 @@ void Hints::add_row(const plan::Row& row) {
     if (glob.empty() || !plan::is_glob(name)) {
         add_name(name);
     } else {
-        next_generation();
-        if (!append_text(hints_.globs, globs_size_,
-                         fmt::format("*{}{}{}", name.substr(0, name.find_first_of("*?[")), '\0',
-                                     name.substr(name.find_last_of("*?[]") + 1)))) {
-            std::ranges::fill(hints_.names, UINT8_MAX);
-        }
+        add_glob(name);
     }
     struct stat directory {};
     const std::string parent(glob.empty() ? sys::parent_path(row.file.path) : row.file.path);
@@ -141,6 +148,15 @@ void Hints::add_row(const plan::Row& row) {
         })) {
         std::ranges::fill(hints_.names, UINT8_MAX);
     }
+}
+
+bool Hints::has_name_in(std::string_view path) const {
+    for (std::string_view name; !(name = sys::next_component(path)).empty();) {
+        if (belljar_is_hinted(&hints_, name.data(), name.size())) {
+            return true;
+        }
+    }
+    return false;
 }
 
 std::string_view Hints::library() { return sys::embedded("retry.so"); }

@@ -125,8 +125,8 @@ Read<Reply> answer_lookup(const Case& in, Listings& listings) {
         kind == Kind::change_directory && in.inspector.remembered_directory(in.pid()) != nullptr;
     const bool asks_to_write = kind == Kind::access && (trap.value() & W_OK) != 0;
     const bool shadows = (in.scope.rules.traps & plan::lookups) != 0 || in.scope.outer;
-    if (!shadows && !moves && !asks_to_write && !in.context.observers.read &&
-        kind != Kind::open_how && trap.action != Action::open) {
+    if (!moves && !asks_to_write && !in.context.observers.read && kind != Kind::open_how &&
+        trap.action != Action::open && (!shadows || in.scope.view.is_plain(in.pid(), trap.first))) {
         return Allow{};
     }
     auto place = in.scope.view.locate(in.pid(), trap.first);

@@ -60,6 +60,11 @@ bool Shadow::holds(std::string_view path) const {
     return mount.type != MountType::lent && is_hidden(path);
 }
 
+bool Shadow::may_divert(std::string_view path) const {
+    return outer_ || hints_.has_name_in(path) || name_of(path) ||
+           (rules_.backend != plan::Backend::namespaces && mount_at(path).type == MountType::empty);
+}
+
 std::string Shadow::physical(std::string_view path) const {
     const std::lock_guard lock(mutex_);
     const plan::Mount& mount = mounts_.at(path);
@@ -180,8 +185,8 @@ void Shadow::release(const std::string& directory) {
     taken_.erase(directory);
 }
 
-void Shadow::take(const std::string& path) {
-    if (mount_at(path).type == MountType::empty) {
+void Shadow::take(const std::string& path, bool by_link) {
+    if (mount_at(path).type == MountType::empty && !by_link) {
         return;
     }
     if (!outer_ && !hints_.is_published()) {

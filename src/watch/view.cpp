@@ -286,9 +286,9 @@ Read<Place> View::locate_descriptor(const std::string& handle) const {
     return place;
 }
 
-/// Nearly every path is free of links, and has ".." only at its start. Then its text is its true
-/// name.
-std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) const {
+/// The name as a normal path from the root, unless that would change what it means. Nearly every
+/// path has ".." only at its start.
+std::optional<std::string> View::text_of(pid_t pid, const Name& name) const {
     std::string_view below = name.path;
     while (below.starts_with("../")) {
         below.remove_prefix(3);
@@ -307,10 +307,32 @@ std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) con
     if (below.size() < name.path.size() && shadow_.name_of(*base)) {
         return std::nullopt;
     }
-    const std::string text = sys::normal_path(sys::join_path(*base, name.path));
-    Place place{shadow_.name_of(text).value_or(text)};
+    return sys::normal_path(sys::join_path(*base, name.path));
+}
+
+/// The preloaded library makes the same test, and so this is for programs that lack it.
+bool View::is_plain(pid_t pid, const Name& name) const {
+    const auto text = name.path.empty() ? std::nullopt : text_of(pid, name);
+    if (!text || shadow_.may_divert(*text)) {
+        return false;
+    }
+    // A link at the end may lead to any name.
+    return !name.follows || workers_.unlocked([&] {
+        struct stat status {};
+        const sys::Fd file = sys::open_in_root(shadow_.root(), text->c_str());
+        return ::fstat(file.get(), &status) == 0 && !S_ISLNK(status.st_mode);
+    });
+}
+
+/// Nearly every path is free of links, and then its text is its true name.
+std::optional<Place> View::locate_without_links(pid_t pid, const Name& name) const {
+    const auto text = text_of(pid, name);
+    if (!text) {
+        return std::nullopt;
+    }
+    Place place{shadow_.name_of(*text).value_or(*text)};
     const Location location = shadow_.locate(place.path);
-    place.diverted = location.path != text;
+    place.diverted = location.path != *text;
     const char* from_root = location.path.c_str() + 1;
     if (name.path.find('/') == std::string::npos && !place.diverted) {
         // The kernel's name for the directory has no link in it.

@@ -279,7 +279,7 @@ private:
             if (done && write_.kind() == Kind::make_directory && Routes::is_overlay(route)) {
                 shadow.release(path);
             } else if (done && !unchanged) {
-                shadow.take(path);
+                shadow.take(path, !route.place->aliases.empty());
             } else if (!shadow.holds(path)) {
                 ::unlink(shadow.make_room(path).whole().c_str());
             }

@@ -22,6 +22,21 @@ def test_it_looks_absent(world, flags):
                                              "['b']"]
 
 
+@pytest.mark.parametrize("shell", [["sh"], ["busybox", "sh"]], ids=["libc", "static"])
+def test_it_looks_absent_through_links(world, shell):
+    for name in "secrets/key", "conf/production-settings.local.yaml", "conf/b":
+        world.write(name, ROW)
+    for link, target in {"to-secrets": "secrets", "to-conf": world.project / "conf",
+                         "conf/to-key": "../secrets/key"}.items():
+        (world.project / link).symlink_to(target)
+    world.policy('paths.hide = ["secrets/", "conf/production-*.local.yaml"]\n')
+    result = world.run("--", *shell, "-c", """
+        for name in to-secrets/ to-secrets/. to-secrets/key to-conf/to-key to-conf/b \\
+                    to-conf/production-settings.local.yaml; do
+            ls -L $name; cat $name; test -e $name && echo found; done 2> /dev/null; ls to-conf/""")
+    assert assert_passed(result) == f"to-conf/b\n{ROW}found\nb\nto-key\n"
+
+
 @strict_or_not
 def test_it_never_changes(world, flags):
     world.write("conf/.env", ROW)

@@ -197,6 +197,20 @@ def test_home_is_the_same_by_its_real_path(world):
     assert (assert_passed(result), settings.read_text()) == ("x\ny\n", ROW)
 
 
+@pytest.mark.parametrize("shell", [["sh"], ["busybox", "sh"]], ids=["libc", "static"])
+def test_home_is_the_same_through_a_link_in_the_checkout(world, shell):
+    settings = world.write(world.home / ".apprc", ROW)
+    (world.project / ".env").symlink_to(settings)
+    (world.project / "again").symlink_to(".env")
+    (world.mkdir("conf") / "home").symlink_to(world.home)
+    (world.mkdir("a/b/c/d") / "home").symlink_to(world.home)
+    result = world.run(*(["--hide", "absent"] if "busybox" in shell else []), "--", *shell, "-c", """
+        cat .env again conf/home/.apprc $PWD/conf/home/.apprc; ls -A conf/home/ | grep apprc
+        echo x > .env; cat again; echo y > a/b/c/d/home/new; cat a/b/c/d/home/new""")
+    assert (assert_passed(result), settings.read_text()) == ("x\ny\n", ROW)
+    assert not (world.home / "new").exists()
+
+
 def test_links_and_terminals_work_as_bare(world):
     cache, environment = world.write(world.home / ".cache/c/f", ROW), world.mkdir("venv")
     result = world.sh("""set -e; touch $TMPDIR/m; ln $TMPDIR/m ~/m; stat -c %h ~/m

@@ -12,6 +12,9 @@ struct Restrictions {
     Backend backend = Backend::namespaces;
     Table table;
     Mounts mounts;
+    /// Under Landlock, the checkout's links into an empty directory. The kernel would follow them
+    /// to the real files.
+    std::vector<std::string> links_to_empty;
     policy::Choice<policy::Network> network;
     std::vector<policy::Address> reachable; ///< In a listed network, besides the run's own.
     Traps traps = 0;

@@ -2,12 +2,13 @@
 
 #include "belljar/policy/policy.hpp"
 
-// A look around a checkout, for toolchains and other policies, that costs the same however large
-// the checkout is.
+// A look around a checkout, for toolchains, other policies and links, that costs the same however
+// large the checkout is.
 namespace belljar::policy {
 
 inline constexpr std::size_t max_folder_depth = 2;
 inline constexpr std::size_t max_folders = 48;
+inline constexpr std::size_t max_links = 256;
 
 class Folder {
 public:
@@ -20,11 +21,14 @@ public:
 
     /// The names of those that are worth a look, sorted.
     const std::vector<std::string>& subfolders() const { return subfolders_; }
+    /// The names of its symbolic links.
+    const std::vector<std::string>& links() const { return links_; }
 
 private:
     std::string path_;
     std::string names_ = "/"; ///< Each stands between slashes.
     std::vector<std::string> subfolders_;
+    std::vector<std::string> links_;
     bool complete_ = false; ///< `names_` has them all.
 };
 

@@ -125,6 +125,7 @@ struct Policy {
     std::vector<OtherProject> other_projects;
     /// Whether a policy file deeper in the project counts once a write enters its directory.
     bool finds_nested = false;
+    std::vector<std::string> links; ///< The symbolic links near the top of the checkout; absolute.
 
     /// Only the loader reads this: false stands for other defaults of four keys.
     Choice<bool> strict{true, {}};

@@ -25,7 +25,11 @@ Result<Fd> memory_file(const char* name);
 /// An O_PATH descriptor for what `path` names, a link itself too. A link on the way gives ELOOP.
 Fd open_without_links(int directory, const char* path);
 
-/// The same for a directory, by a path of any length that starts at `root` and has no "..".
+/// The same, but links on the way are followed as if `root` were the root.
+Fd open_in_root(int root, const char* path);
+
+/// Like open_without_links() for a directory, by a path of any length that starts at `root` and has
+/// no "..".
 Fd open_directory(int root, std::string_view path);
 
 /// The name by which this process can reach one of its descriptors again.

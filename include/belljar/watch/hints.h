@@ -6,6 +6,7 @@
 #pragma once
 
 #include <linux/limits.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -22,6 +23,13 @@ enum {
     BELLJAR_PLAIN = 'p',  ///< Ask it only about the names below.
 };
 
+/// Some of the letters that a hidden name starts and ends with.
+struct belljar_glob {
+    uint8_t start_size;
+    uint8_t end_size;
+    char letters[14];
+};
+
 struct belljar_hints {
     char start[sizeof BELLJAR_HINTS_START];
     /// 0 while no name needs asking about. It changes when a directory's listing does.
@@ -33,8 +41,8 @@ struct belljar_hints {
     char root[128]; ///< Of the private directories.
     /// Each is a kind, a path and a NUL. The longest path that fits decides.
     char places[3072];
-    /// Each is a star, the start of a hidden name, a NUL, the name's end and a NUL.
-    char globs[256];
+    uint8_t glob_count;
+    struct belljar_glob globs[32];
     uint8_t quick_calls[64]; ///< A bit for each number of a trapped call that never sleeps.
     /// A Bloom filter of the shadowed names, of the inode numbers of their directories, and of the
     /// entrances: the last names of the places in the shadow, by which a relative path enters one.
@@ -48,6 +56,29 @@ static inline uint32_t belljar_bit_of(const void* bytes, size_t size) {
         hash = (hash ^ ((const unsigned char*)bytes)[i]) * 16777619U;
     }
     return (hash ^ hash >> 16) % (8 * 4096);
+}
+
+static inline bool belljar_is_set(const struct belljar_hints* all, uint32_t bit) {
+    return (all->names[bit / 8] >> bit % 8 & 1) != 0;
+}
+
+static inline bool belljar_fits(const struct belljar_glob* glob, const char* name, size_t size) {
+    const size_t count = glob->start_size + glob->end_size;
+    bool fits = count <= size;
+    for (size_t i = 0; fits && i < count; i++) {
+        fits = glob->letters[i] == name[i < glob->start_size ? i : size - count + i];
+    }
+    return fits;
+}
+
+/// False if nothing of this name is hidden or has entered the shadow.
+static inline bool belljar_is_hinted(const struct belljar_hints* all, const char* name,
+                                     size_t size) {
+    bool hinted = belljar_is_set(all, belljar_bit_of(name, size));
+    for (size_t i = 0; !hinted && i < all->glob_count; i++) {
+        hinted = belljar_fits(&all->globs[i], name, size);
+    }
+    return hinted;
 }
 
 /// The bit for an entrance, from that for the same name.

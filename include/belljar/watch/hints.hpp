@@ -24,10 +24,13 @@ public:
 
     void add_name(std::string_view name);
     void add_directory(std::uint64_t inode);
+    /// False if nothing that has one of the path's names is hidden or has entered the shadow.
+    bool has_name_in(std::string_view path) const;
 
 private:
     void add_place(char kind, std::string_view path);
     void add_places(const plan::Restrictions& rules, bool observed);
+    void add_glob(std::string_view name);
     void add_row(const plan::Row& row);
     bool add_bit(std::uint32_t bit);
     void next_generation();
@@ -35,7 +38,6 @@ private:
 
     belljar_hints hints_{BELLJAR_HINTS_START};
     std::size_t places_size_ = 0;
-    std::size_t globs_size_ = 0;
     sys::Fd file_;
 };
 

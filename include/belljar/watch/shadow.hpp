@@ -27,7 +27,7 @@ struct Location {
 /// path with nothing there. Hidden paths are in it from the start, and under Landlock the empty
 /// directories too. Nothing is ever copied back.
 ///
-/// The const methods may be called without the workers' lock.
+/// The const methods but one may be called without the workers' lock.
 class Shadow {
 public:
     /// `rules` outlive it. Only a nested run has an `outer`.
@@ -40,6 +40,9 @@ public:
     /// Whether this run, or one around it, has a `hide` rule.
     bool hides() const { return hides_ || (outer_ && outer_->hides()); }
     bool holds(std::string_view path) const;
+    /// False if the names in a path, which may lead through links, have nothing to do with the
+    /// shadow. Only under the workers' lock.
+    bool may_divert(std::string_view path) const;
     /// Where the shadow of this run, or of one around it, keeps a path that it holds.
     std::optional<Location> find(std::string_view path) const;
     /// The same, or else where the sandbox has the real file.
@@ -65,8 +68,10 @@ public:
     Location make_room(const std::string& path);
     /// Copies a real file, or a whole tree, into the shadow. Returns an errno.
     int copy_in(const std::string& path, std::size_t most_entries = 100'000);
-    /// From now on the shadow holds the path, with whatever has been put in its room.
-    void take(const std::string& path);
+    /// From now on the shadow holds the path, with whatever has been put in its room. One
+    /// in an empty directory is held already, but a path that leads there `by_link` does not show
+    /// it.
+    void take(const std::string& path, bool by_link = false);
     /// Gives up an empty directory that it has taken, so that the sandbox's own shows again.
     void release(const std::string& directory);
 

@@ -35,6 +35,8 @@ public:
     /// The file that open_by_handle_at would open, under its name on the host.
     Read<Place> locate_handle(pid_t pid, int mount, std::uint64_t handle) const;
 
+    /// A quick test that the kernel finds what the run is to see. False if it cannot tell.
+    bool is_plain(pid_t pid, const Name& name) const;
     /// Whether the kernel, which knows nothing of the shadow, would come to the same place.
     bool kernel_finds(pid_t pid, const Name& name, const Place& place) const;
 
@@ -48,6 +50,7 @@ private:
     std::string start_of(pid_t pid, const Name& name) const;
     Read<Place> try_to_locate(pid_t pid, const Name& name) const;
     Read<Place> locate_descriptor(const std::string& handle) const;
+    std::optional<std::string> text_of(pid_t pid, const Name& name) const;
     std::optional<Place> locate_without_links(pid_t pid, const Name& name) const;
 
     pid_t keeper_;

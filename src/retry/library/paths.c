@@ -49,9 +49,9 @@ static struct place place_of(const char* path) {
 
 static char kind_of_place(const char* path) { return place_of(path).kind; }
 
-static bool is_set(uint32_t bit) { return hints.names[bit / 8] >> bit % 8 & 1; }
-
-static bool has_bit(const void* bytes, size_t size) { return is_set(belljar_bit_of(bytes, size)); }
+static bool has_bit(const void* bytes, size_t size) {
+    return belljar_is_set(&hints, belljar_bit_of(bytes, size));
+}
 
 /// The zone's own name is an entry of the directory around it, and the shadow may have taken that.
 static bool is_in_free_zone(const char* path) {
@@ -129,18 +129,9 @@ bool is_free(int directory, const char* path) {
     return is_in_free_zone(whole);
 }
 
-static bool may_fit_glob(const char* name, size_t size) {
-    for (const char* glob = hints.globs; *glob;) {
-        const char* start = glob + 1;
-        const char* end = start + length(start) + 1;
-        size_t end_size = length(end);
-        if (length(start) + end_size <= size && after(name, start) &&
-            same_bytes(name + size - end_size, end, end_size)) {
-            return true;
-        }
-        glob = end + end_size + 1;
-    }
-    return false;
+static bool may_be_entrance(const char* name, size_t size) {
+    return hints.has_entrances &&
+           belljar_is_set(&hints, belljar_entrance_bit(belljar_bit_of(name, size)));
 }
 
 /// The way up from a directory in the shadow leads back among the real files.
@@ -164,19 +155,19 @@ bool may_be_shadowed(int directory, const char* path, bool follows) {
     const char* name = relative || hints.generation ? path : "";
     for (size_t size = 0; *name; name += size + (name[size] == '/')) {
         size = span(name, '/');
-        uint32_t bit = belljar_bit_of(name, size);
-        if (relative && ((hints.has_entrances && is_set(belljar_entrance_bit(bit))) ||
-                         (is_dots(name, size) && may_leave_shadow(directory)))) {
+        if (relative &&
+            (may_be_entrance(name, size) || (is_dots(name, size) && may_leave_shadow(directory)))) {
             return true;
         }
-        if (size && hints.generation && (is_set(bit) || may_fit_glob(name, size))) {
+        if (size && hints.generation && belljar_is_hinted(&hints, name, size)) {
             return true;
         }
     }
-    // A link may lead to any name.
+    // A link may lead to any name, and one before a last slash is followed by every call.
     char letter = 0;
-    return follows && hints.generation &&
-           marked_call(SYS_readlinkat, directory, (long)path, (long)&letter, 1) > 0;
+    return hints.generation &&
+           (ends_with(path, "/") || ends_with(path, "/.") ||
+            (follows && marked_call(SYS_readlinkat, directory, (long)path, (long)&letter, 1) > 0));
 }
 
 bool tell_supervisor(const char* verb, void* payload, size_t size) {
