@@ -333,3 +333,7 @@ def test_jests_cache_outlives_the_run(world):
     assert not (world.home / ".cache/belljar").exists()
     strictly(world, str(jest))
     assert list(world.home.glob(".cache/belljar/jest/haste-map*"))
+    compiled = set(world.home.glob(".cache/belljar/jest/jest-transform-cache*/*/*"))
+    assert compiled and all(path.name.startswith("atest_") for path in compiled)
+    strictly(world, str(jest))
+    assert set(world.home.glob(".cache/belljar/jest/jest-transform-cache*/*/*")) == compiled

@@ -7,12 +7,20 @@ const fs = require('fs');
 const Module = require('module');
 const path = require('path');
 
+const { readFileSync } = fs; // Tests replace the functions of fs.
 const env = process.env;
 const isWanted = () => env.BELLJAR_HOOKS || env.BELLJAR_SESSION || 'BELLJAR_TEST_FILE' in env;
 
 function afterLoading(actions) {
   const load = Module.prototype.load;
   Module.prototype.load = function (filename) {
+    if (path.dirname(filename) === __dirname) {
+      // jest would put the hooks through the project's Babel, at every run.
+      Object.assign(this, { filename, paths: [] });
+      this._compile(readFileSync(filename, 'utf8'), filename);
+      this.loaded = true;
+      return;
+    }
     load.call(this, filename);
     for (const [pattern, action] of actions) {
       if (pattern.test(filename)) action(this);
@@ -23,11 +31,11 @@ function afterLoading(actions) {
 /** A task runner, such as turbo, may pass on NODE_OPTIONS and drop belljar's own variables. */
 function restoreVariables() {
   for (let pid = process.ppid; pid > 0 && !isWanted();) {
-    for (const entry of fs.readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0')) {
+    for (const entry of readFileSync(`/proc/${pid}/environ`, 'utf8').split('\0')) {
       const [name, value] = entry.split(/=([^]*)/);
       if (/^BELLJAR_(HOOKS|SESSION|PROJECT|TREES)$/.test(name)) env[name] = value;
     }
-    pid = Number(/^PPid:\s*(\d+)/m.exec(fs.readFileSync(`/proc/${pid}/status`, 'utf8'))[1]);
+    pid = Number(/^PPid:\s*(\d+)/m.exec(readFileSync(`/proc/${pid}/status`, 'utf8'))[1]);
   }
 }
 
@@ -42,13 +50,14 @@ function keepPipesPlain(program) {
   }
 }
 
-/** jest's cache is in TMPDIR, and no variable moves it. */
-function linkJestCache() {
+/** jest's cache is in TMPDIR, and no variable moves it. Its path is a part of every key in it. */
+function moveJestCache(config) {
   try {
     fs.mkdirSync(env.BELLJAR_JEST_CACHE, { recursive: true });
-    fs.symlinkSync(env.BELLJAR_JEST_CACHE, `${env.TMPDIR}/jest_${process.getuid().toString(36)}`);
+    fs.accessSync(env.BELLJAR_JEST_CACHE, fs.constants.W_OK);
+    config.exports.defaults.cacheDirectory = env.BELLJAR_JEST_CACHE;
   } catch (error) {
-    // Another process was first, or else the cache starts empty.
+    // The cache starts empty.
   }
 }
 
@@ -57,7 +66,7 @@ function start() {
   const program = path.parse(process.argv[1] || '').name;
   keepPipesPlain(program);
   afterLoading([
-    [/\/jest-config\/build\/index\.js$/, linkJestCache],
+    [/\/jest-config\/build\/index\.js$/, moveJestCache],
     [/\/jest-circus\/(build\/)?runner\.js$/, adaptWith('./jest.cjs')],
     [/\/mocha\/lib\/mocha\.c?js$/, adaptWith('./mocha.cjs')],
     [/\/playwright\/lib\/(common\/)?globals\.js$/, adaptWith('./playwright.cjs')],
