@@ -31,6 +31,16 @@ bool is_database(const std::string& path) {
            std::string_view(start.data(), start.size()) == signature;
 }
 
+/// Takes a reader's lock in a database's -shm file. Until that is closed the owner commits to its
+/// write-ahead log as ever, and leaves the database itself alone. It fails during a checkpoint.
+void hold_off_checkpoints(const sys::Fd& index) {
+    constexpr off_t first_read_lock = 123;
+    struct flock lock {
+        .l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = first_read_lock, .l_len = 1
+    };
+    ::fcntl(index.get(), F_OFD_SETLK, &lock);
+}
+
 } // namespace
 
 Shadow::Shadow(const plan::Restrictions& rules, pid_t keeper, std::shared_ptr<const Shadow> outer,
@@ -256,7 +266,10 @@ int Shadow::copy_database(const std::string& path) {
         return sys::refresh_copy(locate(each).whole(), make_room(each).whole());
     };
     const auto copy = [&]() -> int {
+        const sys::Fd index(::open(locate(path + "-shm").whole().c_str(),
+                                   O_RDONLY | O_NONBLOCK | O_NOFOLLOW | O_CLOEXEC));
         for (bool first = true; sys::Clock::now() < deadline; first = false) {
+            hold_off_checkpoints(index);
             const auto changed = refresh(path);
             if (!changed) {
                 return changed.error();
@@ -270,9 +283,10 @@ int Shadow::copy_database(const std::string& path) {
                 }
             }
         }
+        too_busy_.insert(path);
         return EBUSY;
     };
-    const int error = copy();
+    const int error = too_busy_.contains(path) ? EBUSY : copy();
     for (const std::string& each : {path, path + "-wal", path + "-journal", path + "-shm"}) {
         if (error == 0) {
             take(each);

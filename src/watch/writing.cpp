@@ -262,7 +262,8 @@ private:
         if (error == EFBIG) {
             cause = "it is too large to copy";
         } else if (error == EBUSY) {
-            cause = "its owner changes it faster than it can be copied";
+            cause = "its owner changes it faster than it can be copied. Pause the owner, or use "
+                    "WAL mode";
         }
         route.scope->record.note(
             Severity::notice,

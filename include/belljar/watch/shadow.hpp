@@ -91,7 +91,8 @@ private:
     const std::string directory_;
     const bool hides_; ///< The table has a `hide` row.
     Hints hints_;
-    Paths rooms_; ///< Real directories that have one of their name in the shadow.
+    Paths rooms_;    ///< Real directories that have one of their name in the shadow.
+    Paths too_busy_; ///< Databases that could not be copied, and are not tried again.
 
     mutable std::mutex mutex_; ///< For these:
     plan::Mounts mounts_;
