@@ -286,7 +286,7 @@ void load_javascript_hooks(sandbox::Request& request) {
         return;
     }
     if (has_preset(request, "node")) {
-        add_once(request, "BELLJAR_JEST_CACHE", "{cache}/belljar/jest");
+        add_once(request, "BELLJAR_CACHE", "{cache}/belljar");
     }
     tell_project(request);
     prepend(request, "NODE_OPTIONS", "--require={lib}/hooks.cjs", ' ');

@@ -139,6 +139,18 @@ def test_each_gives_a_test_and_a_fixture_the_names_that_a_plain_run_does(world):
     assert blamed(report) == NAMINGS["pytest"].blamed
 
 
+def test_playwrights_cache_outlives_the_run(world):
+    NAMINGS["playwright"].install(world)
+    world.write("package.json", "{}")
+    world.write("it.spec.ts", 'require("@playwright/test").test("a", (): void => {});')
+    cached = []
+    for _ in range(2):
+        assert world.run("--", "playwright", "test", "it.spec.ts").returncode == 0
+        cached.append({path: path.stat().st_mtime_ns
+                       for path in world.home.glob(".cache/belljar/playwright/*/*.js")})
+    assert cached[0] and cached[0] == cached[1]
+
+
 def test_each_takes_playwright(world):
     NAMINGS["playwright"].install(world)
     world.write("svc/test/it.test.cjs", """

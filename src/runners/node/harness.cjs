@@ -12,7 +12,7 @@ const { getActiveResourcesInfo, nextTick } = process;
 const realEnvironment = process.env;
 const MOST_WAITS_FOR_FILES = 500;
 const OUR_VARIABLE =
-  /^BELLJAR_(HOOKS|SESSION|LOADED|PROJECT|TREES|JEST_CACHE|SHARDS?|TEST(_FILE|_NUMBER)?)$/;
+  /^BELLJAR_(HOOKS|SESSION|LOADED|PROJECT|TREES|CACHE|SHARDS?|TEST(_FILE|_NUMBER)?)$/;
 
 /** How many Node's threads have yet to finish. */
 const fileOperations = () =>

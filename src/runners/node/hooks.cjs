@@ -50,21 +50,33 @@ function keepPipesPlain(program) {
   }
 }
 
-/** jest's cache is in TMPDIR, and no variable moves it. Its path is a part of every key in it. */
-function moveJestCache(config) {
+/** A place for a cache that would be in TMPDIR, where every run would find it empty. */
+function withLastingCache(name, use) {
+  if (!env.BELLJAR_CACHE) return;
+  const directory = `${env.BELLJAR_CACHE}/${name}`;
   try {
-    fs.mkdirSync(env.BELLJAR_JEST_CACHE, { recursive: true });
-    fs.accessSync(env.BELLJAR_JEST_CACHE, fs.constants.W_OK);
-    config.exports.defaults.cacheDirectory = env.BELLJAR_JEST_CACHE;
+    fs.mkdirSync(directory, { recursive: true });
+    fs.accessSync(directory, fs.constants.W_OK);
+    use(directory);
   } catch (error) {
-    // The cache starts empty.
+    // It stays in TMPDIR.
   }
+}
+
+/** No variable moves it. A link would not do, as the path is a part of every key in the cache. */
+function moveJestCache(config) {
+  withLastingCache('jest', (directory) => { config.exports.defaults.cacheDirectory = directory; });
 }
 
 function start() {
   const adaptWith = (adapter) => (module) => require(adapter).adapt(module);
   const program = path.parse(process.argv[1] || '').name;
   keepPipesPlain(program);
+  if (/\/(playwright|@?playwright(\/test)?\/cli\.js)$/.test(process.argv[1])) {
+    withLastingCache('playwright', (directory) => {
+      env.PWTEST_CACHE_DIR = env.PWTEST_CACHE_DIR || directory;
+    });
+  }
   afterLoading([
     [/\/jest-config\/build\/index\.js$/, moveJestCache],
     [/\/jest-circus\/(build\/)?runner\.js$/, adaptWith('./jest.cjs')],
