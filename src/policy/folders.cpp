@@ -8,7 +8,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <map>
 
 namespace belljar::policy {
@@ -67,10 +66,12 @@ Folder::Folder(std::string path, std::size_t bytes) : path_(std::move(path)) {
 
 bool Folder::has(std::string_view name) const {
     const std::string_view first = name.substr(0, name.find('/'));
-    const std::string wanted =
-        (first.starts_with('*') ? std::string(first.substr(1)) : '/' + std::string(first)) + '/';
-    const bool listed =
-        ::memmem(names_.data(), names_.size(), wanted.data(), wanted.size()) != nullptr;
+    const bool any_start = first.starts_with('*');
+    const std::string_view end = first.substr(any_start ? 1 : 0);
+    bool listed = false;
+    for (std::size_t at = 0; !listed && (at = names_.find(end, at + 1)) != std::string::npos;) {
+        listed = (any_start || names_[at - 1] == '/') && names_[at + end.size()] == '/';
+    }
     if (listed ? first == name : complete_) {
         return listed;
     }
