@@ -20,11 +20,15 @@ bool needs_lookups(const Row& row, const Plan& plan) {
     return mount != Mount::Type::empty && (row.kind == Kind::hide || mount != Mount::Type::overlay);
 }
 
-bool leads_to_empty(const host::Resolved& target, const Mounts& mounts) {
-    const auto is_empty = [&](const std::string& path) {
-        return mounts.at(path).type == Mount::Type::empty;
+/// Mounts take care of the empty directories, if there are any.
+bool leads_to_absent(const host::Resolved& target, const Plan& plan) {
+    const auto is_absent = [&](const std::string& path) {
+        return plan.mounts.at(path).type == Mount::Type::empty
+                   ? plan.backend == Backend::landlock
+                   : plan.table.seen_by(path).kind == Kind::hide;
     };
-    return is_empty(target.path) || std::ranges::any_of(target.links, is_empty, &host::Link::path);
+    return is_absent(target.path) ||
+           std::ranges::any_of(target.links, is_absent, &host::Link::path);
 }
 
 /// Whether a mount or a Landlock rule lets the command change something that this row matches.
@@ -86,15 +90,16 @@ void brief_supervisor(Plan& plan, const Inputs& in) {
         plan.traps |= Trapped::sockets;
     }
     const bool landlock = plan.backend == Backend::landlock;
-    for (const std::string& link : policy.links) {
-        if (landlock && leads_to_empty(in.disk.resolve(link), plan.mounts)) {
-            plan.links_to_empty.push_back(link);
-        }
-    }
     if (!plan.table.shadowed_project.empty() || !plan.known.all().empty() ||
         (landlock && !plan.preload) ||
         std::ranges::any_of(rows, [&](const Row& row) { return needs_lookups(row, plan); })) {
         plan.traps |= Trapped::lookups;
+    }
+    for (const std::string& link : policy.links) {
+        if ((landlock || (plan.traps & Trapped::lookups) != 0) &&
+            leads_to_absent(in.disk.resolve(link), plan)) {
+            plan.links_to_absent.push_back(link);
+        }
     }
     if (in.caller.uid == 0 && !in.host.only_ids) {
         plan.traps |=

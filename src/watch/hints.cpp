@@ -55,7 +55,7 @@ Hints::Hints(const plan::Restrictions& rules, bool observed, bool nested) {
             add_row(row);
         }
     }
-    for (const std::string& link : rules.links_to_empty) {
+    for (const std::string& link : rules.links_to_absent) {
         add_name(sys::base_name(link));
     }
     // The supervisor copies a file that an entry names when it is first read.

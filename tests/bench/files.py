@@ -83,6 +83,7 @@ def hidden(bench: Bench) -> None:
     for command in (["find", ".", "-size", "+1"], ["grep", "-rc", "needle\\|xx", "tree"]):
         bench.compare(f"{command[0]} over 20,000 files, with .env hidden", {
             "bare": command, **both_backends(bench, command, "--hide", ".env"),
+            "Landlock alone": bench.jar("--backend", "landlock", "--no-watch", "--", *command),
             **strace(command)}, 15)
     shutil.rmtree(tree)
 

@@ -34,7 +34,7 @@ for (let n = 0; n < {count}; n++) test(`test ${{n}}`, () => {{
 GO_TEST = """package sample
 import ("os"; "path/filepath"; "testing")
 func TestWalk(t *testing.T) {
-    filepath.Walk("../tree", func(string, os.FileInfo, error) error { return nil })
+    filepath.Walk("../tree/", func(string, os.FileInfo, error) error { return nil })
 }
 """
 
@@ -78,5 +78,10 @@ def settings(bench: Bench) -> None:
     subprocess.run(["tar", "-C", "tree", "-xf", make_archive(bench, 20_000)], check=True)
     compare_settings(bench, "A Go test that only walks 20,000 files",
                      ["env", "-C", "go", "./sample.test"], 9)
-    shutil.rmtree(project / "tree")
+    (project / "tree").rename(project / "linked")
+    (project / "tree").symlink_to("linked")
+    compare_settings(bench, "The same through a symbolic link",
+                     ["env", "-C", "go", "./sample.test"], 9)
+    (project / "tree").unlink()
+    shutil.rmtree(project / "linked")
     (project / "belljar.known").unlink()

@@ -24,15 +24,15 @@ def test_it_looks_absent(world, flags):
 
 @pytest.mark.parametrize("shell", [["sh"], ["busybox", "sh"]], ids=["libc", "static"])
 def test_it_looks_absent_through_links(world, shell):
-    for name in "secrets/key", "conf/production-settings.local.yaml", "conf/b":
+    for name in "secrets/key", "conf/production-settings.local.yaml", "conf/b", "vault-1/token":
         world.write(name, ROW)
     for link, target in {"to-secrets": "secrets", "to-conf": world.project / "conf",
-                         "conf/to-key": "../secrets/key"}.items():
+                         "conf/to-key": "../secrets/key", "current": "vault-1"}.items():
         (world.project / link).symlink_to(target)
-    world.policy('paths.hide = ["secrets/", "conf/production-*.local.yaml"]\n')
+    world.policy('paths.hide = ["secrets/", "conf/production-*.local.yaml", "vault-*/"]\n')
     result = world.run("--", *shell, "-c", """
         for name in to-secrets/ to-secrets/. to-secrets/key to-conf/to-key to-conf/b \\
-                    to-conf/production-settings.local.yaml; do
+                    to-conf/production-settings.local.yaml current/token; do
             ls -L $name; cat $name; test -e $name && echo found; done 2> /dev/null; ls to-conf/""")
     assert assert_passed(result) == f"to-conf/b\n{ROW}found\nb\nto-key\n"
 

@@ -12,9 +12,9 @@ struct Restrictions {
     Backend backend = Backend::namespaces;
     Table table;
     Mounts mounts;
-    /// Under Landlock, the checkout's links into an empty directory. The kernel would follow them
-    /// to the real files.
-    std::vector<std::string> links_to_empty;
+    /// Links near the checkout's top that the kernel would follow to files which are to look
+    /// absent.
+    std::vector<std::string> links_to_absent;
     policy::Choice<policy::Network> network;
     std::vector<policy::Address> reachable; ///< In a listed network, besides the run's own.
     Traps traps = 0;
