@@ -12,6 +12,6 @@ if(BELLJAR_STATIC AND NOT BELLJAR_SANITIZE)
   # side by side. An outdated script only makes them slower.
   set(order "${PROJECT_SOURCE_DIR}/packaging/cmake/start-up.ld")
   target_link_options(belljar PRIVATE -static -Wl,-z,noseparate-code,-z,max-page-size=0x10000
-    "LINKER:-T,${order}" "LINKER:-Map,${PROJECT_BINARY_DIR}/belljar.map")
+    "-T${order}" -Xlinker "-Map=${PROJECT_BINARY_DIR}/belljar.map")
   set_target_properties(belljar PROPERTIES LINK_DEPENDS "${order}")
 endif()

@@ -36,15 +36,20 @@ def strace(command: Command) -> dict[str, Command]:
                                      "-o", "/dev/null", *command]}
 
 
+def compare_with_strace(bench: Bench, command: Command) -> None:
+    """Apart from the others, which need more rounds than strace has time for."""
+    bench.compare("The same under strace", {"bare": command, **strace(command)}, 1)
+
+
 def untar(bench: Bench) -> None:
     archive = make_archive(bench, 5000)
     (bench.project / "out").mkdir()
-    for place, workers, rounds in (("out", 1, 15), ("out", 8, 5), ("${TMPDIR:-/tmp}", 1, 15),
+    for place, workers, rounds in (("out", 1, 21), ("out", 8, 15), ("${TMPDIR:-/tmp}", 1, 9),
                                    ("${TMPDIR:-/tmp}", 8, 5)):
         command = untar_and_remove(archive, place, workers)
         bench.compare(f"Untar and remove 5,000 files in {place}, {workers} at once", {
-            "bare": command, **both_backends(bench, command, "--write", "out/"),
-            **strace(command)}, rounds)
+            "bare": command, **both_backends(bench, command, "--write", "out/")}, rounds)
+        compare_with_strace(bench, command)
 
 
 def shadow(bench: Bench) -> None:
@@ -84,7 +89,8 @@ def hidden(bench: Bench) -> None:
         bench.compare(f"{command[0]} over 20,000 files, with .env hidden", {
             "bare": command, **both_backends(bench, command, "--hide", ".env"),
             "Landlock alone": bench.jar("--backend", "landlock", "--no-watch", "--", *command),
-            **strace(command)}, 15)
+        }, 61)
+        compare_with_strace(bench, command)
     shutil.rmtree(tree)
 
 

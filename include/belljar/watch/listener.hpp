@@ -1,7 +1,6 @@
 #pragma once
 
 #include "belljar/sys/fd.hpp"
-#include "belljar/watch/filter.hpp"
 
 #include <linux/seccomp.h>
 

@@ -68,9 +68,8 @@ public:
     Location make_room(const std::string& path);
     /// Copies a real file, or a whole tree, into the shadow. Returns an errno.
     int copy_in(const std::string& path, std::size_t most_entries = 100'000);
-    /// From now on the shadow holds the path, with whatever has been put in its room. One
-    /// in an empty directory is held already, but a path that leads there `by_link` does not show
-    /// it.
+    /// From now on the shadow holds the path, with whatever has been put in its room. In an empty
+    /// directory it does so already, but the library must hear of a path that came `by_link`.
     void take(const std::string& path, bool by_link = false);
     /// Gives up an empty directory that it has taken, so that the sandbox's own shows again.
     void release(const std::string& directory);

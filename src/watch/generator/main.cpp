@@ -66,9 +66,12 @@ std::vector<Conditions> when_to_trap(const Call& call, plan::Traps traps) {
     const bool wanted = call.only_for == 0 || (call.only_for & traps) != 0;
     // Whether a file can be written is for the supervisor to say.
     if (call.kind == Kind::access) {
-        const Conditions writable{
-            {static_cast<unsigned>(call.path + 1), SCMP_CMP_MASKED_EQ, W_OK, W_OK}};
-        return {writable, wanted ? unmarked({}) : writable};
+        std::vector<Conditions> all{
+            {{static_cast<unsigned>(call.path + 1), SCMP_CMP_MASKED_EQ, W_OK, W_OK}}};
+        if (wanted) {
+            all.push_back(unmarked({}));
+        }
+        return all;
     }
     if (call.number != no || !wanted) {
         return {};
