@@ -204,7 +204,8 @@ def test_home_is_the_same_through_a_link_in_the_checkout(world, shell):
     (world.project / "again").symlink_to(".env")
     (world.mkdir("conf") / "home").symlink_to(world.home)
     (world.mkdir("a/b/c/d") / "home").symlink_to(world.home)
-    result = world.run(*(["--hide", "absent"] if "busybox" in shell else []), "--", *shell, "-c", """
+    traps_lookups = ["--hide", "absent"] if "busybox" in shell else []
+    result = world.run(*traps_lookups, "--", *shell, "-c", """
         cat .env again conf/home/.apprc $PWD/conf/home/.apprc; ls -A conf/home/ | grep apprc
         echo x > .env; cat again; echo y > a/b/c/d/home/new; cat a/b/c/d/home/new""")
     assert (assert_passed(result), settings.read_text()) == ("x\ny\n", ROW)
