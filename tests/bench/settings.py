@@ -66,7 +66,7 @@ def settings(bench: Bench) -> None:
         (project / name).mkdir(exist_ok=True)
     (project / ".env").write_text("URL=made-up\n")
     (project / "belljar.known").write_text("tests/test_old.py::test_alert\tstate/alerts.jsonl\n")
-    for count, rounds in (5, 9), (1000, 5):
+    for count, rounds in (5, 21), (1000, 9):
         compare_settings(bench, f"pytest, {count:,} tests", pytest_suite(bench, count), rounds)
         compare_settings(bench, f"jest, {count:,} tests", jest_suite(bench, count), rounds)
 
