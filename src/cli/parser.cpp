@@ -35,6 +35,7 @@ public:
         const auto separator = std::ranges::find(words, "--");
         head_.assign(words.begin(), separator);
 
+        // Each subcommand costs start-up time, so CLI11 gets only those that a word names.
         for (const VerbEntry& entry : verbs()) {
             if (std::ranges::count(head_, entry.name) > 0) {
                 app_.add_subcommand(std::string(entry.name));
@@ -76,8 +77,7 @@ public:
 
 private:
     /// CLI11 compares each new option with all the others, which is a tenth of belljar's start-up.
-    /// So it gets only those that a word could name, or all of them for --help. Verbs go the same
-    /// way.
+    /// So it gets only those that a word could name, or all of them for --help.
     bool may_be_used(const Option& option) const {
         return std::ranges::any_of(head_, [name = long_name(option)](const std::string& word) {
             return word.starts_with("--") ? word.starts_with(name) || word.starts_with("--help")

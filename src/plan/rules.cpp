@@ -53,10 +53,10 @@ Result<Expansion> substitute(std::string_view text, const host::Caller& caller) 
 }
 
 /// The path that was last resolved, and what it led to. Globs often start in the same directory.
-using Last = std::pair<std::string, host::Resolved>;
+using LastResolved = std::pair<std::string, host::Resolved>;
 
 Rule locate(const policy::PathRule& source, const Expansion& expansion, const host::Disk& disk,
-            Last& last) {
+            LastResolved& last) {
     Rule rule{source.kind, source.origin};
     rule.personal = source.personal;
     std::string_view literal = expansion.text;
@@ -113,7 +113,7 @@ ExpandedRules expand_rules(const std::vector<policy::PathRule>& paths, const hos
                            const host::Disk& disk) {
     ExpandedRules result;
     result.rules.reserve(paths.size());
-    Last last;
+    LastResolved last;
     for (const policy::PathRule& rule : paths) {
         if (const auto expansion = substitute(rule.text, caller)) {
             result.rules.push_back(locate(rule, *expansion, disk, last));

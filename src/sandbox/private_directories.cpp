@@ -91,10 +91,9 @@ void make_copies_and_links(Setup& setup) {
         const sys::Fd from = std::move(setup.originals[i]);
         if (text) {
             write_file(setup, path, 0644, *text);
-        } else if (const sys::Fd to = from
-                                          ? write_file(setup, path, original.mode & ACCESSPERMS, "")
-                                          : sys::Fd()) {
-            check_made(setup, sys::copy_content(from.get(), to.get()), path);
+        } else if (from) {
+            const sys::Fd to = write_file(setup, path, original.mode & ACCESSPERMS, "");
+            check_made(setup, to ? sys::copy_content(from.get(), to.get()) : 0, path);
         }
     }
     for (const host::Link& link : plan.links) {

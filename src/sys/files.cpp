@@ -39,6 +39,12 @@ Result<std::string> read_named(int fd, std::size_t limit, std::string_view name)
     return content;
 }
 
+/// An O_PATH descriptor, with openat2's limits on how the path is resolved.
+Fd open_limited(int directory, const char* path, unsigned flags, unsigned limits) {
+    open_how how{.flags = flags | O_PATH | O_CLOEXEC, .resolve = limits};
+    return Fd(static_cast<int>(::syscall(SYS_openat2, directory, path, &how, sizeof how)));
+}
+
 } // namespace
 
 Result<std::string> read_all(int fd, std::size_t limit) {
@@ -75,20 +81,17 @@ Result<Fd> memory_file(const char* name) {
 }
 
 Fd open_without_links(int directory, const char* path) {
-    open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
-    return Fd(static_cast<int>(::syscall(SYS_openat2, directory, path, &how, sizeof how)));
+    return open_limited(directory, path, O_NOFOLLOW, RESOLVE_NO_SYMLINKS);
 }
 
 Fd open_in_root(int root, const char* path) {
-    open_how how{.flags = O_PATH | O_NOFOLLOW | O_CLOEXEC, .resolve = RESOLVE_IN_ROOT};
-    return Fd(static_cast<int>(::syscall(SYS_openat2, root, path, &how, sizeof how)));
+    return open_limited(root, path, O_NOFOLLOW, RESOLVE_IN_ROOT);
 }
 
 Fd open_directory(int root, std::string_view path) {
     constexpr int flags = O_PATH | O_DIRECTORY | O_CLOEXEC;
-    open_how how{.flags = flags, .resolve = RESOLVE_NO_SYMLINKS};
     const std::string whole = fmt::format("./{}", path);
-    Fd at(static_cast<int>(::syscall(SYS_openat2, root, whole.c_str(), &how, sizeof how)));
+    Fd at = open_limited(root, whole.c_str(), flags, RESOLVE_NO_SYMLINKS);
     // Some containers refuse that call.
     if (at || (errno != ENAMETOOLONG && errno != ENOSYS && errno != EPERM)) {
         return at;
