@@ -44,6 +44,13 @@ foreach(source IN LISTS programs)
   endif()
 endforeach()
 
+# belljar with its table of trapped calls emptied, which shows what the kernel refuses by itself.
+add_custom_command(OUTPUT empty_filter.cpp COMMAND make_filter empty_filter.cpp --empty
+  DEPENDS make_filter)
+add_executable(untrapped_belljar ../src/cli/main.cpp empty_filter.cpp)
+set_target_properties(untrapped_belljar PROPERTIES RUNTIME_OUTPUT_DIRECTORY programs)
+target_link_libraries(untrapped_belljar PRIVATE belljar_cli)
+
 # End-to-end tests: one entry for each module. The system's Python is the one that the
 # distribution's pytest belongs to, and that every user can run.
 find_program(BELLJAR_PYTHON python3 PATHS /usr/bin NO_DEFAULT_PATH)

@@ -107,6 +107,7 @@ void brief_supervisor(Plan& plan, const Inputs& in) {
     }
     plan.scope_signals = landlock && in.host.landlock_abi >= abi_with_scopes;
     plan.traps |= landlock && !plan.scope_signals ? Trapped::signals : 0U;
+    plan.traps |= landlock && !in.host.outer_supervisor ? Trapped::truncation : 0U;
     plan.traps |= in.observers.value_or(0);
 }
 

@@ -18,16 +18,18 @@ struct RulesetAttributes {
     std::uint64_t scopes = 0;
 };
 
-std::uint64_t file_rights(int abi) {
-    return LANDLOCK_ACCESS_FS_WRITE_FILE | (abi >= 3 ? truncation : 0);
+std::uint64_t file_rights(const Setup& setup) {
+    const bool left_to_filter = (setup.plan.traps & plan::truncation) != 0;
+    return LANDLOCK_ACCESS_FS_WRITE_FILE |
+           (setup.host.landlock_abi >= 3 && !left_to_filter ? truncation : 0);
 }
 
-std::uint64_t directory_rights(int abi) {
-    return file_rights(abi) | LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE |
+std::uint64_t directory_rights(const Setup& setup) {
+    return file_rights(setup) | LANDLOCK_ACCESS_FS_REMOVE_DIR | LANDLOCK_ACCESS_FS_REMOVE_FILE |
            LANDLOCK_ACCESS_FS_MAKE_CHAR | LANDLOCK_ACCESS_FS_MAKE_DIR |
            LANDLOCK_ACCESS_FS_MAKE_REG | LANDLOCK_ACCESS_FS_MAKE_SOCK |
            LANDLOCK_ACCESS_FS_MAKE_FIFO | LANDLOCK_ACCESS_FS_MAKE_BLOCK |
-           LANDLOCK_ACCESS_FS_MAKE_SYM | (abi >= 2 ? refer : 0);
+           LANDLOCK_ACCESS_FS_MAKE_SYM | (setup.host.landlock_abi >= 2 ? refer : 0);
 }
 
 } // namespace
@@ -37,7 +39,7 @@ void make_ruleset(Setup& setup) {
         return;
     }
     // An older kernel takes a longer structure if the fields that it does not know are 0.
-    const RulesetAttributes handled{directory_rights(setup.host.landlock_abi), 0,
+    const RulesetAttributes handled{directory_rights(setup), 0,
                                     setup.plan.scope_signals ? signal_scope : 0};
     setup.ruleset.reset(
         setup.check(::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0),
@@ -48,7 +50,6 @@ void fill_ruleset(Setup& setup) {
     if (!setup.ruleset) {
         return;
     }
-    const int abi = setup.host.landlock_abi;
     const auto allow_open = [&](int fd, std::uint64_t rights) {
         const landlock_path_beneath_attr rule{rights, fd};
         return ::syscall(SYS_landlock_add_rule, setup.ruleset.get(), LANDLOCK_RULE_PATH_BENEATH,
@@ -64,14 +65,14 @@ void fill_ruleset(Setup& setup) {
     fds.insert({0, 1, 2});
     for (const int fd : fds) {
         if ((::fcntl(fd, F_GETFL) & O_ACCMODE) != O_RDONLY) {
-            allow_open(fd, file_rights(abi));
+            allow_open(fd, file_rights(setup));
         }
     }
-    allow("/dev", file_rights(abi));
-    allow("/proc", file_rights(abi));
+    allow("/dev", file_rights(setup));
+    allow("/proc", file_rights(setup));
     for (const auto& [path, mount] : setup.plan.mounts.all()) {
         if (mount.type == plan::Mount::Type::writable) {
-            allow(path, mount.file.is_directory() ? directory_rights(abi) : file_rights(abi));
+            allow(path, mount.file.is_directory() ? directory_rights(setup) : file_rights(setup));
         }
     }
 }

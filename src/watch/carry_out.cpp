@@ -8,11 +8,15 @@
 #include "belljar/watch/answers.hpp"
 #include "belljar/watch/socket_tables.hpp"
 
+#include <linux/audit.h>
 #include <linux/limits.h>
+#include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <sys/xattr.h>
 
+#include <csignal>
 #include <cstdio>
 
 namespace belljar::watch {
@@ -54,6 +58,9 @@ public:
         if (!write_.second.path.empty()) {
             const Entry to(second);
             return to.directory ? move_or_link(first, to) : fail_with(errno);
+        }
+        if (trap_.action == Action::truncate && write_.first.open_for_writing) {
+            return truncate(sys::path_of(write_.first.open_for_writing->get()));
         }
         const Entry entry(first);
         if (!entry.directory) {
@@ -294,6 +301,30 @@ private:
                               : ::removexattr(file, name->c_str()));
     }
 
+    /// A 32-bit program gives truncate64 two words, which on ARM start at an even register.
+    off_t length() const {
+        if (trap_.call->name != "truncate64") {
+            return trap_.wide ? static_cast<off_t>(trap_.value())
+                              : static_cast<std::int32_t>(trap_.value());
+        }
+        const int low = in_.call.data.arch == AUDIT_ARCH_ARM ? 1 : 0;
+        return static_cast<off_t>(trap_.value(low) | trap_.value(low + 1) << 32);
+    }
+
+    /// It keeps to the caller's limit on file size, and can wait for the holder of a lease.
+    Reply truncate(const std::string& file) const {
+        if (rlimit limit{}; length() > write_.first.status.st_size &&
+                            ::prlimit(in_.pid(), RLIMIT_FSIZE, nullptr, &limit) == 0 &&
+                            static_cast<rlim_t>(length()) > limit.rlim_cur) {
+            ::syscall(SYS_tkill, in_.pid(), SIGXFSZ);
+            return fail_with(EFBIG);
+        }
+        return in_.workers.unlocked([&] {
+            const auto caller = in_.as_caller();
+            return result_of(::truncate(file.c_str(), length()));
+        });
+    }
+
     /// The name in /proc leads to the very file that is open, even if that is a link.
     Read<Reply> change(int file) const {
         const std::string path = sys::path_of(file);
@@ -306,13 +337,12 @@ private:
                 return result_of(::utimensat(AT_FDCWD, path.c_str(), given.data(), 0));
             });
         }
-        const auto caller = in_.as_caller();
-        switch (write_.kind()) {
-        case Kind::truncate:
-            return result_of(::truncate(path.c_str(), static_cast<off_t>(trap_.value())));
-        case Kind::change_mode: return result_of(::chmod(path.c_str(), trap_.value()));
-        default: return result_of(change_owner(path.c_str()));
+        if (write_.kind() == Kind::truncate) {
+            return truncate(path);
         }
+        const auto caller = in_.as_caller();
+        return result_of(write_.kind() == Kind::change_mode ? ::chmod(path.c_str(), trap_.value())
+                                                            : change_owner(path.c_str()));
     }
 
     const Case& in_;

@@ -56,8 +56,14 @@ void Dispatcher::answer(const seccomp_notif& call) {
         if (auto earlier = undelivered_.take(actor.pid(), trap)) {
             return std::move(*earlier);
         }
-        return dispatch({call, trap, actor, *scope, context_, listener_, inspector_, workers_,
-                         host_root_.get(), users_differ_});
+        const bool unguarded =
+            (scopes_.own().rules.traps & plan::truncation) != 0 && trap.only_truncates();
+        Read<Reply> reply = dispatch({call, trap, actor, *scope, context_, listener_, inspector_,
+                                      workers_, host_root_.get(), users_differ_, unguarded});
+        if (unguarded && reply && std::holds_alternative<Allow>(*reply)) {
+            return fail_with(trap.action == Action::none ? ENOENT : EACCES);
+        }
+        return reply;
     };
     const Read<Trap> trap = decode(call, inspector_);
     Read<Reply> reply = trap.and_then(examine);

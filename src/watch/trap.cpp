@@ -18,6 +18,8 @@ namespace {
 
 using Arguments = std::array<std::uint64_t, 6>;
 
+constexpr std::uint64_t empty_path = 1U << 26; // O_EMPTYPATH is newer than most headers.
+
 const Call* find_call(const seccomp_data& data) {
     const auto numbers = call_numbers();
     const auto key = std::pair(data.arch, data.nr);
@@ -128,7 +130,7 @@ private:
         }
         // Only these can act on a descriptor; for the rest an empty path is an error.
         if (!first->path.empty() || call.path == no || action == Action::metadata ||
-            action == Action::link) {
+            action == Action::link || (action == Action::open && trap_.has_flags(empty_path))) {
             trap_.action = action;
         }
         trap_.first = std::move(*first);

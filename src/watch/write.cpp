@@ -149,7 +149,10 @@ int Write::error_by_names() const {
     if (!first.exists) {
         return first.error;
     }
-    return trap.action == Action::truncate && first.is(S_IFDIR) ? EISDIR : 0;
+    if (trap.action != Action::truncate || first.is(S_IFREG)) {
+        return 0;
+    }
+    return first.is(S_IFDIR) ? EISDIR : EINVAL;
 }
 
 } // namespace belljar::watch

@@ -28,6 +28,12 @@ std::optional<Reply> answer_without_rules(const Case& in, const Write& write) {
     if (write.trap.action == Action::link || write.trap.action == Action::rename) {
         return write.second.path.empty() ? std::optional<Reply>(fail_with(ENOENT)) : std::nullopt;
     }
+    if (write.trap.action == Action::truncate && !place.is(S_IFREG)) {
+        return std::nullopt;
+    }
+    if (in.unguarded && (opens ? device : place.open_for_writing != nullptr)) {
+        return carry_out(in, write, {in.host_root, place.path}, {});
+    }
     // Landlock has no rule for a file that the supervisor opened.
     if (place.open_for_writing && opens && place.is(S_IFREG)) {
         sys::Fd file(::open(sys::path_of(place.open_for_writing->get()).c_str(),
@@ -206,7 +212,8 @@ private:
     bool can_leave_to_kernel() const {
         const bool one_directory = sys::parent_path(routes_.all().front().place->path) ==
                                    sys::parent_path(routes_.all().back().place->path);
-        return one_directory && std::ranges::all_of(routes_.all(), [&](const Route& route) {
+        return one_directory && !in_.unguarded &&
+               std::ranges::all_of(routes_.all(), [&](const Route& route) {
                    return route.scope == &in_.scope && !route.place->diverted &&
                           (route.way == Route::kernel || is_channel_in_free_zone(route));
                });

@@ -13,8 +13,8 @@ from pathlib import Path
 
 import pytest
 
-from judge import (ROW, SCRATCH, assert_passed, own_scratch, snapshot, start_paused,
-                   tmpfs, wait_until_empty)
+from judge import (ROW, SCRATCH, assert_passed, backend_alone_covers_ledgers, own_scratch,
+                   snapshot, start_paused, tmpfs, wait_until_empty)
 from ordinary_scripts import SCRIPTS, SEED
 from world import PATIENCE, need, remove_tree
 
@@ -296,21 +296,32 @@ CALLS = [["unlinkat", -100, "d/f", 0, 0, 0], ["unlinkat", -100, "d/e", 0x200, 0,
          ["unlinkat", -100, "out/door/f", 0, 0, 0], ["unlinkat", -100, "belljar.toml", 0, 0, 0],
          *(["openat", -100, name, flags, 0o644, 0] for name in ("d/f", "d/new", "out/door/f")
            for flags in (os.O_WRONLY | os.O_TRUNC | os.O_CREAT, os.O_CREAT | os.O_EXCL))]
+TRUNCATIONS = [["truncate", "d/f", 0, 0, 0, 0], ["--32", "truncate", "d/f", 0, 0, 0, 0],
+               ["--32", "truncate64", "d/f", 0, 0, 0, 0],
+               ["--32", "open", "d/f", os.O_TRUNC, 0, 0, 0],
+               ["openat2", -100, "d/f", f"words:{os.O_TRUNC}", 24, 0],
+               *(["openat", -100, "out/door/f", os.O_TRUNC | flags, 0o644, 0]
+                 for flags in (0, os.O_ACCMODE, os.O_CREAT, os.O_EXCL))]
 
 
-@pytest.mark.parametrize("flags", [[], ["--no-watch"]], ids=["all marked", "nothing trapped"])
-def test_the_kernel_alone_keeps_every_name_and_byte(world, flags):
+@pytest.mark.parametrize("how", ["all marked", "table emptied", "no supervisor"])
+def test_the_kernel_alone_keeps_every_name_and_byte(world, how):
     world.policy('paths.write = ["out/"]')
     for name in "d/f", "out/own":
         world.write(name, ROW)
     world.mkdir("d/e")
     (world.project / "out/door").symlink_to("../d")
     before = snapshot(world.project)
-    script = "; ".join(" ".join(map(str, ["raw_call", *call, MARK])) for call in CALLS)
+    flags = ["--no-watch"] if how == "no supervisor" else []
+    world.program = "untrapped_belljar" if how == "table emptied" else "belljar"
+    calls = CALLS + (TRUNCATIONS if not flags or backend_alone_covers_ledgers(world) else [])
+    script = "; ".join(" ".join(map(str, ["raw_call", *call, MARK])) for call in calls)
     answers = world.sh(script, *flags).stdout.split()
-    assert len(answers) == len(CALLS) and "ok" not in answers
+    assert len(answers) == len(calls) and "ok" not in answers
     assert snapshot(world.project) == before
     assert world.sh(f"raw_call mkdirat -100 out/new 0 0 0 {MARK}", *flags).stdout == "ok\n"
+    # Only the supervisor fails a run for an offence.
+    assert world.sh("mkdir d/new || true", *flags).returncode == (123 if how == "all marked" else 0)
 
 
 OWNER = """

@@ -15,6 +15,7 @@ HERE = -100  # AT_FDCWD
 OLD, NEW = "state/alerts.jsonl", "state/new.jsonl"
 ADDRESS_SIZE = 110
 EMPTY_PATH = 0x1000
+O_EMPTYPATH = 1 << 26
 FOLLOW = 0x400
 IN_ROOT = 0x10
 EXCHANGE = 2
@@ -27,6 +28,8 @@ CHANGES = {
     "append": ["openat", HERE, OLD, os.O_WRONLY | os.O_APPEND],
     "read-write": ["openat", HERE, OLD, os.O_RDWR],
     "read-and-truncate": ["openat", HERE, OLD, os.O_RDONLY | os.O_TRUNC],
+    "no-access-and-truncate": ["openat", HERE, OLD, os.O_ACCMODE | os.O_TRUNC],
+    "openat2-and-truncate": ["openat2", HERE, OLD, f"words:{os.O_TRUNC}", 24],
     "creat": ["creat", OLD, 0o644],
     "openat2": ["openat2", HERE, OLD, f"words:{os.O_WRONLY}", 24],
     "openat2-in-root": ["openat2", "fd:state", "/alerts.jsonl", f"words:1,0,{IN_ROOT}", 24],
@@ -115,6 +118,11 @@ HARMLESS = {
     "same-name-elsewhere": ["openat", "fd:work", "alerts.jsonl", os.O_WRONLY | os.O_CREAT, 0o644],
     "link-loop": ["openat", HERE, "work/loop", os.O_WRONLY],
     "empty-path": ["openat", HERE, "", os.O_WRONLY],
+    "truncate-empty-path": ["truncate", "", 0],
+    "truncate-device": ["truncate", "/dev/null", 0],
+    "truncate-pipe": ["truncate", "/dev/stdout", 0],
+    "truncate-directory": ["truncate", "state", 0],
+    "read-and-truncate-device": ["openat", HERE, "/dev/null", os.O_TRUNC],
     "long-path": ["openat", HERE, "state/" + "x/" * 3000, os.O_WRONLY],
     "bad-pointer": ["openat", HERE, 8, os.O_WRONLY],
     "bad-descriptor": ["openat", 77, OLD, os.O_WRONLY],
@@ -169,6 +177,16 @@ def test_a_way_into_a_directory_is_closed(world, way):
     protect(world, "directory")
     assert_caught(*attempt(world, "raw_call", *{**CHANGES, **CREATIONS}[way]),
                   world.project / (OLD if way in CHANGES else NEW))
+
+
+@pytest.mark.parametrize("access", [os.O_WRONLY, os.O_TRUNC])
+def test_reopening_a_descriptor_is_caught_whether_or_not_the_kernel_can_do_it(world, access):
+    ledger = furnish(world)
+    protect(world, "files")
+    before = snapshot(ledger.parent)
+    assert_caught(*world.report("run", "--", "raw_call", "openat", f"fd:{OLD}", "",
+                                O_EMPTYPATH | access), ledger)
+    assert snapshot(ledger.parent) == before
 
 
 @pytest.mark.parametrize("rules", ["files", "directory"])

@@ -47,6 +47,7 @@ class World:
         self.host = host
         self.backend = BACKENDS[host]
         self.bin = stage / "bin"
+        self.program = "belljar"
         self.root = Path(tempfile.mkdtemp(prefix="w", dir=stage))
         self.root.chmod(0o755)
         self.identity = {}
@@ -108,7 +109,7 @@ class World:
     def launcher(self):
         """The words that start belljar on this world's host."""
         host = [] if self.host == "namespaces" else [str(self.bin / "simulate_host"), self.host]
-        return [*host, str(self.bin / "belljar")]
+        return [*host, str(self.bin / self.program)]
 
     def spawn(self, *command, env=None, **options):
         """Starts any command as this world's user, in its project. `env` adds to the world's."""

@@ -10,10 +10,13 @@ enum Trapped : unsigned {
     signals = 8,   ///< kill and its kin.
     identity = 16, ///< Changing user or group.
     moves = 32,    ///< Changing the working directory.
+    /// To guard truncation, Landlock would walk to the root at every open. The filter does it in
+    /// Landlock's place: it stops each call that can truncate, and each that is newer than belljar.
+    truncation = 64,
 };
 
 /// Any of those together.
 using Traps = unsigned;
-inline constexpr Traps all_traps = 2 * moves - 1;
+inline constexpr Traps all_traps = 2 * truncation - 1;
 
 } // namespace belljar::plan

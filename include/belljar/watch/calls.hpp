@@ -85,6 +85,9 @@ struct Call {
     }
 };
 
+/// The newest call that was weighed for the table.
+inline constexpr int newest_call = 472;
+
 inline constexpr auto calls = std::to_array<Call>({
     {"open", Kind::open, "write", no, 0, true, 1},
     {"openat", Kind::open, "write", 0, 1, true, 2},
@@ -145,6 +148,7 @@ inline constexpr auto calls = std::to_array<Call>({
     {"umount2", Kind::change_view},
     {"pivot_root", Kind::change_view},
     {"chroot", Kind::change_view},
+    {"fchroot", Kind::change_view, "", no, no, false, no, no, no, 472},
     {"setns", Kind::change_view},
     {"prctl", Kind::undumpable},
     Call{"stat", Kind::stat, "", no, 0, true}.in(plan::lookups),

@@ -54,6 +54,7 @@ struct Case {
     Workers& workers;
     int host_root = -1;
     bool users_differ = false; ///< Some process has changed its user or group.
+    bool unguarded = false;    ///< The kernel would make this call on any file, so it must not.
 
     pid_t pid() const { return actor.pid(); }
     /// Writes into the caller's memory, and has the call return `result`.

@@ -50,6 +50,13 @@ struct Trap {
     std::uint64_t value(int index = 0) const {
         return arguments.at(std::max(call->directory, call->path) + 1 + index);
     }
+    /// It can cut a file short without opening it for writing.
+    bool only_truncates() const {
+        const std::uint64_t access = flags & O_ACCMODE;
+        const bool opens = call->kind == Kind::open || call->kind == Kind::open_how;
+        return call->kind == Kind::truncate || (opens && has_flags(O_TRUNC) && !has_flags(O_PATH) &&
+                                                access != O_WRONLY && access != O_RDWR);
+    }
     bool has_flags(std::uint64_t wanted) const { return (flags & wanted) == wanted; }
 };
 

@@ -145,7 +145,7 @@ long open_file(struct call* call) {
     }
     int error = errno;
     if ((asked & O_CREAT) && is_free(directory_of(call), text_at(call, call->path))) {
-        *flags |= O_EXCL;
+        *flags = (asked | O_EXCL) & ~O_TRUNC;
         long fd = with_mark(open_keeping_mark, call);
         if ((int)fd >= 0 || (is_final(errno) && (errno != EEXIST || (asked & O_EXCL)))) {
             return fd;

@@ -1,4 +1,5 @@
-// Writes the C++ source that defines what filter.hpp declares. Usage: make_filter OUTPUT
+// Writes the C++ source that defines what filter.hpp declares.
+// Usage: make_filter OUTPUT [--empty]. The option, which is for tests, empties the table of calls.
 
 #include "belljar/watch/calls.hpp"
 #include "belljar/watch/hints.h"
@@ -17,6 +18,7 @@
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -105,6 +107,24 @@ std::vector<Conditions> when_to_trap(const Call& call, plan::Traps traps) {
                                           : unmarked({})};
 }
 
+void trap(scmp_filter_ctx context, std::string_view name, const Conditions& conditions) {
+    const int number = seccomp_syscall_resolve_name(std::string(name).c_str());
+    require(seccomp_rule_add_array(context, SCMP_ACT_NOTIFY, number, conditions.size(),
+                                   conditions.data()) == 0,
+            name);
+}
+
+/// Nothing else would refuse these calls, so they depend neither on the table nor on a mark.
+void stop_truncation(scmp_filter_ctx context) {
+    for (const char* name : {"truncate", "truncate64", "openat2"}) {
+        trap(context, name, {});
+    }
+    for (const auto& [name, flags] :
+         {std::pair("open", 1U), {"openat", 2}, {"open_by_handle_at", 2}}) {
+        trap(context, name, {{flags, SCMP_CMP_MASKED_EQ, O_TRUNC, O_TRUNC}});
+    }
+}
+
 /// Loading a filter makes the kernel precompute which calls it always allows. That pass stops at
 /// any instruction that reads an argument, so we read one on the 32-bit path: it saves a quarter
 /// of the load time.
@@ -116,22 +136,33 @@ std::vector<sock_filter> skip_32_bit_cache() {
 
 /// libseccomp cannot carry a call that it does not know across architectures, so a few
 /// instructions for those go before its own.
-void trap_new_calls(std::vector<sock_filter>& program) {
+void add_new_calls(std::vector<sock_filter>& program, std::span<const Call> table,
+                   plan::Traps traps) {
     program.push_back(BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)));
-    auto left = std::count_if(calls.begin(), calls.end(),
-                              [](const Call& call) { return call.number != no; });
-    for (const Call& call : calls) {
+    std::vector<sock_filter> rules;
+    const auto answer = [&](unsigned test, unsigned number, unsigned action) {
+        rules.push_back(BPF_JUMP(BPF_JMP | test | BPF_K, number, 0, 1));
+        rules.push_back(BPF_STMT(BPF_RET | BPF_K, action));
+    };
+    for (const Call& call : table) {
         if (call.number != no) {
-            const auto to_trap = static_cast<std::uint8_t>(--left);
-            program.push_back(BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K,
-                                       static_cast<unsigned>(call.number), to_trap,
-                                       static_cast<std::uint8_t>(left == 0)));
+            answer(BPF_JEQ, call.number, SECCOMP_RET_USER_NOTIF);
         }
     }
-    program.push_back(BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_USER_NOTIF));
+    if ((traps & plan::truncation) != 0) {
+        // Higher numbers are an architecture's private calls, or a debugger's.
+        constexpr unsigned first_private = 1000;
+        rules.push_back(BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, first_private, 2, 0));
+        answer(BPF_JGT, belljar::watch::newest_call, SECCOMP_RET_ERRNO | ENOSYS);
+    }
+    // From this number on, a call has the same one on every architecture.
+    constexpr unsigned first_shared = 424;
+    program.push_back(BPF_JUMP(BPF_JMP | BPF_JGE | BPF_K, first_shared, 0,
+                               static_cast<std::uint8_t>(rules.size())));
+    program.insert(program.end(), rules.begin(), rules.end());
 }
 
-std::vector<sock_filter> compile(plan::Traps traps) {
+std::vector<sock_filter> compile(std::span<const Call> table, plan::Traps traps) {
     // The filter is for the kernel that will run it, whatever the one that builds it can do.
     constexpr unsigned level_with_notify = 5;
     require(seccomp_api_set(level_with_notify) == 0, "seccomp_api_set");
@@ -144,13 +175,13 @@ std::vector<sock_filter> compile(plan::Traps traps) {
                     seccomp_arch_add(context, architecture) == 0,
                 "seccomp_arch_add");
     }
-    for (const Call& call : calls) {
-        const int number = seccomp_syscall_resolve_name(std::string(call.name).c_str());
+    for (const Call& call : table) {
         for (const Conditions& conditions : when_to_trap(call, traps)) {
-            require(seccomp_rule_add_array(context, SCMP_ACT_NOTIFY, number, conditions.size(),
-                                           conditions.data()) == 0,
-                    call.name);
+            trap(context, call.name, conditions);
         }
+    }
+    if ((traps & plan::truncation) != 0) {
+        stop_truncation(context);
     }
     // A ring makes calls that no filter sees. Programs fall back when there is none.
     require(seccomp_rule_add(context, SCMP_ACT_ERRNO(ENOSYS), SCMP_SYS(io_uring_setup), 0) == 0,
@@ -160,7 +191,7 @@ std::vector<sock_filter> compile(plan::Traps traps) {
     require(seccomp_export_bpf(context, file) == 0 && lseek(file, 0, SEEK_SET) == 0, "export");
     seccomp_release(context);
     std::vector<sock_filter> program = skip_32_bit_cache();
-    trap_new_calls(program);
+    add_new_calls(program, table, traps);
     for (sock_filter next{}; read(file, &next, sizeof next) == sizeof next;) {
         program.push_back(next);
     }
@@ -169,11 +200,11 @@ std::vector<sock_filter> compile(plan::Traps traps) {
 }
 
 /// One program for each set of groups.
-void write_programs() {
+void write_programs(std::span<const Call> table) {
     std::string names;
     for (plan::Traps traps = 0; traps <= plan::all_traps; ++traps) {
         std::printf("static constexpr sock_filter program_%u[] = {\n", traps);
-        for (const sock_filter& each : compile(traps)) {
+        for (const sock_filter& each : compile(table, traps)) {
             std::printf("    {%u, %u, %u, %u},\n", each.code, each.jt, each.jf, each.k);
         }
         std::puts("};");
@@ -204,9 +235,9 @@ void write_numbers() {
 } // namespace
 
 int main(int argc, char** argv) {
-    require(argc == 2 && std::freopen(argv[1], "w", stdout) != nullptr, "opening the output");
+    require(argc >= 2 && std::freopen(argv[1], "w", stdout) != nullptr, "opening the output");
     std::puts("#include \"belljar/watch/filter.hpp\"\nnamespace belljar::watch {");
-    write_programs();
+    write_programs({calls.data(), argc == 2 ? calls.size() : 0});
     write_numbers();
     std::puts("std::span<const sock_filter> filter(plan::Traps traps) { return programs[traps]; }\n"
               "std::span<const CallNumber> call_numbers() { return numbers; }\n"

@@ -1,4 +1,5 @@
 // libseccomp merges the rules of several groups for one call. These run what it has made of them.
+#include "belljar/watch/calls.hpp"
 #include "belljar/watch/filter.hpp"
 #include "belljar/watch/hints.h"
 
@@ -10,12 +11,13 @@
 
 #include <array>
 #include <bit>
+#include <cerrno>
 
 namespace belljar::watch {
 namespace {
 
 /// Runs the program for a call whose third argument is `flags`.
-bool is_trapped(plan::Traps traps, int number, std::uint64_t flags, bool marked) {
+unsigned answer_to(plan::Traps traps, int number, std::uint64_t flags = 0, bool marked = false) {
     const auto* native = call_numbers().data();
     while ((native->architecture & __AUDIT_ARCH_64BIT) == 0) {
         ++native;
@@ -34,7 +36,26 @@ bool is_trapped(plan::Traps traps, int number, std::uint64_t flags, bool marked)
         case BPF_JMP | BPF_JEQ: at += value == at->k ? at->jt : at->jf; break;
         case BPF_JMP | BPF_JGT: at += value > at->k ? at->jt : at->jf; break;
         case BPF_JMP | BPF_JGE: at += value >= at->k ? at->jt : at->jf; break;
-        default: EXPECT_EQ(at->code, BPF_RET); return at->k == SECCOMP_RET_USER_NOTIF;
+        default: EXPECT_EQ(at->code, BPF_RET); return at->k;
+        }
+    }
+}
+
+bool is_trapped(plan::Traps traps, int number, std::uint64_t flags, bool marked) {
+    return answer_to(traps, number, flags, marked) == SECCOMP_RET_USER_NOTIF;
+}
+
+TEST(Filter, ACallThatIsNewerThanTheTableIsRefusedWhereItCouldTruncate) {
+    for (plan::Traps traps = 0; traps <= plan::all_traps; ++traps) {
+        SCOPED_TRACE(traps);
+        const unsigned expected =
+            (traps & plan::truncation) != 0 ? SECCOMP_RET_ERRNO | ENOSYS : SECCOMP_RET_ALLOW;
+        EXPECT_EQ(answer_to(traps, newest_call + 1), expected);
+        EXPECT_EQ(answer_to(traps, 999), expected);
+        EXPECT_EQ(answer_to(traps, 0xf0005), SECCOMP_RET_ALLOW); // 32-bit ARM's set_tls.
+        EXPECT_EQ(answer_to(traps, SYS_clone3), SECCOMP_RET_ALLOW);
+        for (const Call& call : calls) {
+            EXPECT_TRUE(call.number == no || is_trapped(traps, call.number, 0, true)) << call.name;
         }
     }
 }
