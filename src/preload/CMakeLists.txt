@@ -15,6 +15,8 @@ function(belljar_library name)
   # and no fortification, and its loops must not become calls that a sanitizer intercepts.
   target_compile_options(${target} PRIVATE
     -O2 -fno-sanitize=all -fno-builtin -fno-stack-protector -U_FORTIFY_SOURCE -Wp,-U_FORTIFY_SOURCE)
+  # Link-time optimisation, which some distributions turn on, would take the hints for constants.
+  target_compile_options(${target} PRIVATE -fno-lto)
   # It names no library and no symbol version, so it loads beside any libc, even one that is older
   # than the build's.
   target_link_options(${target} PRIVATE -nostdlib)
