@@ -37,6 +37,7 @@ SECTIONS { .text.start : {
 *(.text._ZN7belljar7sandbox12_GLOBAL__N_110check_madeERKNS0_5SetupElRKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEE)
 *(.text._ZN7belljar7sandbox12_GLOBAL__N_110drop_adminERNS0_5SetupE)
 *(.text._ZN7belljar7sandbox12_GLOBAL__N_110write_fileERKNS0_5SetupERKNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEEEjSt17basic_string_viewIcS8_E)
+*(.text._ZN7belljar7sandbox12_GLOBAL__N_111file_rightsERKNS0_5SetupE)
 *(.text._ZN7belljar7sandbox12_GLOBAL__N_111spread_pidsERNS0_5SetupE)
 *(.text._ZN7belljar7sandbox12_GLOBAL__N_112await_keeperERNS0_5SetupE)
 *(.text._ZN7belljar7sandbox12_GLOBAL__N_112await_parentERNS0_5SetupE)

@@ -17,6 +17,10 @@ namespace {
 constexpr std::size_t root_bytes = 32768;
 constexpr std::size_t folder_bytes = 4096;
 
+std::uint8_t ending_of(std::string_view name) {
+    return name.size() < 2 ? 0 : name.back() * 31 + name[name.size() - 2];
+}
+
 /// Adds `root` and the folders beneath it, breadth first, but for `except` and all in it.
 void add_tree(std::vector<Folder>& folders, const std::string& root, const std::string& except) {
     std::size_t next = folders.size();
@@ -54,6 +58,7 @@ Folder::Folder(std::string path, std::size_t bytes) : path_(std::move(path)) {
         const auto* entry = reinterpret_cast<const dirent64*>(&buffer[at]);
         const std::string_view name = &buffer[at + offsetof(dirent64, d_name)];
         names_.append(name).push_back('/');
+        endings_.set(ending_of(name));
         if ((entry->d_type == DT_DIR || entry->d_type == DT_UNKNOWN) && !is_skipped_folder(name)) {
             subfolders_.emplace_back(name);
         } else if (entry->d_type == DT_LNK) {
@@ -68,8 +73,10 @@ bool Folder::has(std::string_view name) const {
     const std::string_view first = name.substr(0, name.find('/'));
     const bool any_start = first.starts_with('*');
     const std::string_view end = first.substr(any_start ? 1 : 0);
+    const bool may_be_listed = end.size() < 2 || endings_.test(ending_of(end));
     bool listed = false;
-    for (std::size_t at = 0; !listed && (at = names_.find(end, at + 1)) != std::string::npos;) {
+    for (std::size_t at = 0;
+         may_be_listed && !listed && (at = names_.find(end, at + 1)) != std::string::npos;) {
         listed = (any_start || names_[at - 1] == '/') && names_[at + end.size()] == '/';
     }
     if (listed ? first == name : complete_) {

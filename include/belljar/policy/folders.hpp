@@ -2,6 +2,8 @@
 
 #include "belljar/policy/policy.hpp"
 
+#include <bitset>
+
 // A look around a checkout, for toolchains, other policies and links, that costs the same however
 // large the checkout is.
 namespace belljar::policy {
@@ -26,7 +28,8 @@ public:
 
 private:
     std::string path_;
-    std::string names_ = "/"; ///< Each stands between slashes.
+    std::string names_ = "/";  ///< Each stands between slashes.
+    std::bitset<256> endings_; ///< A hash of each one's last letters, which spares most searches.
     std::vector<std::string> subfolders_;
     std::vector<std::string> links_;
     bool complete_ = false; ///< `names_` has them all.
