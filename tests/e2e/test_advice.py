@@ -168,6 +168,22 @@ def test_every_verb_lists_a_discarded_write_with_its_test(world, verb):
     assert report["blocked"] == [] and not costs.parent.exists()
 
 
+def test_a_discarded_write_is_listed_when_its_descriptor_last_stood_for_tmpdir(world):
+    script = """if True:
+        import os
+        def copy(path):
+            return os.dup2(os.open(path, os.O_DIRECTORY), 20)
+        for name, get in ("plain", lambda path: os.open(path, os.O_RDONLY)), ("copied", copy):
+            for variable in "TMPDIR", "HOME":
+                directory = get(os.environ[variable])
+                os.mkdir(name, dir_fd=directory)
+                os.close(directory)"""
+    result, report = world.report("run", "--", "python3", "-c", script)
+    assert_passed(result)
+    assert sorted(each["path"] for each in report["discarded"]) == [
+        str(world.home / name) for name in ("copied", "plain")]
+
+
 def test_a_blocked_address_has_the_name_that_was_looked_up(world):
     hosts = world.write(world.outside / "hosts", "127.0.0.1 localhost api.vendor.test\n")
     with mounted("/etc/hosts", "--bind", hosts), socket.create_server(("127.0.0.1", 0)) as server:

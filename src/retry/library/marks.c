@@ -137,11 +137,12 @@ static long open_keeping_mark(struct call* call) {
 long open_file(struct call* call) {
     long* flags = &call->word[call->flags];
     long asked = *flags;
-    if (asked & O_PATH) {
-        return look_with(open_keeping_mark, call, !(asked & O_NOFOLLOW));
-    }
-    if (!(asked & (O_ACCMODE | O_CREAT | O_TRUNC))) {
-        return read_with(open_keeping_mark, call, !(asked & O_NOFOLLOW));
+    if ((asked & O_PATH) || !(asked & (O_ACCMODE | O_CREAT | O_TRUNC))) {
+        bool follows = !(asked & O_NOFOLLOW);
+        long fd = asked & O_PATH ? look_with(open_keeping_mark, call, follows)
+                                 : read_with(open_keeping_mark, call, follows);
+        note_open((int)fd, asked & O_DIRECTORY);
+        return fd;
     }
     int error = errno;
     if ((asked & O_CREAT) && is_free(directory_of(call), text_at(call, call->path))) {
@@ -158,7 +159,7 @@ long open_file(struct call* call) {
 
 static long forget(long stream) {
     if (stream) {
-        forget_listing(dirfd((DIR*)stream)); // NOLINT(performance-no-int-to-ptr)
+        note_open(dirfd((DIR*)stream), true); // NOLINT(performance-no-int-to-ptr)
     }
     return stream;
 }

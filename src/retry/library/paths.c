@@ -92,22 +92,19 @@ static bool name_directory(int directory, char path[LONGEST_PATH]) {
     return size > 0;
 }
 
-/// Programs make call after call in one open directory, and naming it takes ten times an fstat.
+/// Programs make call after call in one open directory, and naming it is slow. This is twice the
+/// last such descriptor, plus 1 if it is free.
+static int last_directory = -1;
+
 static bool is_free_directory(int directory) {
-    static uint64_t last; // Its lowest bit is the answer.
-    struct stat status;
-    if (marked_call(SYS_fstat, directory, (long)&status, 0, 0) != 0) {
-        return false;
-    }
-    uint64_t identity = status.st_ino << 1 ^ (uint64_t)status.st_dev << 40;
-    uint64_t answer = __atomic_load_n(&last, __ATOMIC_RELAXED);
-    if ((answer & ~1ULL) != identity) {
+    int last = __atomic_load_n(&last_directory, __ATOMIC_RELAXED);
+    if (last >> 1 != directory) {
         char path[LONGEST_PATH];
-        answer =
-            identity | (name_directory(directory, path) && kind_of_place(path) == BELLJAR_FREE);
-        __atomic_store_n(&last, answer, __ATOMIC_RELAXED);
+        last = (int)((unsigned)directory << 1) |
+               (name_directory(directory, path) && kind_of_place(path) == BELLJAR_FREE);
+        __atomic_store_n(&last_directory, last, __ATOMIC_RELAXED);
     }
-    return answer & 1;
+    return last & 1;
 }
 
 bool is_free(int directory, const char* path) {
@@ -204,7 +201,10 @@ bool lists_plainly(int fd) {
     return plain_listings[fd] == found;
 }
 
-void forget_listing(int fd) {
+void note_open(int fd, bool directory) {
+    if (directory || fd == __atomic_load_n(&last_directory, __ATOMIC_RELAXED) >> 1) {
+        __atomic_store_n(&last_directory, -1, __ATOMIC_RELAXED);
+    }
     if (fd >= 0 && (size_t)fd < COUNT(plain_listings)) {
         plain_listings[fd] = 0;
     }

@@ -27,8 +27,9 @@ bool is_elsewhere(struct belljar_where* where, int directory, const char* path, 
 
 /// Whether the kernel's listing of this open directory is the run's.
 bool lists_plainly(int fd);
-/// Call it when the descriptor may have come to stand for another directory.
-void forget_listing(int fd);
+/// Forgets what is known of a descriptor that has been opened for reading. Programs copy a
+/// directory's descriptor to other numbers, so after one of those is_free() trusts none.
+void note_open(int fd, bool directory);
 
 /// Changes a path in the shadow to the one that it stands for.
 void unshadow(char* path);
