@@ -39,7 +39,7 @@ verb_configure() {
     shift
     # shellcheck disable=SC2046 # One word for each package.
     verb_unpack "$build/sysroot" libc6-dev libstdc++6 libgmock-dev librapidcheck-dev catch2 \
-        $(sed -n 's/^ \(.*-dev\),$/\1/p' "$source/packaging/debian/control")
+        $(sed -n '/^\[build]/,/^$/{/-dev$/p}' "$source/packaging/packages.txt")
     CMAKE_GENERATOR=Ninja cmake -S "$source" -B "$build" \
         -DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 -DCMAKE_SYSROOT="$build/sysroot" \
         -DCMAKE_C_COMPILER=aarch64-linux-gnu-gcc -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ \

@@ -79,3 +79,13 @@ def test_bootstrap_refuses_what_it_does_not_know():
         result = subprocess.run([SOURCE / "packaging" / "bootstrap.sh", *words],
                                 capture_output=True, text=True, check=False)
         assert result.returncode == 2 and result.stderr.startswith("usage:")
+
+
+def test_a_cross_build_asks_for_the_libraries_that_belljar_is_built_with(tmp_path):
+    (tmp_path / "apt-get").write_text('#!/bin/sh\ncase $* in *install*) echo "$@"; exit 1; esac\n')
+    (tmp_path / "apt-get").chmod(0o755)
+    asked = subprocess.run([SOURCE / "packaging/arm64.sh", "configure", tmp_path / "build"],
+                           env={"PATH": f"{tmp_path}:/usr/bin:/bin"}, capture_output=True,
+                           text=True, check=False).stdout.split()
+    assert {"libcli11-dev", "libseccomp-dev", "nlohmann-json3-dev"} <= set(asked)
+    assert "junit5" not in asked
