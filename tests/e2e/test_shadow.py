@@ -372,6 +372,24 @@ def test_a_large_database_enters_the_shadow_while_its_owner_checkpoints_every_co
         assert database.execute("select count(*), min(x) from t").fetchone() == (count + 1, 1)
 
 
+@landlock
+@one_user
+def test_a_database_whose_owner_never_pauses_is_copied_whole_or_refused_with_the_cause(world):
+    world.mkdir("data")
+    stop = world.outside / "stop"
+    busy = OWNER.replace("journal_mode=wal", "journal_mode=delete").replace(
+        "create table t(x)", "create table t(x); insert into t values (zeroblob(50000000))")
+    owner = world.spawn("python3", world.write(world.outside / "owner.py", busy), stop)
+    assert owner.stdout.readline() == "ready\n"
+    result = world.run("--private", "data/app.db", "--", "sqlite3", "data/app.db",
+                       "insert into t values (-1); select min(x) from t; pragma quick_check")
+    stop.touch()
+    count = int(owner.communicate(timeout=PATIENCE)[0])
+    assert result.stdout == "-1\nok\n" or "faster than it can be copied" in result.stderr, result
+    with contextlib.closing(sqlite3.connect(world.project / "data/app.db")) as database:
+        assert database.execute("select count(*), min(x) from t").fetchone() == (count + 1, 1)
+
+
 @one_user
 def test_a_live_owner_loses_nothing_whatever_the_verb_and_whenever_it_is_killed(world):
     world.mkdir("data")

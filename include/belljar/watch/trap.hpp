@@ -53,7 +53,8 @@ struct Trap {
     /// It can cut a file short without opening it for writing.
     bool only_truncates() const {
         const std::uint64_t access = flags & O_ACCMODE;
-        const bool opens = call->kind == Kind::open || call->kind == Kind::open_how;
+        const bool opens = call->kind == Kind::open || call->kind == Kind::open_how ||
+                           call->kind == Kind::open_handle;
         return call->kind == Kind::truncate || (opens && has_flags(O_TRUNC) && !has_flags(O_PATH) &&
                                                 access != O_WRONLY && access != O_RDWR);
     }
