@@ -134,6 +134,11 @@ bool looks_random(std::string_view name, bool drawn) {
                policy::escape_glob(name);
 }
 
+bool could_be_drawn(std::string_view name) {
+    static const Regex draw("[0-9A-Za-z_]{6}");
+    return draw.occurs_in(std::string(name));
+}
+
 bool has_date(std::string_view name) {
     static const Regex date("20[0-9]{2}([-_.][01][0-9]|[01][0-9][0-3][0-9])|^20[0-9]{2}$");
     return date.occurs_in(std::string(name));

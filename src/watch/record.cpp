@@ -17,7 +17,8 @@ bool is_made_up(const Write& write) {
         // Rust's tempfile leaves its directories open to other users.
         return (write.is_like_mkstemp() || name.starts_with(".tmp")) && looks_random(name, true);
     }
-    return write.is_like_mkstemp() || (write.makes_draft() && looks_random(name, true));
+    return (write.is_like_mkstemp() && could_be_drawn(name)) ||
+           (write.makes_draft() && looks_random(name, write.trap.has_flags(O_RDWR)));
 }
 
 } // namespace

@@ -101,7 +101,7 @@ bool Write::changes_inode() const {
 
 bool Write::is_like_mkstemp() const {
     const bool directory = kind() == Kind::make_directory;
-    return (directory || is_exclusive_open()) &&
+    return (directory || (is_exclusive_open() && trap.has_flags(O_RDWR))) &&
            ((directory ? trap.value() : trap.mode) & (S_IRWXG | S_IRWXO)) == 0;
 }
 

@@ -1,5 +1,6 @@
 """How blocked and discarded writes are told, and that the first advice cures the test."""
 
+import os
 import re
 import socket
 import tomllib
@@ -166,6 +167,19 @@ def test_every_verb_lists_a_discarded_write_with_its_test(world, verb):
         (str(costs), "append", "test_home.py::test_costs", 2)]
     assert {(each["file"], each["line"]) for each in report["discarded"]} == {("test_home.py", 3)}
     assert report["blocked"] == [] and not costs.parent.exists()
+
+
+def test_a_fixed_name_is_listed_though_it_is_made_much_as_mkstemp_would(world):
+    world.write("source", "secret", 0o600)
+    result, report = world.report("run", "--", "sh", "-ec", f"""
+        cp -p source ~/settings.ini; cp source ~/.bashrc; install -m644 source ~/installed
+        tar -c source | tar -C ~ -x
+        raw_call openat -100 ~/token.json {os.O_CREAT | os.O_EXCL | os.O_RDWR} 0600
+        for n in $(seq 50); do mktemp ~/XXXXXX; done""")
+    assert_passed(result)
+    assert {each["path"] for each in report["discarded"]} == {
+        str(world.home / name)
+        for name in ("settings.ini", ".bashrc", "installed", "source", "token.json")}
 
 
 def test_a_discarded_write_is_listed_when_its_descriptor_last_stood_for_tmpdir(world):

@@ -9,6 +9,9 @@ namespace belljar::watch {
 /// Whether the name has a random part, or a long number.
 bool looks_random(std::string_view name, bool drawn = false);
 
+/// Whether it has as many letters and digits in a row as mkstemp draws.
+bool could_be_drawn(std::string_view name);
+
 bool has_date(std::string_view name);
 
 /// The name with a wildcard for each date, number and random part: "tmp*.json", "run-[0-9]*.log".

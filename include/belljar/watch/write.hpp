@@ -30,6 +30,7 @@ struct Write {
     bool changes_inode() const;
     bool is_exclusive_open() const;
     /// It makes a new file or directory, and keeps it from other users, as mkstemp and mkdtemp do.
+    /// So do cp and tar, but they open a file only for writing.
     bool is_like_mkstemp() const;
     /// It makes a file in the way that programs make one to rename onto another: exclusively, or
     /// with a random extension.
