@@ -59,8 +59,9 @@ public:
             const Entry to(second);
             return to.directory ? move_or_link(first, to) : fail_with(errno);
         }
-        if (trap_.action == Action::truncate && write_.first.open_for_writing) {
-            return truncate(sys::path_of(write_.first.open_for_writing->get()));
+        if (const auto& file = write_.first.open_for_writing;
+            file && trap_.action != Action::open) {
+            return change(file->get());
         }
         const Entry entry(first);
         if (!entry.directory) {
@@ -78,8 +79,7 @@ public:
         }
         const sys::Fd file(
             ::openat(entry.at(), entry.name.c_str(), O_PATH | O_NOFOLLOW | O_CLOEXEC));
-        auto reply = file ? change(file.get()) : fail_with(errno);
-        return reply ? std::move(*reply) : fail_with(reply.error());
+        return file ? change(file.get()) : fail_with(errno);
     }
 
 private:
@@ -257,8 +257,11 @@ private:
             errno = EINVAL;
             return -1;
         }
-        return ::chown(file, id(0) == assumed ? ::geteuid() : id(0),
-                       id(1) == assumed ? ::getegid() : id(1));
+        const int result = ::chown(file, id(0) == assumed ? ::geteuid() : id(0),
+                                   id(1) == assumed ? ::getegid() : id(1));
+        // The file system of an ordinary user's private directories can hold no other id.
+        errno = errno == EOVERFLOW ? EPERM : errno;
+        return result;
     }
 
     Read<std::array<timespec, 2>> times() const {
@@ -285,7 +288,7 @@ private:
         return std::array<timespec, 2>{{{words[0], words[1]}, {words[2], words[3]}}};
     }
 
-    Read<Reply> change_attribute(const char* file) const {
+    Reply change_attribute(const char* file) const {
         const bool sets = write_.kind() == Kind::set_attribute;
         if (sets && trap_.value(2) > XATTR_SIZE_MAX) {
             return fail_with(E2BIG);
@@ -293,7 +296,7 @@ private:
         const auto value = in_.inspector.read(in_.pid(), trap_.value(1), sets ? trap_.value(2) : 0);
         const auto name = in_.inspector.read_string(in_.pid(), trap_.value());
         if (!name || !value) {
-            return tl::unexpected<int>(EFAULT);
+            return fail_with(EFAULT);
         }
         const auto caller = in_.as_caller();
         return result_of(sets ? ::setxattr(file, name->c_str(), value->data(), value->size(),
@@ -326,16 +329,16 @@ private:
     }
 
     /// The name in /proc leads to the very file that is open, even if that is a link.
-    Read<Reply> change(int file) const {
+    Reply change(int file) const {
         const std::string path = sys::path_of(file);
         if (write_.kind() == Kind::set_attribute || write_.kind() == Kind::remove_attribute) {
             return change_attribute(path.c_str());
         }
         if (write_.sets_times()) {
-            return times().map([&](const std::array<timespec, 2>& given) {
-                const auto caller = in_.as_caller();
-                return result_of(::utimensat(AT_FDCWD, path.c_str(), given.data(), 0));
-            });
+            const auto given = times();
+            const auto caller = in_.as_caller();
+            return given ? result_of(::utimensat(AT_FDCWD, path.c_str(), given->data(), 0))
+                         : fail_with(given.error());
         }
         if (write_.kind() == Kind::truncate) {
             return truncate(path);

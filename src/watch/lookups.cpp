@@ -1,6 +1,7 @@
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 #include "belljar/watch/answers.hpp"
+#include "belljar/watch/entering.hpp"
 
 #include <cstring>
 
@@ -9,25 +10,6 @@ namespace {
 
 template <class T> std::string bytes_of(const T& object) {
     return {reinterpret_cast<const char*>(&object), sizeof object};
-}
-
-/// A reader that opened a file before its copy was made would miss later writes.
-void copy_if_named(const Case& in, Place& place) {
-    Scope& scope = in.scope;
-    if (!place.is(S_IFREG) || scope.shadow.find(place.path) ||
-        scope.shadow.mount_at(place.path).covers()) {
-        return;
-    }
-    const plan::Verdict verdict = scope.judge.table().decide(
-        {place.path, plan::Shape::file, {}, [&] { return scope.record.is_named(place.path); }});
-    const auto* shadowed = std::get_if<plan::Shadowed>(&verdict);
-    if (shadowed != nullptr &&
-        (shadowed->told == plan::Shadowed::Told::as_known ||
-         shadowed->row->file.path == place.path) &&
-        scope.shadow.copy_in(place.path) == 0) {
-        ::lstat(scope.shadow.locate(place.path).whole().c_str(), &place.status);
-        place.diverted = true;
-    }
 }
 
 /// access(2) says yes where a write would succeed. In the project it also does where a write would
@@ -124,7 +106,7 @@ Read<Reply> answer_lookup(const Case& in, Listings& listings) {
     const bool moves =
         kind == Kind::change_directory && in.inspector.remembered_directory(in.pid()) != nullptr;
     const bool asks_to_write = kind == Kind::access && (trap.value() & W_OK) != 0;
-    const bool shadows = (in.scope.rules.traps & plan::lookups) != 0 || in.scope.outer;
+    const bool shadows = in.scope.traps(plan::lookups);
     if (!moves && !asks_to_write && !in.context.observers.read && kind != Kind::open_how &&
         trap.action != Action::open && (!shadows || in.scope.view.is_plain(in.pid(), trap.first))) {
         return Allow{};
@@ -142,14 +124,11 @@ Read<Reply> answer_lookup(const Case& in, Listings& listings) {
     if (kind == Kind::list) {
         return listings.answer(in, *place);
     }
-    if (trap.action != Action::look && place->is(S_IFREG) && !place->path.empty()) {
-        if (in.context.observers.read) {
-            in.context.observers.read(place->path, in.actor.author());
-        }
-        if (shadows) {
-            copy_if_named(in, *place);
-        }
+    if (trap.action != Action::look && place->is(S_IFREG) && !place->path.empty() &&
+        in.context.observers.read) {
+        in.context.observers.read(place->path, in.actor.author());
     }
+    copy_if_named(in, *place);
     // An open that may create is made here, in case the file's owner has just moved it away.
     if (trap.first.path.empty() || place->path.empty() ||
         (!(trap.action == Action::open && place->is(S_IFREG)) &&
@@ -168,7 +147,10 @@ Read<Reply> answer_where(const Case& in, std::uint64_t address) {
     }
     const auto [directory, follows] = *question;
     const Name name{directory, *path, follows != 0};
-    const auto place = in.scope.view.locate(in.pid(), name);
+    auto place = in.scope.view.locate(in.pid(), name);
+    if (place) {
+        copy_if_named(in, *place);
+    }
     // The real files have no such loop, so the caller is sent into another.
     if (!place && place.error() == ELOOP) {
         const Location loop{in.scope.shadow.root(), in.scope.rules.directories.lib() + "/loop"};

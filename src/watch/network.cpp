@@ -36,7 +36,7 @@ Read<Reply> Network::answer(const Case& in) {
     const Trap& trap = in.trap;
     const auto place =
         trap.first.path.empty() ? Place{} : in.scope.view.locate(in.pid(), trap.first);
-    const bool follows = (in.scope.rules.traps & plan::sockets) != 0 || in.scope.outer;
+    const bool follows = in.scope.traps(plan::sockets);
     const auto socket = follows ? describe_descriptor(in.pid(), trap.socket) : Descriptor{};
     if (!place || !socket) {
         return tl::unexpected<int>(place ? socket.error() : place.error());

@@ -225,12 +225,13 @@ View::View(pid_t keeper, const Shadow& shadow, const Inspector& inspector, Worke
     : keeper_(keeper), shadow_(shadow), inspector_(inspector), workers_(workers),
       proc_(open_path(AT_FDCWD, "/proc")) {}
 
+bool View::has_keepers(pid_t pid, const char* link) const {
+    return sys::read_link(fmt::format("{}/{}", pid, link), proc_.get()) ==
+           sys::read_link(fmt::format("{}/{}", keeper_, link), proc_.get());
+}
+
 bool View::is_shared(pid_t pid) const {
-    const auto same = [&](const char* link) {
-        return sys::read_link(fmt::format("{}/{}", pid, link), proc_.get()) ==
-               sys::read_link(fmt::format("{}/{}", keeper_, link), proc_.get());
-    };
-    return !diverged_ || (same("ns/mnt") && same("root"));
+    return !diverged_ || (has_keepers(pid, "ns/mnt") && has_keepers(pid, "root"));
 }
 
 /// The entry of /proc for the directory from which a name is looked up.
@@ -254,8 +255,7 @@ bool View::kernel_finds(pid_t pid, const Name& name, const Place& place) const {
 }
 
 bool View::is_remounted(pid_t pid, const Place& place) const {
-    if (!diverged_ || sys::read_link(fmt::format("{}/ns/mnt", pid), proc_.get()) ==
-                          sys::read_link(fmt::format("{}/ns/mnt", keeper_), proc_.get())) {
+    if (!diverged_ || has_keepers(pid, "ns/mnt")) {
         return false;
     }
     const std::string_view directory = sys::parent_path(place.path);

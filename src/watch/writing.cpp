@@ -1,15 +1,14 @@
 // Sends a write along its routes, and tells of it.
-#include "belljar/sys/copy.hpp"
 #include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 #include "belljar/watch/answers.hpp"
+#include "belljar/watch/entering.hpp"
 #include "belljar/watch/lent.hpp"
 #include "belljar/watch/routes.hpp"
 
 #include <dirent.h>
 
 #include <cstdio>
-#include <cstring>
 
 #include <fnmatch.h>
 
@@ -19,6 +18,13 @@ namespace {
 using plan::Real;
 using plan::Shadowed;
 using Told = Shadowed::Told;
+
+/// In an ordinary user's namespace no other user or group exists, and chown would say so.
+bool must_carry_out(const Case& in, const Write& write) {
+    return in.unguarded || (write.kind() == Kind::change_owner && ::geteuid() != 0 &&
+                            in.scope.rules.backend == plan::Backend::namespaces &&
+                            in.scope.view.has_usual_ids(in.pid()));
+}
 
 /// Devices, the kernel's own files, and what the caller has open for writing already.
 std::optional<Reply> answer_without_rules(const Case& in, const Write& write) {
@@ -31,7 +37,7 @@ std::optional<Reply> answer_without_rules(const Case& in, const Write& write) {
     if (write.trap.action == Action::truncate && !place.is(S_IFREG)) {
         return std::nullopt;
     }
-    if (in.unguarded && (opens ? device : place.open_for_writing != nullptr)) {
+    if ((opens ? device : place.open_for_writing && !device) && must_carry_out(in, write)) {
         return carry_out(in, write, {in.host_root, place.path}, {});
     }
     // Landlock has no rule for a file that the supervisor opened.
@@ -135,51 +141,6 @@ private:
                });
     }
 
-    /// Whether the call needs what is in the file, and not only its name.
-    bool needs_content(const Place& place) const {
-        if (&place == &write_.second) {
-            return trap_.action == Action::rename && trap_.has_flags(RENAME_EXCHANGE);
-        }
-        return trap_.action != Action::remove &&
-               !(trap_.action == Action::open && trap_.has_flags(O_TRUNC));
-    }
-
-    /// Readies the place in the shadow. Returns an errno.
-    int enter_shadow(const Route& route) const {
-        constexpr std::size_t small_directory = 256;
-        Shadow& shadow = route.scope->shadow;
-        const Place& place = *route.place;
-        if (Routes::gets_directory(route)) {
-            make_shadow_directories(route);
-        }
-        if (shadow.holds(place.path)) {
-            return 0;
-        }
-        if (!place.exists && plan::database_of(place.path).empty()) {
-            return 0;
-        }
-        if (place.exists && !needs_content(place)) {
-            return sys::copy_entry(shadow.locate(place.path).whole(), place.status,
-                                   shadow.make_room(place.path).whole(), sys::Content::left_out);
-        }
-        return trap_.action == Action::metadata && place.is(S_IFDIR)
-                   ? shadow.copy_in(place.path, small_directory)
-                   : shadow.copy_in(place.path);
-    }
-
-    void make_shadow_directories(const Route& route) const {
-        Shadow& shadow = route.scope->shadow;
-        const std::string_view parent = sys::parent_path(route.place->path);
-        for (std::size_t end = 0; end < parent.size() && end < route.row().file.path.size();) {
-            end = std::min(parent.find('/', end + 1), parent.size());
-            const std::string directory(parent.substr(0, end));
-            if (::access(shadow.locate(directory).whole().c_str(), F_OK) != 0) {
-                ::mkdir(shadow.make_room(directory).whole().c_str(), 0755);
-                shadow.take(directory);
-            }
-        }
-    }
-
     /// In an empty directory or an overlay, a real path's directories may be only the run's own.
     void make_real_directories(const Route& route) const {
         const std::string& path = route.place->path;
@@ -209,12 +170,19 @@ private:
                in_.scope.shadow.mount_at(route.place->path).type == plan::Mount::Type::writable;
     }
 
+    /// An ordinary user's overlay answers that with EXDEV, and carry_out() then makes a copy.
+    bool moves_directory_in_overlay(const Route& route) const {
+        return trap_.action == Action::rename && route.place->is(S_IFDIR) &&
+               in_.scope.shadow.mount_at(route.place->path).type == plan::Mount::Type::overlay;
+    }
+
     bool can_leave_to_kernel() const {
         const bool one_directory = sys::parent_path(routes_.all().front().place->path) ==
                                    sys::parent_path(routes_.all().back().place->path);
-        return one_directory && !in_.unguarded &&
+        return one_directory && !must_carry_out(in_, write_) &&
                std::ranges::all_of(routes_.all(), [&](const Route& route) {
                    return route.scope == &in_.scope && !route.place->diverted &&
+                          !moves_directory_in_overlay(route) &&
                           (route.way == Route::kernel || is_channel_in_free_zone(route));
                });
     }
@@ -248,8 +216,10 @@ private:
         for (const Route& route : routes_.all()) {
             if (route.way == Route::host) {
                 make_real_directories(route);
-            } else if (const int error = route.way == Route::shadow ? enter_shadow(route) : 0) {
-                return explain_shadow_failure(route, error);
+            } else if (route.way == Route::shadow) {
+                if (const auto answer = enter_shadow(in_, write_, route)) {
+                    return fail_with(*answer);
+                }
             }
             locations.at(route.place == &write_.first ? 0 : 1) = location_of(route);
         }
@@ -257,26 +227,6 @@ private:
             return routes_.all()[0].way == Route::shadow ? fail_with(EOPNOTSUPP) : Allow{};
         }
         return carry_out(in_, write_, locations[0], locations[1]);
-    }
-
-    Reply explain_shadow_failure(const Route& route, int error) const {
-        // Programs that unpack or copy into a directory set its times, and never look at them
-        // again.
-        if (error == EFBIG && write_.sets_times() && route.place->is(S_IFDIR)) {
-            return fail_with(0);
-        }
-        const char* cause = std::strerror(error);
-        if (error == EFBIG) {
-            cause = "it is too large to copy";
-        } else if (error == EBUSY) {
-            cause = "its owner changes it faster than it can be copied. Pause the owner, or use "
-                    "WAL mode";
-        }
-        route.scope->record.note(
-            Severity::notice,
-            fmt::format("{} failed on {}, which could not enter the shadow: {}.",
-                        write_.operation(), route.scope->record.spell(route.place->path), cause));
-        return fail_with(error);
     }
 
     void conclude(const Route& route, bool done) const {

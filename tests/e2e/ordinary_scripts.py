@@ -10,6 +10,8 @@ SHELL = {
     "append": "echo three >> log; cat log; wc -c < log",
     "overwrite": "echo new > log; cat log; stat -c %s log",
     "read_then_append": "exec 3< log; read a <&3; echo three >> log; echo $a; tail -1 log",
+    "early_reader": "exec 3< log 4< conf.json 5< old/a; read a <&3; echo three >> log; "
+                    "echo new > conf.json; rm old/a; cat <&3; cat <&4; cat <&5",
     "remove": "rm log; ls; cat log; echo again > log; cat log",
     "remove_tree": "rm -r old; ls; mkdir old; ls -A old; rmdir old; ls",
     "directories": "mkdir -p x/y/z; echo deep > x/y/z/f; find . | sort; rmdir x; rmdir old",
@@ -65,6 +67,21 @@ PYTHON = {
         shutil.move("new/deep", "moved")
         shutil.rmtree("old")
         print(sorted(glob.glob("**", recursive=True)), os.path.samefile("moved/../log", "log"))""",
+    "refusals": """
+        import os
+        def show(call, *arguments, **options):
+            try:
+                call(*arguments, **options)
+            except (OSError, NotImplementedError) as error:
+                print(call.__name__, type(error).__name__)
+        os.symlink("log", "link")
+        show(os.chmod, "link", 0o600, follow_symlinks=False)
+        show(os.chmod, "log", 0o600, follow_symlinks=False)
+        for owner in 0, os.getuid():
+            show(os.chown, "log", owner, -1)
+            show(os.fchown, os.open("log", os.O_WRONLY), owner, -1)
+        show(os.rename, "old", "new")
+        print(oct(os.stat("log").st_mode), os.listdir("new/deep"))""",
     "module": """
         import importlib, sys
         sys.dont_write_bytecode = True

@@ -171,6 +171,31 @@ def test_a_reader_sees_a_later_write_to_a_file_that_a_rule_names(world):
     assert (assert_passed(result), log.read_text()) == (f"{ROW}more\n", ROW)
 
 
+@one_user
+@pytest.mark.parametrize("mode", ["delete", "wal"])
+def test_a_read_only_connection_sees_what_its_process_commits_later(world, mode):
+    with contextlib.closing(sqlite3.connect(world.mkdir("data") / "app.db")) as database:
+        database.executescript(f"pragma journal_mode={mode}; create table t(x)")
+    world.own(world.project)
+    result = world.run("run", "--update-known", "--", "python3", "-c", """if True:
+        import sqlite3
+        reader = sqlite3.connect("file:data/app.db?mode=ro", uri=True)
+        print(reader.execute("select * from t").fetchall())
+        writer = sqlite3.connect("data/app.db")
+        writer.executescript("insert into t values (1); pragma wal_checkpoint(truncate)")
+        print(reader.execute("select * from t").fetchall())""")
+    assert assert_passed(result) == "[]\n[(1,)]\n"
+
+
+@one_user
+@pytest.mark.parametrize("cp", ["cp", "busybox cp"])
+def test_a_file_that_a_rule_names_is_one_file_from_the_first_look(world, cp):
+    world.write("log", ROW)
+    script = f"ls -i log; {cp} log $TMPDIR/copy && cat $TMPDIR/copy; echo more >> log; ls -i log"
+    first, copied, last = assert_passed(world.sh(script, "--private", "log")).splitlines(True)
+    assert (first, copied) == (last, ROW)
+
+
 @pytest.mark.parametrize("place", SCRATCH)
 def test_a_fixed_name_in_tmp_is_each_runs_own_and_does_not_stay(world, place):
     name = Path(place, f"fixed-{world.root.name}")

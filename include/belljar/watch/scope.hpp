@@ -30,6 +30,8 @@ struct Scope : std::enable_shared_from_this<Scope> {
           view(keeper, shadow, inspector, workers), judge(rules, context.caller),
           record(rules, context.test), peers(rules.reachable) {}
 
+    /// Whether these calls may be trapped. In a nested run, that is the outer one's choice.
+    bool traps(plan::Trapped group) const { return (rules.traps & group) != 0 || outer; }
     Findings finish();
 
     const plan::Restrictions rules;

@@ -44,8 +44,11 @@ public:
     void diverge() { diverged_ = true; }
     /// Whether this one has mounted something else where the path lies.
     bool is_remounted(pid_t pid, const Place& place) const;
+    /// False in a user namespace of the process's own.
+    bool has_usual_ids(pid_t pid) const { return has_keepers(pid, "ns/user"); }
 
 private:
+    bool has_keepers(pid_t pid, const char* link) const;
     bool is_shared(pid_t pid) const;
     std::string start_of(pid_t pid, const Name& name) const;
     Read<Place> try_to_locate(pid_t pid, const Name& name) const;

@@ -30,12 +30,19 @@ static long with_mark(strategy* how, struct call* call) {
 }
 
 /// For changes to the mode, owner or times of the descriptor in the first argument. The supervisor
-/// has judged one that is open for writing.
+/// has judged one that is open for writing. It alone knows the ids outside a user namespace.
 long change_descriptor(struct call* call) {
     int error = errno;
     long mode = raw_call(SYS_fcntl, call->word[0], F_GETFL, 0, 0, 0, 0) & O_ACCMODE;
     errno = error;
-    return mode == O_WRONLY || mode == O_RDWR ? with_mark(repeat, call) : repeat(call);
+    if (mode == O_WRONLY || mode == O_RDWR) {
+        long result = with_mark(repeat, call);
+        if (!failed_with(EINVAL, result)) {
+            return result;
+        }
+        errno = error;
+    }
+    return repeat(call);
 }
 
 /// Whether the supervisor would give a marked call the same error.
