@@ -298,6 +298,10 @@ private:
         if (!name || !value) {
             return fail_with(EFAULT);
         }
+        // With namespaces the command lacks CAP_SYS_ADMIN, and could not read it back.
+        if (name->starts_with("trusted.") && in_.scope.rules.backend == plan::Backend::namespaces) {
+            return fail_with(EPERM);
+        }
         const auto caller = in_.as_caller();
         return result_of(sets ? ::setxattr(file, name->c_str(), value->data(), value->size(),
                                            static_cast<int>(trap_.value(3)))

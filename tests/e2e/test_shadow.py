@@ -171,6 +171,14 @@ def test_a_reader_sees_a_later_write_to_a_file_that_a_rule_names(world):
     assert (assert_passed(result), log.read_text()) == (f"{ROW}more\n", ROW)
 
 
+@pytest.mark.hosts("namespaces")
+@pytest.mark.users("root")
+def test_the_supervisor_sets_no_attribute_that_the_command_could_not(world):
+    world.write("log", ROW)
+    script = "for name in $TMPDIR log; do raw_call setxattr $name trusted.a v 1 0; done"
+    assert assert_passed(world.sh(script, "--private", "log")) == "EPERM\nEPERM\n"
+
+
 @one_user
 @pytest.mark.parametrize("mode", ["delete", "wal"])
 def test_a_read_only_connection_sees_what_its_process_commits_later(world, mode):
