@@ -10,6 +10,8 @@
 namespace belljar::watch {
 namespace {
 
+constexpr std::size_t small_directory = 256;
+
 /// Whether the file is still there after the call, under this name or another.
 bool outlasts(const Write& write, const Place& place) {
     if (&place == &write.second) {
@@ -33,7 +35,6 @@ void make_missing_directories(const Route& route) {
 
 /// Returns an errno.
 int copy_for(const Write& write, const Place& place, Shadow& shadow) {
-    constexpr std::size_t small_directory = 256;
     if (!place.exists && plan::database_of(place.path).empty()) {
         return 0;
     }
@@ -86,6 +87,18 @@ void move_readers(const Case& in, const std::string& path, const Location& copy)
     }
 }
 
+bool lacks_copy(const Scope& scope, const Place& place) {
+    return scope.traps(plan::lookups) && !place.path.empty() && !scope.shadow.find(place.path) &&
+           !scope.shadow.mount_at(place.path).covers();
+}
+
+void copy_early(Shadow& shadow, Place& place) {
+    if (shadow.copy_in(place.path, small_directory) == 0) {
+        ::lstat(shadow.locate(place.path).whole().c_str(), &place.status);
+        place.diverted = true;
+    }
+}
+
 } // namespace
 
 std::optional<int> enter_shadow(const Case& in, const Write& write, const Route& route) {
@@ -113,19 +126,32 @@ std::optional<int> enter_shadow(const Case& in, const Write& write, const Route&
 
 void copy_if_named(const Case& in, Place& place) {
     Scope& scope = in.scope;
-    if (!scope.traps(plan::lookups) || !place.is(S_IFREG) || place.path.empty() ||
-        scope.shadow.find(place.path) || scope.shadow.mount_at(place.path).covers()) {
+    if (!place.is(S_IFREG) || !lacks_copy(scope, place)) {
         return;
     }
     const plan::Verdict verdict = scope.judge.table().decide(
         {place.path, plan::Shape::file, {}, [&] { return scope.record.is_named(place.path); }});
     const auto* shadowed = std::get_if<plan::Shadowed>(&verdict);
-    if (shadowed != nullptr &&
-        (shadowed->told == plan::Shadowed::Told::as_known ||
-         shadowed->row->file.path == place.path) &&
-        scope.shadow.copy_in(place.path) == 0) {
-        ::lstat(scope.shadow.locate(place.path).whole().c_str(), &place.status);
-        place.diverted = true;
+    if (shadowed != nullptr && (shadowed->told == plan::Shadowed::Told::as_known ||
+                                shadowed->row->file.path == place.path)) {
+        copy_early(scope.shadow, place);
+    }
+}
+
+void copy_if_shadowed(const Case& in, Place& place) {
+    Scope& scope = in.scope;
+    const plan::Table& table = scope.judge.table();
+    // A directory's copy would take with it what is to stay real.
+    if (!(place.is(S_IFREG) || place.is(S_IFDIR)) || !lacks_copy(scope, place) ||
+        table.rooted_beneath(place.path, &plan::Row::is_real) != nullptr) {
+        return;
+    }
+    const plan::Verdict verdict = table.decide(
+        {place.path, place.is(S_IFDIR) ? plan::Shape::directory : plan::Shape::file, {}, [&] {
+             return scope.record.is_known(in.actor, place.path);
+         }});
+    if (std::holds_alternative<plan::Shadowed>(verdict)) {
+        copy_early(scope.shadow, place);
     }
 }
 

@@ -48,19 +48,39 @@ Reply answer_whether_writable(const Case& in, const Place& place) {
     return fail_with(result == 0 ? 0 : errno);
 }
 
+/// When the shadow changed a real directory's entries, if nothing real has changed them since.
+std::optional<timespec> later_change(const Case& in, const Place& place) {
+    const auto ours = in.scope.shadow.last_change(place.path);
+    const timespec& real = place.status.st_ctim;
+    return ours && std::tie(ours->tv_sec, ours->tv_nsec) > std::tie(real.tv_sec, real.tv_nsec)
+               ? ours
+               : std::nullopt;
+}
+
 /// Makes the call on the file that the run sees, which the kernel would not find.
 Read<Reply> answer_from_shadow(const Case& in, const Place& place) {
     const Trap& trap = in.trap;
     const std::string file = in.scope.shadow.locate(place.path).whole();
+    const std::optional<timespec> changed = later_change(in, place);
     switch (trap.call->kind) {
-    case Kind::stat:
-        return trap.wide ? in.put(trap.value(), bytes_of(place.status), 0)
+    case Kind::stat: {
+        struct stat status = place.status;
+        if (changed) {
+            status.st_mtim = status.st_ctim = *changed;
+        }
+        return trap.wide ? in.put(trap.value(), bytes_of(status), 0)
                          : refuse_without_library(in, place);
+    }
     case Kind::statx: {
         struct statx status {};
-        return ::statx(AT_FDCWD, file.c_str(), AT_SYMLINK_NOFOLLOW, trap.value(1), &status) == 0
-                   ? in.put(trap.value(2), bytes_of(status), 0)
-                   : fail_with(errno);
+        if (::statx(AT_FDCWD, file.c_str(), AT_SYMLINK_NOFOLLOW, trap.value(1), &status) != 0) {
+            return fail_with(errno);
+        }
+        if (changed) {
+            status.stx_mtime =
+                status.stx_ctime = {changed->tv_sec, static_cast<unsigned>(changed->tv_nsec)};
+        }
+        return in.put(trap.value(2), bytes_of(status), 0);
     }
     case Kind::access:
         return fail_with(place.is(S_IFLNK) ||
@@ -130,8 +150,11 @@ Read<Reply> answer_lookup(const Case& in, Listings& listings) {
     }
     copy_if_named(in, *place);
     // An open that may create is made here, in case the file's owner has just moved it away.
+    const bool may_create = trap.action == Action::open && place->is(S_IFREG);
+    const bool has_other_times =
+        (kind == Kind::statx || (kind == Kind::stat && trap.wide)) && later_change(in, *place);
     if (trap.first.path.empty() || place->path.empty() ||
-        (!(trap.action == Action::open && place->is(S_IFREG)) &&
+        (!may_create && !has_other_times &&
          in.scope.view.kernel_finds(in.pid(), trap.first, *place))) {
         return Allow{};
     }
@@ -145,11 +168,11 @@ Read<Reply> answer_where(const Case& in, std::uint64_t address) {
     if (!question || !path) {
         return tl::unexpected<int>(question ? path.error() : question.error());
     }
-    const auto [directory, follows] = *question;
-    const Name name{directory, *path, follows != 0};
+    const auto [directory, flags] = *question;
+    const Name name{directory, *path, (flags & BELLJAR_FOLLOWS) != 0};
     auto place = in.scope.view.locate(in.pid(), name);
     if (place) {
-        copy_if_named(in, *place);
+        ((flags & BELLJAR_WATCHES) != 0 ? copy_if_shadowed : copy_if_named)(in, *place);
     }
     // The real files have no such loop, so the caller is sent into another.
     if (!place && place.error() == ELOOP) {

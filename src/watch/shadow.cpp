@@ -71,7 +71,7 @@ bool Shadow::holds(std::string_view path) const {
 }
 
 bool Shadow::may_divert(std::string_view path) const {
-    return outer_ || hints_.has_name_in(path) || name_of(path) ||
+    return outer_ || hints_.has_name_in(path) || name_of(path) || last_change(path) ||
            (rules_.backend != plan::Backend::namespaces && mount_at(path).type == MountType::empty);
 }
 
@@ -136,6 +136,21 @@ std::vector<sys::Entry> Shadow::list(const std::string& directory) const {
         }
     }
     return entries;
+}
+
+std::optional<timespec> Shadow::last_change(std::string_view directory) const {
+    const std::lock_guard lock(mutex_);
+    const auto found = last_changes_.find(directory);
+    return found == last_changes_.end() || taken_.contains(directory)
+               ? std::nullopt
+               : std::optional(found->second);
+}
+
+void Shadow::note_change(std::string_view directory) {
+    if (!holds(directory)) {
+        const std::lock_guard lock(mutex_);
+        ::clock_gettime(CLOCK_REALTIME, &last_changes_[std::string(directory)]);
+    }
 }
 
 plan::Mount Shadow::mount_at(std::string_view path) const {

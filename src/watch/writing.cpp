@@ -233,6 +233,9 @@ private:
         Shadow& shadow = route.scope->shadow;
         const std::string& path = route.place->path;
         if (route.way == Route::shadow) {
+            if (done && (!write_.changes_inode() || !route.place->exists)) {
+                shadow.note_change(sys::parent_path(path));
+            }
             const bool unchanged = trap_.action == Action::metadata && !shadow.holds(path);
             if (done && write_.kind() == Kind::make_directory && Routes::is_overlay(route)) {
                 shadow.release(path);

@@ -25,6 +25,10 @@ SHELL = {
     "hard_link": "ln log twin; echo both >> twin; cat log; stat -c %h log; rm twin; stat -c %h log",
     "modes": "chmod 600 log; stat -c %a log; umask 027; touch n; mkdir m; stat -c %a n m",
     "directory_mode": "chmod 700 old; stat -c %a old; ls old; cat old/deep/b",
+    "own_directory": "cd old; chmod 700 .; touch -d 2001-02-03 .; stat -c '%a %Y' .; cd deep; "
+                     "stat -c %a ..",
+    "directory_time": "at() { stat -c %y old; busybox stat -c %y old; }; a=$(at); echo x >> old/a; "
+                      "b=$(at); rm old/a; printf '%s\\n' \"$a\" \"$b\" \"$(at)\" | uniq | wc -l",
     "times": "touch -d 2001-02-03 log; stat -c %Y log; cp -p log c; stat -c %Y c",
     "truncate": "truncate -s 3 log; cat log; truncate -s 5000 big; stat -c %s big",
     "copy_tree": "cp -a old copy; diff -r old copy && echo same; rm -r copy/deep; find copy | sort",
@@ -113,6 +117,10 @@ OTHERS = {
         fs.copyFileSync("log", "u/v/l"); fs.promises.appendFile("u/v/l", "x").then(() => {
         console.log(fs.readFileSync("u/v/l", "utf8"), fs.statSync("u").isDirectory());
         fs.rmSync("old", {recursive: true}); console.log(fs.readdirSync(".")) })'""",
+    "watch": """node -e 'const fs = require("fs"); let left = 2;
+        for (const name of ["log", "old"]) fs.watch(name).once("change", (...what) => {
+        console.log(...what); --left || process.exit() });
+        fs.appendFileSync("log", "x"); fs.mkdirSync("old/new"); setTimeout(process.exit, 9000)'""",
     "ruby": """ruby --disable-gems -rfileutils -e 'FileUtils.mkdir_p("r/s")
         FileUtils.mv("log", "r"); Dir.chdir("r") { File.write("n", "x"); p Dir.glob("*").sort }
         p File.realpath("r/n")[-4..]'""",

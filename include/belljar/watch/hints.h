@@ -84,9 +84,14 @@ static inline bool belljar_is_hinted(const struct belljar_hints* all, const char
 /// The bit for an entrance, from that for the same name.
 static inline uint32_t belljar_entrance_bit(uint32_t bit) { return bit ^ 1U; }
 
+enum {
+    BELLJAR_FOLLOWS = 1, ///< A link at the end of the path is followed.
+    BELLJAR_WATCHES = 2, ///< The caller is about to watch the file for changes.
+};
+
 /// The question, and then the answer, of the protocol's "where".
 struct belljar_where {
     int32_t directory;
-    int32_t follows;
+    int32_t flags;
     char path[PATH_MAX];
 };

@@ -59,6 +59,10 @@ public:
     /// What the run sees in a directory.
     std::vector<sys::Entry> list(const std::string& directory) const;
 
+    /// When a write in the shadow last gave a real directory an entry, or took one away.
+    std::optional<timespec> last_change(std::string_view directory) const;
+    void note_change(std::string_view directory);
+
     plan::Mount mount_at(std::string_view path) const;
     bool has_mounts_beneath(const std::string& directory) const;
     /// Notes that a real file is now in sight in an empty directory or an overlay, or is gone.
@@ -97,6 +101,7 @@ private:
     plan::Mounts mounts_;
     Paths taken_;
     Paths changed_; ///< The directories of those.
+    std::map<std::string, timespec, std::less<>> last_changes_;
 };
 
 } // namespace belljar::watch

@@ -28,6 +28,7 @@ strategy repeat, hold_signals, change_user, read_directory, open_path, create, o
     reopen_stream, connect_socket, send_message, send_data, control, unknown_call;
 
 // marks.c: each keeps the call from the supervisor if it can, or leads it into the shadow.
-strategy change_descriptor, change_entry, remove_entry, move_entry, open_file, look, look_stream,
-    open_directory, adopt_directory, list_directory, scan_directory, resolve_path,
-    name_working_directory, connect_path, send_to_path, send_message_to_path;
+strategy change_descriptor, change_entry, remove_entry, move_entry, open_file, look, look_at_stat,
+    look_at_statx, watch_path, look_stream, open_directory, adopt_directory, list_directory,
+    scan_directory, resolve_path, name_working_directory, connect_path, send_to_path,
+    send_message_to_path;

@@ -65,8 +65,8 @@ static char* skip_blanks(char* text) {
 /// interpreter.
 static int start_file(const char* file, char* const* argv, program_user* use, void* context) {
     struct belljar_where where;
-    bool moved =
-        may_be_shadowed(AT_FDCWD, file, true) && is_elsewhere(&where, AT_FDCWD, file, true);
+    bool moved = may_be_shadowed(AT_FDCWD, file, true) &&
+                 is_elsewhere(&where, AT_FDCWD, file, BELLJAR_FOLLOWS);
     const char* found = moved ? where.path : file;
     int error = errno;
     char line[256];
@@ -96,7 +96,7 @@ static int start_file(const char* file, char* const* argv, program_user* use, vo
         option = skip_blanks(option + 1);
     }
     bool interpreter_moved = may_be_shadowed(AT_FDCWD, interpreter, true) &&
-                             is_elsewhere(&where, AT_FDCWD, interpreter, true);
+                             is_elsewhere(&where, AT_FDCWD, interpreter, BELLJAR_FOLLOWS);
     if (!moved && !interpreter_moved) {
         return use(file, argv, context);
     }

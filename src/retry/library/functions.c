@@ -72,17 +72,18 @@ WRAP(change_user, setresuid) WRAP(change_user, setfsuid)
 WRAP(change_user, setgid) WRAP(change_user, setegid) WRAP(change_user, setregid)
 WRAP(change_user, setresgid) WRAP(change_user, setfsgid)
 
-WRAP(look, stat) WRAP(look, stat64) NO_FOLLOW(lstat) NO_FOLLOW(lstat64)
-AT(look, fstatat, 0, 1, 3) AT(look, fstatat64, 0, 1, 3) AT(look, statx, 0, 1, 2)
+WRAP(look_at_stat, stat) WRAP(look_at_stat, stat64)
+AT(look_at_stat, lstat, NONE, 0, ENTRY) AT(look_at_stat, lstat64, NONE, 0, ENTRY)
+AT(look_at_stat, fstatat, 0, 1, 3) AT(look_at_stat, fstatat64, 0, 1, 3) AT(look_at_statx, statx, 0, 1, 2)
 // What programs that were built for glibc before 2.33 call instead.
-AT(look, __xstat, NONE, 1, NONE) AT(look, __xstat64, NONE, 1, NONE)
-AT(look, __lxstat, NONE, 1, ENTRY) AT(look, __lxstat64, NONE, 1, ENTRY)
-AT(look, __fxstatat, 1, 2, 4) AT(look, __fxstatat64, 1, 2, 4)
+AT(look_at_stat, __xstat, NONE, 1, NONE) AT(look_at_stat, __xstat64, NONE, 1, NONE)
+AT(look_at_stat, __lxstat, NONE, 1, ENTRY) AT(look_at_stat, __lxstat64, NONE, 1, ENTRY)
+AT(look_at_stat, __fxstatat, 1, 2, 4) AT(look_at_stat, __fxstatat64, 1, 2, 4)
 WRAP(look, access) AT(look, faccessat, 0, 1, 3) WRAP(look, eaccess) WRAP(look, euidaccess)
 NO_FOLLOW(readlink) NO_FOLLOW(__readlink_chk) AT(look, readlinkat, 0, 1, ENTRY)
 WRAP(look, getxattr) NO_FOLLOW(lgetxattr) WRAP(look, listxattr) NO_FOLLOW(llistxattr)
 WRAP(look, statfs) WRAP(look, statfs64) WRAP(look, statvfs) WRAP(look, statvfs64) WRAP(look, pathconf)
-AT(look, inotify_add_watch, NONE, 1, NONE)
+AT(watch_path, inotify_add_watch, NONE, 1, NONE)
 WRAP(look, chdir) WRAP(repeat, fchdir) AT(look, posix_spawn_file_actions_addchdir_np, NONE, 1, NONE)
 WRAP(resolve_path, realpath) WRAP(resolve_path, __realpath_chk) WRAP(resolve_path, canonicalize_file_name)
 WRAP(name_working_directory, getcwd) WRAP(name_working_directory, __getcwd_chk)
@@ -107,7 +108,7 @@ long wrap_syscall(long number, long a, long b, long c, long d, long e, long f) {
     struct call call = {NULL, {a, b, c, d, e, f}, 0, 1, 2, number};
     switch (number) {
     case SYS_openat: return open_file(&call);
-    case SYS_statx: return look(&call);
+    case SYS_statx: return look_at_statx(&call);
     case SYS_faccessat: call.flags = NONE; return look(&call);
     default: return unknown_call(&call);
     }

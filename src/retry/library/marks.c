@@ -11,6 +11,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
 
@@ -88,17 +89,20 @@ static long plainly(strategy* how, struct call* call) {
 }
 
 /// Apart from its caller, so that only the calls that need it have room made for a path.
-__attribute__((noinline)) static long redirect(strategy* how, struct call* call, bool follows) {
+__attribute__((noinline)) static long redirect(strategy* how, struct call* call, int flags) {
     struct belljar_where where;
-    if (is_elsewhere(&where, directory_of(call), text_at(call, call->path), follows)) {
+    const char* path = text_at(call, call->path);
+    if (is_elsewhere(&where, directory_of(call), path, flags)) {
         call->word[call->path] = (long)where.path;
     }
-    return plainly(how, call);
+    long result = plainly(how, call);
+    call->word[call->path] = (long)path;
+    return result;
 }
 
 static long look_with(strategy* how, struct call* call, bool follows) {
     return may_be_shadowed(directory_of(call), text_at(call, call->path), follows)
-               ? redirect(how, call, follows)
+               ? redirect(how, call, follows ? BELLJAR_FOLLOWS : 0)
                : plainly(how, call);
 }
 
@@ -109,13 +113,38 @@ static bool follows_link(const struct call* call) {
 
 long look(struct call* call) { return look_with(repeat, call, follows_link(call)); }
 
+// The supervisor knows when the shadow last changed a real directory's entries, so these two look
+// at such a directory again, with no mark.
+
+long look_at_stat(struct call* call) {
+    const struct stat* status = (const void*)text_at(call, call->path + 1);
+    long result = look(call);
+    return !(int)result && S_ISDIR(status->st_mode) && may_have_changed(status->st_ino)
+               ? repeat(call)
+               : result;
+}
+
+long look_at_statx(struct call* call) {
+    const struct statx* status = (const void*)text_at(call, 4);
+    long result = look(call);
+    return !(int)result && S_ISDIR(status->stx_mode) && may_have_changed(status->stx_ino)
+               ? repeat(call)
+               : result;
+}
+
+long watch_path(struct call* call) {
+    return hints.lookups_trapped && call->word[call->path]
+               ? redirect(repeat, call, BELLJAR_FOLLOWS | BELLJAR_WATCHES)
+               : look(call);
+}
+
 /// A file that is to be read is left to the supervisor if that traps the call, since it may have to
 /// enter the shadow first.
 static long read_with(strategy* how, struct call* call, bool follows) {
     if (!may_be_shadowed(directory_of(call), text_at(call, call->path), follows)) {
         return plainly(how, call);
     }
-    return hints.lookups_trapped ? how(call) : redirect(how, call, follows);
+    return hints.lookups_trapped ? how(call) : redirect(how, call, follows ? BELLJAR_FOLLOWS : 0);
 }
 
 long look_stream(struct call* call) {
@@ -216,7 +245,8 @@ static long reach(strategy* how, struct call* call, long* address_word, long* si
     struct belljar_where where;
     if (!given || size <= sizeof given->sun_family || given->sun_family != AF_UNIX ||
         !put_within(path, sizeof path, given->sun_path, size - sizeof given->sun_family) ||
-        !may_be_shadowed(AT_FDCWD, path, true) || !is_elsewhere(&where, AT_FDCWD, path, true)) {
+        !may_be_shadowed(AT_FDCWD, path, true) ||
+        !is_elsewhere(&where, AT_FDCWD, path, BELLJAR_FOLLOWS)) {
         return how(call);
     }
     long fd =

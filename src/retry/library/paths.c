@@ -160,10 +160,10 @@ bool may_be_shadowed(int directory, const char* path, bool follows) {
             return true;
         }
     }
-    // A link may lead to any name, and one before a last slash is followed by every call.
+    // Dots and links may lead to any name, and a link before a last slash is always followed.
     char letter = 0;
     return hints.generation &&
-           (ends_with(path, "/") || ends_with(path, "/.") ||
+           (ends_with(path, "/") || ends_with(path, ".") ||
             (follows && marked_call(SYS_readlinkat, directory, (long)path, (long)&letter, 1) > 0));
 }
 
@@ -178,11 +178,15 @@ bool tell_supervisor(const char* verb, void* payload, size_t size) {
     return result == 0;
 }
 
-bool is_elsewhere(struct belljar_where* where, int directory, const char* path, bool follows) {
+bool is_elsewhere(struct belljar_where* where, int directory, const char* path, int flags) {
     where->directory = directory;
-    where->follows = follows;
+    where->flags = flags;
     return put_within(where->path, sizeof where->path, path, length(path)) &&
            tell_supervisor("where", where, 0);
+}
+
+bool may_have_changed(uint64_t directory) {
+    return hints.lookups_trapped && has_bit(&directory, sizeof directory);
 }
 
 /// For each descriptor, one more than the generation in which its listing was found to be plain.
@@ -195,8 +199,7 @@ bool lists_plainly(int fd) {
     }
     struct stat status;
     if (plain_listings[fd] != found && marked_call(SYS_fstat, fd, (long)&status, 0, 0) == 0) {
-        uint64_t inode = status.st_ino;
-        plain_listings[fd] = has_bit(&inode, sizeof inode) ? 0 : found;
+        plain_listings[fd] = may_have_changed(status.st_ino) ? 0 : found;
     }
     return plain_listings[fd] == found;
 }

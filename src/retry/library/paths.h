@@ -23,7 +23,10 @@ bool may_be_shadowed(int directory, const char* path, bool follows);
 
 /// Whether the kernel would find another file, or none. If so, `where->path` leads to the right
 /// one.
-bool is_elsewhere(struct belljar_where* where, int directory, const char* path, bool follows);
+bool is_elsewhere(struct belljar_where* where, int directory, const char* path, int flags);
+
+/// Whether the shadow may have changed the entries of the real directory with this inode number.
+bool may_have_changed(uint64_t directory);
 
 /// Whether the kernel's listing of this open directory is the run's.
 bool lists_plainly(int fd);
