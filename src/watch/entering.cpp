@@ -92,10 +92,16 @@ bool lacks_copy(const Scope& scope, const Place& place) {
            !scope.shadow.mount_at(place.path).covers();
 }
 
-void copy_early(Shadow& shadow, Place& place) {
-    if (shadow.copy_in(place.path, small_directory) == 0) {
-        ::lstat(shadow.locate(place.path).whole().c_str(), &place.status);
-        place.diverted = true;
+void copy_early(const Case& in, Place& place) {
+    Shadow& shadow = in.scope.shadow;
+    if (shadow.copy_in(place.path, small_directory) != 0) {
+        return;
+    }
+    const Location copy = shadow.locate(place.path);
+    ::lstat(copy.whole().c_str(), &place.status);
+    place.diverted = true;
+    if (place.is(S_IFREG)) {
+        move_readers(in, place.path, copy);
     }
 }
 
@@ -134,7 +140,7 @@ void copy_if_named(const Case& in, Place& place) {
     const auto* shadowed = std::get_if<plan::Shadowed>(&verdict);
     if (shadowed != nullptr && (shadowed->told == plan::Shadowed::Told::as_known ||
                                 shadowed->row->file.path == place.path)) {
-        copy_early(scope.shadow, place);
+        copy_early(in, place);
     }
 }
 
@@ -151,7 +157,7 @@ void copy_if_shadowed(const Case& in, Place& place) {
              return scope.record.is_known(in.actor, place.path);
          }});
     if (std::holds_alternative<plan::Shadowed>(verdict)) {
-        copy_early(scope.shadow, place);
+        copy_early(in, place);
     }
 }
 

@@ -117,10 +117,11 @@ OTHERS = {
         fs.copyFileSync("log", "u/v/l"); fs.promises.appendFile("u/v/l", "x").then(() => {
         console.log(fs.readFileSync("u/v/l", "utf8"), fs.statSync("u").isDirectory());
         fs.rmSync("old", {recursive: true}); console.log(fs.readdirSync(".")) })'""",
-    "watch": """node -e 'const fs = require("fs"); let left = 2;
+    "watch": """node -e 'const fs = require("fs"), log = fs.openSync("log"); let left = 2;
         for (const name of ["log", "old"]) fs.watch(name).once("change", (...what) => {
-        console.log(...what); --left || process.exit() });
-        fs.appendFileSync("log", "x"); fs.mkdirSync("old/new"); setTimeout(process.exit, 9000)'""",
+        console.log(...what, fs.readFileSync(log, "utf8")); --left || process.exit() });
+        require("child_process").execSync("echo x >> log; mkdir old/new");
+        setTimeout(process.exit, 9000)'""",
     "ruby": """ruby --disable-gems -rfileutils -e 'FileUtils.mkdir_p("r/s")
         FileUtils.mv("log", "r"); Dir.chdir("r") { File.write("n", "x"); p Dir.glob("*").sort }
         p File.realpath("r/n")[-4..]'""",
