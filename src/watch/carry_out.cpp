@@ -347,6 +347,9 @@ private:
         if (write_.kind() == Kind::truncate) {
             return truncate(path);
         }
+        if (write_.kind() == Kind::other_metadata) {
+            return fail_with(EOPNOTSUPP);
+        }
         const auto caller = in_.as_caller();
         return result_of(write_.kind() == Kind::change_mode ? ::chmod(path.c_str(), trap_.value())
                                                             : change_owner(path.c_str()));

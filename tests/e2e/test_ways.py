@@ -189,6 +189,17 @@ def test_reopening_a_descriptor_is_caught_whether_or_not_the_kernel_can_do_it(wo
     assert snapshot(ledger.parent) == before
 
 
+def test_setting_a_terminals_flags_fails_and_leaves_its_owner_alone(world):
+    script = f"""if True:
+        import fcntl, os
+        _, terminal = os.openpty()
+        try:
+            fcntl.ioctl(os.open(os.ttyname(terminal), os.O_RDONLY), {SET_FLAGS}, bytes(8))
+        except OSError:
+            print(os.fstat(terminal).st_uid)"""
+    assert assert_passed(world.run("--", "python3", "-c", script)) == f"{world.uid}\n"
+
+
 @pytest.mark.parametrize("rules", ["files", "directory"])
 def test_io_uring_does_not_reach_a_ledger(world, rules):
     furnish(world)
