@@ -198,7 +198,7 @@ Result<> settle_known(const Report& report, const sandbox::Request& request, boo
         writes += attempt.known ? attempt.count : 0;
     }
     if (writes > 0 && !quiet) {
-        say(fmt::format("{} blocked ({})", sys::counted(writes, "known write"),
+        say(fmt::format("{} blocked from the real files ({})", sys::counted(writes, "known write"),
                         policy::known_file_name));
     }
     if (const Entries gone = out_of_date(report, request); !gone.empty() && !quiet) {

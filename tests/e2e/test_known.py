@@ -45,7 +45,8 @@ def test_two_hundred_known_tests_pass_and_one_more_fails(world, ledger):
     world.write("test_old.py", SUITE.format(201))
     result, report = world.report("run", *PYTEST, "--deselect", "test_old.py::test_append[200]")
     assert "200 passed" in assert_passed(result)
-    assert result.stderr == "belljar: 200 known writes blocked (belljar.known)\n"
+    assert result.stderr == (
+        "belljar: 200 known writes blocked from the real files (belljar.known)\n")
     assert [attempt["known"] for attempt in report["blocked"]] == [True] * 200
     result = world.run(*PYTEST, "-k", "200 or 199")
     assert result.returncode == 123 and "1 failed, 1 passed" in result.stdout
