@@ -147,16 +147,20 @@ void copy_if_named(const Case& in, Place& place) {
 void copy_if_shadowed(const Case& in, Place& place) {
     Scope& scope = in.scope;
     const plan::Table& table = scope.judge.table();
-    // A directory's copy would take with it what is to stay real.
-    if (!(place.is(S_IFREG) || place.is(S_IFDIR)) || !lacks_copy(scope, place) ||
-        table.rooted_beneath(place.path, &plan::Row::is_real) != nullptr) {
+    if (!(place.is(S_IFREG) || place.is(S_IFDIR)) || !lacks_copy(scope, place)) {
         return;
     }
     const plan::Verdict verdict = table.decide(
         {place.path, place.is(S_IFDIR) ? plan::Shape::directory : plan::Shape::file, {}, [&] {
-             return scope.record.is_known(in.actor, place.path);
+             return scope.record.is_covered(in.actor, place.path);
          }});
-    if (std::holds_alternative<plan::Shadowed>(verdict)) {
+    const auto* shadowed = std::get_if<plan::Shadowed>(&verdict);
+    // A directory's copy would take with it what is to stay real.
+    const auto stays_real = [&](const plan::Row& row) {
+        return row.is_real() &&
+               (row.is_users() || shadowed->told == plan::Shadowed::Told::as_offence);
+    };
+    if (shadowed != nullptr && table.rooted_beneath(place.path, stays_real) == nullptr) {
         copy_early(in, place);
     }
 }

@@ -74,6 +74,12 @@ void KnownWrites::skipped(const std::string& test) {
     }
 }
 
+bool KnownWrites::covers(const Names& test, const std::string& path) {
+    return path != "." && path != "~" && std::ranges::any_of(test, [&](const std::string& name) {
+               return !matches(name, path).empty();
+           });
+}
+
 bool KnownWrites::lists(const Names& test, const std::string& path, Change change) {
     return std::ranges::any_of(test, [&](const std::string& name) {
         if (!matches(name, path).empty()) {

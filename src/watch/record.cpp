@@ -41,6 +41,11 @@ bool Record::is_known(Actor& actor, const std::string& path, Change change) {
            known_.excuses(names_in_list(actor.known_as()), spell(path), change);
 }
 
+bool Record::is_covered(Actor& actor, const std::string& path) {
+    return !rules_.known.all().empty() &&
+           known_.covers(names_in_list(actor.known_as()), spell(path));
+}
+
 bool Record::is_known_beside(Actor& actor, const std::string& path) {
     return !known_.is_empty() && known_.lists_beside(names_in_list(actor.known_as()), spell(path));
 }

@@ -62,7 +62,7 @@ public:
             }
         }
         if (trap_.action != Action::rename) {
-            return 0;
+            return links_copy_for_git() ? EXDEV : 0;
         }
         const int error = check_moved_directory(routes_.all().front(), routes_.all().back());
         return error == 0 && trap_.has_flags(RENAME_EXCHANGE)
@@ -71,6 +71,16 @@ public:
     }
 
 private:
+    /// git clone checks that a new link has the inode of its source, and here it may get a copy's.
+    /// If it is told that it cannot link, it copies.
+    bool links_copy_for_git() const {
+        const std::vector<Route>& routes = routes_.all();
+        return trap_.action == Action::link && routes.size() == 2 &&
+               is_opportunistic(write_, write_.first) &&
+               !(std::holds_alternative<Real>(routes[0].verdict) &&
+                 &routes[0].row() == &routes[1].row());
+    }
+
     int refuse(Route route) const {
         const Place& place = *route.place;
         const int error = trap_.action == Action::send ? EACCES : EROFS;

@@ -67,6 +67,11 @@ void Routes::judge(Route& route) const {
     if (const plan::Row* ledger = ledger_beyond(scope, place);
         ledger != nullptr && row.kind != plan::Kind::protect && row.kind != plan::Kind::empty) {
         route.verdict = Refused{ledger};
+    } else if (const auto* real = std::get_if<Real>(&route.verdict);
+               real != nullptr && row.kind == plan::Kind::output &&
+               scope.record.is_covered(in_.actor, std::string(sys::parent_path(real->top)))) {
+        // What is built from the shadow's sources must not outlast them.
+        route.verdict = Shadowed{&row};
     } else if (row.kind != plan::Kind::unlisted) {
         return;
     } else if (scope.record.is_provisional(place.path)) {

@@ -15,7 +15,7 @@ import pytest
 
 from judge import (ROW, SCRATCH, assert_passed, backend_alone_covers_ledgers, own_scratch,
                    snapshot, start_paused, tmpfs, wait_until_empty)
-from ordinary_scripts import SCRIPTS, SEED
+from ordinary_scripts import GIT, SCRIPTS, SEED
 from world import PATIENCE, need, remove_tree
 
 one_user = pytest.mark.users("user")
@@ -193,6 +193,42 @@ def test_a_read_only_connection_sees_what_its_process_commits_later(world, mode)
         writer.executescript("insert into t values (1); pragma wal_checkpoint(truncate)")
         print(reader.execute("select * from t").fetchall())""")
     assert assert_passed(result) == "[]\n[(1,)]\n"
+
+
+@one_user
+@pytest.mark.parametrize("rule", ["private", "known"])
+def test_what_is_built_in_a_shadowed_directory_is_shadowed_and_can_be_watched(world, rule):
+    world.write("app/Makefile", "")
+    for name in "a.c", "a.o":
+        world.write(f"app/{name}", "old")
+    world.write("belljar.known", b"\tapp\n" if rule == "known" else b"")
+    before = snapshot(world.project)
+    watch = """require("fs").watch("app", (_, name) => { console.log(name); process.exit() });
+        require("child_process").execSync("echo new > app/a.c"); setTimeout(process.exit, 9000)"""
+    flags = ["--private", "app/"] if rule == "private" else []
+    world.env["PATH"] += ":/usr/local/bin"
+    assert assert_passed(world.run(*flags, "--", "node", "-e", watch)) == "a.c\n"
+    build = "cd app; echo new > a.c; cp a.c a.o; cp a.c b.o; cat a.o b.o"
+    assert assert_passed(world.sh(build, *flags)) == "new\nnew\n"
+    assert snapshot(world.project) == before
+
+
+@one_user
+@pytest.mark.parametrize("flags", [[], ["run", "--update-known"]], ids=["run", "update"])
+def test_an_output_stays_real_beside_a_known_file(world, flags):
+    world.write("app/Makefile", "")
+    world.write("belljar.known", b"\tapp/log\n")
+    assert_passed(world.sh("echo x > app/log; echo new > app/a.o", *flags))
+    assert sorted(os.listdir(world.project / "app")) == ["Makefile", "a.o"]
+
+
+@pytest.mark.parametrize("flags", [["--private", "old/"], ["--write", "old/"],
+                                   ["run", "--update-known"]], ids=["private", "write", "project"])
+def test_a_repository_that_was_there_can_be_cloned(world, flags):
+    world.write("old/r/file", ROW)
+    assert_passed(world.bare("sh", "-ec", f"cd old/r; {GIT} init; git add .; {GIT} commit -m one"))
+    script = "for to in $TMPDIR/c old/c ~/c; do git clone -q old/r $to; cat $to/file; done"
+    assert assert_passed(world.sh(script, *flags)) == ROW * 3
 
 
 @one_user

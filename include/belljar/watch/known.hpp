@@ -29,6 +29,8 @@ public:
         return learning_ || lists(test, path, change) || is_beside_met_database(path) ||
                (change == Change::new_directory && is_shared_directory(path));
     }
+    /// Whether one of the test's entries covers the path, and all that is in it.
+    bool covers(const Names& test, const std::string& path);
     /// Whether one of the test's entries covers the path, or lies beneath it.
     bool lists(const Names& test, const std::string& path, Change change = Change::other);
     /// Whether the test has an entry for something in the same directory as `path`, or beneath it.

@@ -19,6 +19,8 @@ public:
 
     /// Whether belljar.known excuses the actor's write to a path.
     bool is_known(Actor& actor, const std::string& path, Change change = Change::other);
+    /// Whether it has an entry for the actor's test that covers this path, and all that is in it.
+    bool is_covered(Actor& actor, const std::string& path);
     /// Whether it has an entry for the actor's test near this path.
     bool is_known_beside(Actor& actor, const std::string& path);
     /// Whether it has an entry for just this path, for any test.
