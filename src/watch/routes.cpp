@@ -59,24 +59,26 @@ bool Routes::is_beside_listed_file(Scope& scope, const Place& place) const {
            scope.record.is_known_beside(in_.actor, place.path);
 }
 
+/// What is built from the shadow's sources must not outlast them.
+bool Routes::is_output_in_known_directory(const Route& route) const {
+    const auto* real = std::get_if<Real>(&route.verdict);
+    return real != nullptr && real->row->kind == plan::Kind::output &&
+           route.scope->record.is_covered(in_.actor, std::string(sys::parent_path(real->top)));
+}
+
 void Routes::judge(Route& route) const {
     Scope& scope = *route.scope;
     const Place& place = *route.place;
     route.verdict = decide(scope, place, write_.shape_of(place));
     const plan::Row& row = route.row();
+    const bool unlisted = row.kind == plan::Kind::unlisted;
     if (const plan::Row* ledger = ledger_beyond(scope, place);
         ledger != nullptr && row.kind != plan::Kind::protect && row.kind != plan::Kind::empty) {
         route.verdict = Refused{ledger};
-    } else if (const auto* real = std::get_if<Real>(&route.verdict);
-               real != nullptr && row.kind == plan::Kind::output &&
-               scope.record.is_covered(in_.actor, std::string(sys::parent_path(real->top)))) {
-        // What is built from the shadow's sources must not outlast them.
+    } else if (unlisted ? scope.record.is_provisional(place.path)
+                        : is_output_in_known_directory(route)) {
         route.verdict = Shadowed{&row};
-    } else if (row.kind != plan::Kind::unlisted) {
-        return;
-    } else if (scope.record.is_provisional(place.path)) {
-        route.verdict = Shadowed{&row};
-    } else if (write_.makes_draft() && !is_opportunistic(write_, place)) {
+    } else if (unlisted && write_.makes_draft() && !is_opportunistic(write_, place)) {
         const auto* shadowed = std::get_if<Shadowed>(&route.verdict);
         const bool known = shadowed != nullptr && shadowed->told == Told::as_known;
         route.provisional = known ? scope.rules.learning : is_beside_listed_file(scope, place);

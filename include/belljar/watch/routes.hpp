@@ -53,6 +53,7 @@ private:
     /// Replacing a symlink on the path to a ledger redirects the ledger, and moving a directory on
     /// that path takes it along. Both count as writes to it.
     const plan::Row* ledger_beyond(const Scope& scope, const Place& place) const;
+    bool is_output_in_known_directory(const Route& route) const;
     Route::Way way_of_shadowed(const Route& route) const;
     Route::Way way_of_real(const Route& route, const plan::Real& real) const;
 
