@@ -36,6 +36,10 @@ bool can_sleep(Kind kind) {
 
 } // namespace
 
+bool is_users_overlay(const plan::Mount& mount, const plan::Table& table) {
+    return mount.type == plan::Mount::Type::overlay && table.seen_by(mount.file.path).is_users();
+}
+
 Hints::Hints(const plan::Restrictions& rules, bool observed, bool nested) {
     hints_.lookups_trapped = (rules.traps & plan::lookups) != 0;
     rules.directories.root.copy(hints_.root, sizeof hints_.root - 1);
@@ -101,6 +105,10 @@ void Hints::add_places(const plan::Restrictions& rules, bool observed) {
             }
         } else if (linked && mount.type != Type::empty) {
             add_place(BELLJAR_PLAIN, path);
+        }
+        if (struct stat top{};
+            is_users_overlay(mount, rules.table) && ::stat(path.c_str(), &top) == 0) {
+            hints_.overlays[top.st_dev % 256 / 8] |= 1U << top.st_dev % 8;
         }
     }
 }

@@ -25,6 +25,9 @@ struct Exchange {
             if (verb == protocol::where) {
                 return answer_where(in, trap.value(1));
             }
+            if (verb == protocol::identify) {
+                return answer_identify(in, trap.value(1));
+            }
             return in.inspector.read(in.pid(), trap.value(1), trap.value(2))
                 .map([&](const std::string& payload) {
                     return fail_with(take(sys::process_of(in.pid()), verb, payload));

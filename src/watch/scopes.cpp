@@ -63,7 +63,8 @@ int Scopes::adopt(const Case& in, Handover handover) {
                                    ": the outer belljar's supervisor does not see those calls.");
         }
     };
-    warn_without(plan::lookups, "Go and static programs read the real files, hidden ones too");
+    warn_without(plan::lookups, "Listings show the real directories, and Go and static programs "
+                                "read the real files, hidden ones too");
     warn_without(plan::sockets, "A datagram that sendmsg addresses is not examined");
     warn_without(plan::signals, "Signals can leave the run");
     return 0;

@@ -5,6 +5,7 @@
 #include "belljar/sys/text.hpp"
 
 #include <dirent.h>
+#include <sys/sysmacros.h>
 
 #include <algorithm>
 
@@ -153,6 +154,44 @@ void Shadow::note_change(std::string_view directory) {
     }
 }
 
+belljar_identity Shadow::identity_of(const std::string& path, const struct stat& directory) const {
+    const belljar_identity own{directory.st_dev, directory.st_ino};
+    const plan::Mount mount = mount_at(path);
+    if (mount.type == MountType::empty || path == "/") {
+        return own;
+    }
+    struct stat around {};
+    if (holds(path)) {
+        if (const auto found = originals_.find(own.inode); found != originals_.end()) {
+            return found->second;
+        }
+        const std::string parent(sys::parent_path(path));
+        ::stat(locate(parent).whole().c_str(), &around);
+        around.st_dev = identity_of(parent, around).device;
+    } else if (!is_users_overlay(mount, rules_.table) ||
+               ::stat(mount.file.path.c_str(), &around) != 0) {
+        return outer_ ? outer_->identity_of(path, directory) : own;
+    }
+    // Above the real files' numbers, and below 2^53, since JavaScript keeps them in doubles.
+    const std::uint64_t range = std::uint64_t{minor(own.device) % 4096 + 1} << 40;
+    return {around.st_dev, around.st_dev == own.device ? own.inode : own.inode | range};
+}
+
+void Shadow::note_directories(const std::string& path) {
+    const std::string file = Location{root(), physical(path)}.whole();
+    struct stat status {};
+    if (mount_at(path).type == MountType::empty || ::lstat(file.c_str(), &status) != 0 ||
+        !S_ISDIR(status.st_mode)) {
+        return;
+    }
+    hints_.add_stand_in(status.st_ino);
+    for (const sys::Entry& entry : sys::list_entries(file)) {
+        if (entry.type != DT_REG) {
+            note_directories(sys::join_path(path, entry.name));
+        }
+    }
+}
+
 plan::Mount Shadow::mount_at(std::string_view path) const {
     const std::lock_guard lock(mutex_);
     return mounts_.at(path);
@@ -266,6 +305,9 @@ int Shadow::copy_tree(const std::string& path) {
         }
         sys::copy_metadata(from, status, to);
         rooms_.insert(path);
+        if (struct stat copy{}; ::lstat(to.c_str(), &copy) == 0) {
+            originals_[copy.st_ino] = identity_of(path, status);
+        }
     }
     if (error == 0) {
         take(path);
@@ -320,7 +362,9 @@ int Shadow::copy_in(const std::string& path, std::size_t most_entries) {
     if (!fits(database ? main : path, most_entries, bytes)) {
         return EFBIG;
     }
-    return database ? copy_database(main) : copy_tree(path);
+    const int error = database ? copy_database(main) : copy_tree(path);
+    note_directories(path);
+    return error;
 }
 
 } // namespace belljar::watch

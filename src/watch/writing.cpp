@@ -241,6 +241,9 @@ private:
                 shadow.release(path);
             } else if (done && !unchanged) {
                 shadow.take(path, !route.place->aliases.empty());
+                if (write_.kind() == Kind::make_directory || trap_.action == Action::rename) {
+                    shadow.note_directories(path);
+                }
             } else if (!shadow.holds(path)) {
                 ::unlink(shadow.make_room(path).whole().c_str());
             }

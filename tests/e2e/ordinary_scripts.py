@@ -25,6 +25,14 @@ SHELL = {
     "hard_link": "ln log twin; echo both >> twin; cat log; stat -c %h log; rm twin; stat -c %h log",
     "modes": "chmod 600 log; stat -c %a log; umask 027; touch n; mkdir m; stat -c %a n m",
     "directory_mode": "chmod 700 old; stat -c %a old; ls old; cat old/deep/b",
+    "deep_modes": "mkdir -p old/deep/1/2/3/4/5; chmod -R g+w old; stat -c %a old/deep/1/2/3/4/5",
+    "directory_identity": "a=$(stat -c '%d %i' old); chmod 700 old; stat -c '%d %i' old | "
+                          "grep -cx \"$a\"; mkdir n; a=$(ls -id n); mv n m; mkdir n; "
+                          "[ ${a% *} = $(stat -c %i m) ] && ! [ m -ef n ] && echo kept",
+    "one_file_system": "mkdir -p n/m $TMPDIR/x$$/y; mv $TMPDIR/x$$ n/x; touch n/m/f n/x/y/g; "
+                       "find . -xdev | sort; cp -ax n c; find c | sort; rm -r --one-file-system n",
+    "own_program": "mkdir bin; cp /bin/readlink bin; exe=$(bin/readlink /proc/self/exe); "
+                   "cat ${exe%/bin/readlink}/log",
     "own_directory": "cd old; chmod 700 .; touch -d 2001-02-03 .; stat -c '%a %Y' .; cd deep; "
                      "stat -c %a ..",
     "directory_time": "at() { stat -c %y old; busybox stat -c %y old; }; a=$(at); echo x >> old/a; "

@@ -155,6 +155,15 @@ def test_a_known_test_may_do_what_it_does_bare(world):
 
 
 @one_user
+def test_a_listing_gives_a_shadowed_directory_the_inode_that_stat_does(world):
+    world.write("old/copied/file", ROW)
+    script = ("import os\nos.mkdir('old/new')\nos.chmod('old/copied', 0o700)\n"
+              "print([each.inode() == each.stat().st_ino for each in os.scandir('old')])")
+    result = world.run("run", "--update-known", "--", "python3", "-c", script)
+    assert assert_passed(result) == "[True, True]\n"
+
+
+@one_user
 def test_scandir_lists_what_the_shadow_has_added(world):
     world.write("belljar.known", "").write_text("\told\n")
     world.mkdir("old")
@@ -229,6 +238,32 @@ def test_a_repository_that_was_there_can_be_cloned(world, flags):
     assert_passed(world.bare("sh", "-ec", f"cd old/r; {GIT} init; git add .; {GIT} commit -m one"))
     script = "for to in $TMPDIR/c old/c ~/c; do git clone -q old/r $to; cat $to/file; done"
     assert assert_passed(world.sh(script, *flags)) == ROW * 3
+
+
+@pytest.mark.parametrize("how", ["private", "project", "nested"])
+def test_a_shadowed_directory_does_not_look_like_a_mount(world, how):
+    world.write("old/sub/file", ROW)
+    assert_passed(world.bare("sh", "-c", f"{GIT} init"))
+    script = """mkdir -p old/new/deep; for each in old/sub old/new/deep; do
+            git -C $each rev-parse --show-prefix
+        done; find . -xdev -name deep
+        python3 -c "if True:
+            import os
+            print(os.path.ismount('old'), os.path.samestat(os.fstat(os.open('old', 0)),
+                                                           os.stat('old')))" """
+    flags = ["run", "--update-known"] if how == "project" else ["--private", "old/"]
+    outer = ["--write", ".", "--hide", ".env", "--", *world.launcher()] if how == "nested" else []
+    assert assert_passed(world.run(*outer, *flags, "--", "sh", "-c", script)) == (
+        "old/sub/\nold/new/deep/\n./old/new/deep\nFalse True\n")
+
+
+@one_user
+def test_a_nested_run_reads_its_shadow_though_the_outer_one_has_none(world):
+    log, _ = world.write("log", ROW), world.write(".env", "made up\n")
+    result = world.run("--write", ".", "--", *world.launcher(), "--private", "log", "--hide",
+                       ".env", "--", "sh", "-c", "echo more >> log; cat .env; cat log")
+    assert (assert_passed(result), log.read_text()) == (f"{ROW}more\n", ROW)
+    assert "Listings show the real directories" in result.stderr
 
 
 @one_user

@@ -44,8 +44,10 @@ struct belljar_hints {
     uint8_t glob_count;
     struct belljar_glob globs[32];
     uint8_t quick_calls[64]; ///< A bit for each number of a trapped call that never sleeps.
-    /// A Bloom filter of the shadowed names, of the inode numbers of their directories, and of the
-    /// entrances: the last names of the places in the shadow, by which a relative path enters one.
+    uint8_t overlays[32];    ///< A bit for the last byte of each one's device number.
+    /// A Bloom filter of the shadowed names and the inode numbers of their real directories. It
+    /// also has the inode numbers of the shadow's own directories, and the entrances: the last
+    /// names of the places in the shadow, by which a relative path enters one.
     uint8_t names[4096];
 };
 
@@ -84,6 +86,11 @@ static inline bool belljar_is_hinted(const struct belljar_hints* all, const char
 /// The bit for an entrance, from that for the same name.
 static inline uint32_t belljar_entrance_bit(uint32_t bit) { return bit ^ 1U; }
 
+/// The bit for a directory that is kept in the shadow.
+static inline uint32_t belljar_stand_in_bit(uint64_t inode) {
+    return belljar_bit_of(&inode, sizeof inode) ^ 1U;
+}
+
 enum {
     BELLJAR_FOLLOWS = 1, ///< A link at the end of the path is followed.
     BELLJAR_WATCHES = 2, ///< The caller is about to watch the file for changes.
@@ -94,4 +101,17 @@ struct belljar_where {
     int32_t directory;
     int32_t flags;
     char path[PATH_MAX];
+};
+
+struct belljar_identity {
+    uint64_t device;
+    uint64_t inode;
+};
+
+/// The question of the protocol's "identify". The answer replaces `identity`.
+struct belljar_identify {
+    struct belljar_identity identity;
+    int32_t directory;
+    int32_t flags;
+    uint64_t path; ///< The address of a string, which is empty for `directory` itself.
 };

@@ -6,6 +6,10 @@
 
 namespace belljar::watch {
 
+/// Whether it is the overlay of a user's rule. A preset's holds a cache, which may look like a
+/// mount.
+bool is_users_overlay(const plan::Mount& mount, const plan::Table& table);
+
 /// The launcher's and the supervisor's side of hints.h.
 class Hints {
 public:
@@ -24,6 +28,7 @@ public:
 
     void add_name(std::string_view name);
     void add_directory(std::uint64_t inode);
+    void add_stand_in(std::uint64_t inode) { add_bit(belljar_stand_in_bit(inode)); }
     /// False if nothing that has one of the path's names is hidden or has entered the shadow.
     bool has_name_in(std::string_view path) const;
 

@@ -27,7 +27,7 @@ struct Location {
 /// path with nothing there. Hidden paths are in it from the start, and under Landlock the empty
 /// directories too. Nothing is ever copied back.
 ///
-/// The const methods but one may be called without the workers' lock.
+/// The const methods but two may be called without the workers' lock.
 class Shadow {
 public:
     /// `rules` outlive it. Only a nested run has an `outer`.
@@ -63,6 +63,12 @@ public:
     std::optional<timespec> last_change(std::string_view directory) const;
     void note_change(std::string_view directory);
 
+    /// What a directory's numbers would be if it were real. Programs take another device for a
+    /// mount, and another inode for another directory. Only under the workers' lock.
+    belljar_identity identity_of(const std::string& path, const struct stat& directory) const;
+    /// Has the library ask that about each directory of a tree that the shadow has taken.
+    void note_directories(const std::string& path);
+
     plan::Mount mount_at(std::string_view path) const;
     bool has_mounts_beneath(const std::string& directory) const;
     /// Notes that a real file is now in sight in an empty directory or an overlay, or is gone.
@@ -94,7 +100,9 @@ private:
     const std::string directory_;
     const bool hides_; ///< The table has a `hide` row.
     Hints hints_;
-    Paths rooms_;    ///< Real directories that have one of their name in the shadow.
+    Paths rooms_; ///< Real directories that have one of their name in the shadow.
+    /// By the inode number of each directory's copy.
+    std::map<ino_t, belljar_identity> originals_;
     Paths too_busy_; ///< Databases that could not be copied, and are not tried again.
 
     mutable std::mutex mutex_; ///< For these:

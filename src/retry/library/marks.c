@@ -11,13 +11,8 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
-
-static const char* text_at(const struct call* call, int index) {
-    return (const char*)call->word[index]; // NOLINT(performance-no-int-to-ptr)
-}
 
 static long do_nothing(long first, ...) { return first; }
 
@@ -106,31 +101,7 @@ static long look_with(strategy* how, struct call* call, bool follows) {
                : plainly(how, call);
 }
 
-static bool follows_link(const struct call* call) {
-    return call->flags == NONE ||
-           (call->flags != ENTRY && !(call->word[call->flags] & AT_SYMLINK_NOFOLLOW));
-}
-
 long look(struct call* call) { return look_with(repeat, call, follows_link(call)); }
-
-// The supervisor knows when the shadow last changed a real directory's entries, so these two look
-// at such a directory again, with no mark.
-
-long look_at_stat(struct call* call) {
-    const struct stat* status = (const void*)text_at(call, call->path + 1);
-    long result = look(call);
-    return !(int)result && S_ISDIR(status->st_mode) && may_have_changed(status->st_ino)
-               ? repeat(call)
-               : result;
-}
-
-long look_at_statx(struct call* call) {
-    const struct statx* status = (const void*)text_at(call, 4);
-    long result = look(call);
-    return !(int)result && S_ISDIR(status->stx_mode) && may_have_changed(status->stx_ino)
-               ? repeat(call)
-               : result;
-}
 
 long watch_path(struct call* call) {
     return hints.lookups_trapped && call->word[call->path]
@@ -139,12 +110,14 @@ long watch_path(struct call* call) {
 }
 
 /// A file that is to be read is left to the supervisor if that traps the call, since it may have to
-/// enter the shadow first.
+/// enter the shadow first. A nested run cannot tell whether the outer one does.
 static long read_with(strategy* how, struct call* call, bool follows) {
     if (!may_be_shadowed(directory_of(call), text_at(call, call->path), follows)) {
         return plainly(how, call);
     }
-    return hints.lookups_trapped ? how(call) : redirect(how, call, follows ? BELLJAR_FOLLOWS : 0);
+    return hints.lookups_trapped && !hints.asks_always
+               ? how(call)
+               : redirect(how, call, follows ? BELLJAR_FOLLOWS : 0);
 }
 
 long look_stream(struct call* call) {
@@ -205,10 +178,17 @@ long open_directory(struct call* call) { return forget(look_with(open_stream, ca
 long adopt_directory(struct call* call) { return forget(make(call)); }
 
 long list_directory(struct call* call) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr)
-    return hints.lookups_trapped && lists_plainly(dirfd((DIR*)call->word[0]))
-               ? with_mark(read_directory, call)
-               : read_directory(call);
+    DIR* stream = (DIR*)call->word[0]; // NOLINT(performance-no-int-to-ptr)
+    long result = hints.lookups_trapped && lists_plainly(dirfd(stream))
+                      ? with_mark(read_directory, call)
+                      : read_directory(call);
+    struct dirent* entry = (struct dirent*)result; // NOLINT(performance-no-int-to-ptr)
+    if (entry && entry->d_type == DT_DIR) {
+        struct belljar_identity identity = {0, entry->d_ino};
+        identify(&identity, dirfd(stream), entry->d_name, false);
+        entry->d_ino = identity.inode;
+    }
+    return result;
 }
 
 static long unshadowed(long path) {
@@ -235,6 +215,19 @@ static long scan_unmarked(struct call* call) {
 long scan_directory(struct call* call) { return look_with(scan_unmarked, call, true); }
 
 long name_working_directory(struct call* call) { return unshadowed(make(call)); }
+
+/// A program in the shadow finds its other files by way of /proc/self/exe.
+long read_link(struct call* call) {
+    long size = look(call);
+    char* target = (char*)text_at(call, call->path + 1);
+    if (!hints.lookups_trapped || size <= 0 || size >= call->word[call->path + 2] ||
+        !after(text_at(call, call->path), "/proc/")) {
+        return size;
+    }
+    target[size] = 0;
+    unshadow(target);
+    return (long)length(target);
+}
 
 /// For a call with an address and its size in these words. A path in the shadow may be too long for
 /// an address, so the socket is named by a descriptor.

@@ -189,6 +189,17 @@ bool may_have_changed(uint64_t directory) {
     return hints.lookups_trapped && has_bit(&directory, sizeof directory);
 }
 
+void identify(struct belljar_identity* identity, int directory, const char* path, bool follows) {
+    if (hints.asks_always ||
+        hints.overlays[identity->device % 256 / 8] >> identity->device % 8 & 1 ||
+        (hints.generation && belljar_is_set(&hints, belljar_stand_in_bit(identity->inode)))) {
+        struct belljar_identify question = {*identity, directory, follows ? BELLJAR_FOLLOWS : 0,
+                                            (uintptr_t)(path ? path : "")};
+        tell_supervisor("identify", &question, 0);
+        *identity = question.identity;
+    }
+}
+
 /// For each descriptor, one more than the generation in which its listing was found to be plain.
 static uint32_t plain_listings[256];
 

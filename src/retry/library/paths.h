@@ -28,6 +28,9 @@ bool is_elsewhere(struct belljar_where* where, int directory, const char* path, 
 /// Whether the shadow may have changed the entries of the real directory with this inode number.
 bool may_have_changed(uint64_t directory);
 
+/// Changes the numbers of a directory in the shadow or in an overlay to those of a real one.
+void identify(struct belljar_identity* identity, int directory, const char* path, bool follows);
+
 /// Whether the kernel's listing of this open directory is the run's.
 bool lists_plainly(int fd);
 /// Forgets what is known of a descriptor that has been opened for reading. Programs copy a
