@@ -127,7 +127,7 @@ Result<AuditResult> run(sandbox::Request request, const AuditOptions& settings) 
     }
     hooks.conclude(reads->outcome);
     for (const watch::Attempt& attempt : reads->outcome.blocked) {
-        if (!attempt.connection && !attempt.shadowed) {
+        if (!attempt.connection && !attempt.shadowed && attempt.path != watch::Tally::overflow) {
             writes.add_blocked(attempt);
         }
     }

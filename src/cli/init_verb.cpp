@@ -18,6 +18,11 @@ std::string next_steps(const audit::Drafted& drafted) {
         steps.emplace_back("The command failed. If it passes without belljar, `belljar why -- CMD` "
                            "finds what it lacks.");
     }
+    if (std::ranges::count(drafted.outcome->blocked, watch::Tally::overflow,
+                           &watch::Attempt::path) > 0) {
+        steps.emplace_back("It wrote to too many paths to draft them all. Run `belljar init` on "
+                           "one part of the suite at a time.");
+    }
     if (drafted.blocked > 0) {
         steps.emplace_back("What stays blocked is there as comments. Mend those tests,\nor list "
                            "the offences for later with `belljar run --update-known -- CMD`.");

@@ -83,6 +83,21 @@ std::string list_line(std::string_view start, const std::set<std::string>& entri
     return quoted.empty() ? "" : fmt::format("    {} = [{}]\n", start, sys::join(quoted, ", "));
 }
 
+/// Less those that an entry for a directory covers.
+std::vector<std::string> outermost(std::vector<std::string> entries) {
+    std::ranges::sort(entries);
+    const auto covers = [](const std::string& first, const std::string& next) {
+        return first.ends_with('/') && next.starts_with(first);
+    };
+    std::vector<std::string> kept;
+    for (std::string& entry : entries) {
+        if (kept.empty() || !covers(kept.back(), entry)) {
+            kept.push_back(std::move(entry));
+        }
+    }
+    return kept;
+}
+
 /// The cures, from the safest to the least safe.
 struct Cures {
     std::set<std::string> steps;
@@ -137,7 +152,8 @@ std::string advice(const std::vector<watch::Attempt>& offences, const std::strin
     std::set<std::string> shadowed;
     std::set<std::string> real;
     bool changing = false;
-    for (const auto& [path, glob] : globs_for(cures.paths, offences, project, caller.home)) {
+    for (const auto& [path, glob] :
+         globs_for(outermost(cures.paths), offences, project, caller.home)) {
         shadowed.insert(glob);
         if (glob != literal_entry(path)) {
             changing = true;

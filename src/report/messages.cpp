@@ -121,8 +121,9 @@ std::string describe_ledger_writes(const std::vector<watch::Attempt>& blocked,
             ? sys::counted(writes, "write") + (writes == 1 ? " to a ledger" : " to ledgers")
         : connections == std::ssize(offences) ? sys::counted(writes, "connection")
                                               : fmt::format("{} writes and connections", writes);
-    return fmt::format("belljar: {} {} blocked\n{}{}", what, writes == 1 ? "was" : "were", lines,
-                       advice(offences, project));
+    const bool shadowed = std::ranges::all_of(offences, &watch::Attempt::shadowed);
+    return fmt::format("belljar: {} {} blocked{}\n{}{}", what, writes == 1 ? "was" : "were",
+                       shadowed ? " from the real files" : "", lines, advice(offences, project));
 }
 
 void say_discarded(const std::vector<watch::Attempt>& discarded, const policy::Policy& policy) {

@@ -1,14 +1,14 @@
 #include "belljar/watch/tally.hpp"
 
+#include "belljar/sys/path.hpp"
 #include "belljar/sys/text.hpp"
 
 namespace belljar::watch {
 namespace {
 
-// Room for about two thousand kinds of ledger write, ten thousand known ones and a thousand others.
-constexpr std::size_t ledger_budget = 900'000;
-constexpr std::size_t known_budget = 4'500'000;
-constexpr std::size_t other_budget = 400'000;
+// Room for about ten thousand kinds of known write, two thousand ledger writes and a thousand
+// others.
+constexpr std::array<std::size_t, 3> budgets{4'500'000, 900'000, 400'000};
 
 std::string key_of(const Attempt& attempt) {
     return fmt::format("{1}{0}{2}{0}{3}{0}{4}{0}{5}{0}{6}{0}{7}", '\0', attempt.path,
@@ -16,21 +16,42 @@ std::string key_of(const Attempt& attempt) {
                        attempt.test.value_or(""), attempt.known);
 }
 
+std::string directory_key(std::string_view path, const Attempt& attempt) {
+    return fmt::format("{1}{0}{2}{0}{3}{0}{4}", '\0', path, attempt.rule, attempt.test.value_or(""),
+                       attempt.known);
+}
+
 } // namespace
 
-bool Tally::has_room(bool ledger) const {
-    return ledger ? ledger_bytes_ < ledger_budget : other_bytes_ < other_budget;
+Tally::Group Tally::group_of(const Attempt& attempt) {
+    return attempt.known ? known : attempt.ledger ? ledger : other;
+}
+
+Attempt* Tally::directory_around(const Attempt& attempt) {
+    for (std::string_view above = attempt.path; attempt.shadowed && above.size() > 1;
+         above = sys::parent_path(above)) {
+        if (const auto found = directories_.find(directory_key(above, attempt));
+            found != directories_.end()) {
+            return &attempts_[found->second];
+        }
+    }
+    return nullptr;
 }
 
 void Tally::add(Attempt attempt) {
+    const Group group = group_of(attempt);
     std::string key = key_of(attempt);
-    if (!index_.contains(key) &&
-        !(attempt.known ? known_bytes_ < known_budget : has_room(attempt.ledger))) {
+    const bool crowded = bytes_.at(group) >= budgets.at(group) / 2 && !index_.contains(key);
+    if (Attempt* directory = crowded ? directory_around(attempt) : nullptr) {
+        directory->count += attempt.count;
+        return;
+    }
+    if (crowded && bytes_.at(group) >= budgets.at(group)) {
         if (!attempt.ledger) {
             return;
         }
         overflowed_ = true;
-        attempt = {.path = "(more)",
+        attempt = {.path = std::string(overflow),
                    .operation = "write",
                    .ledger = true,
                    .program = "(several)",
@@ -42,9 +63,10 @@ void Tally::add(Attempt attempt) {
     }
     const auto [entry, added] = index_.try_emplace(std::move(key), attempts_.size());
     if (added) {
-        (attempt.known    ? known_bytes_
-         : attempt.ledger ? ledger_bytes_
-                          : other_bytes_) += sizeof attempt + entry->first.size();
+        bytes_.at(group) += sizeof attempt + entry->first.size();
+        if (attempt.shadowed && attempt.change == Change::new_directory) {
+            directories_.emplace(directory_key(attempt.path, attempt), entry->second);
+        }
         attempts_.push_back(std::move(attempt));
     } else {
         attempts_[entry->second].count += attempt.count;
@@ -58,7 +80,7 @@ Findings Tally::take() {
                                   "There were too many kinds of blocked write to list; the rest "
                                   "are counted under the path \"(more)\"."});
     }
-    if (!has_room(false)) {
+    if (bytes_[other] >= budgets[other]) {
         findings.notes.push_back(
             {Severity::gap, "Only the first writes that are no offence are listed."});
     }

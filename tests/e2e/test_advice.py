@@ -49,6 +49,16 @@ def test_a_variable_that_names_the_path_comes_first(world, policy, name, value, 
     assert ledger.read_text() == ROW
 
 
+def test_audit_says_what_became_of_a_write_and_advises_only_its_directory(world):
+    script = "mkdir -p out/deep && touch out/deep/f out.txt"
+    result = world.run("audit", "--", "sh", "-c", script)
+    assert "blocked from the real files\n" in result.stderr
+    lines = first_lines_to_paste(result)
+    assert tomllib.loads(lines)["paths"]["private"] == ["out.txt", "out/"]
+    world.policy(lines)
+    assert_passed(world.sh(script))
+
+
 def test_a_snapshot_gets_its_preset(world):
     world.write("__snapshots__/a.snap", "")
     script = "echo x > __snapshots__/a.snap"
@@ -77,7 +87,8 @@ def test_pointing_the_test_at_tmpdir_cures_every_kind_of_blocked_write(world, po
     ledger, file = world.write("state/rows", ROW), world.policy(policy)
     (world.project / "link").hardlink_to(ledger)
     result = world.sh(f"echo x >> {path}")
-    advice = result.stderr.partition(" was blocked\n")[2].splitlines()[1]
+    heading = " was blocked from the real files\n" if path == "~/rows" else " was blocked\n"
+    advice = result.stderr.partition(heading)[2].splitlines()[1]
     place = re.fullmatch(r"  Point the test at (\S+)\.", advice)[1]
     result = world.sh(f"echo x >> {place}/{Path(path).name}")
     assert (result.returncode, result.stderr) == (0, "")

@@ -217,6 +217,17 @@ def test_a_failed_command_is_noted_and_an_absent_one_gives_no_policy(world):
     assert policy["paths"] == {"write": []}
 
 
+@pytest.mark.parametrize("place, complete", [("scratch", True), (".", False)])
+def test_a_write_after_very_many_others_is_drafted_or_init_says_that_it_was_not(world, place,
+                                                                                complete):
+    script = (f"mkdir scratch; seq -f {place}/%g 15000 | xargs touch; rm -r scratch; "
+              "echo x > late")
+    result = world.run("init", "--", "sh", "-c", script)
+    assert_passed(result)
+    assert ('"late"' in (world.project / "belljar.toml").read_text()) == complete
+    assert ("too many paths to draft" in result.stderr) != complete
+
+
 def test_a_failed_command_is_told_of_beside_its_offences(world):
     said = world.run("init", "--", "sh", "-c", "echo > made; false").stderr
     assert "The command failed" in said and "--update-known" in said

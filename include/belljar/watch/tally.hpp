@@ -3,6 +3,7 @@
 #include "belljar/policy/policy.hpp"
 #include "belljar/watch/attempt.hpp"
 
+#include <array>
 #include <map>
 #include <vector>
 
@@ -26,20 +27,26 @@ struct Findings {
 /// Counts blocked writes in bounded memory.
 class Tally {
 public:
-    /// Past the bound, ledger writes are counted together under their rule, and others dropped.
+    /// The path under which writes past the bound are counted.
+    static constexpr std::string_view overflow = "(more)";
+
+    /// From half the bound on, a write in a directory that its test has made in the shadow is
+    /// counted with that directory. Past the bound, ledger writes are counted together under their
+    /// rule, and others dropped.
     void add(Attempt attempt);
 
     /// In the order of their first appearance.
     Findings take();
 
 private:
-    bool has_room(bool ledger) const;
+    enum Group : std::uint8_t { known, ledger, other };
+    static Group group_of(const Attempt& attempt);
+    Attempt* directory_around(const Attempt& attempt);
 
     std::vector<Attempt> attempts_;
     std::map<std::string, std::size_t> index_;
-    std::size_t ledger_bytes_ = 0;
-    std::size_t known_bytes_ = 0;
-    std::size_t other_bytes_ = 0;
+    std::map<std::string, std::size_t> directories_; ///< The attempts that made one.
+    std::array<std::size_t, 3> bytes_{};             ///< For each group.
     bool overflowed_ = false;
 };
 

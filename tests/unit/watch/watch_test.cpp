@@ -75,6 +75,27 @@ TEST(Tally, LosesNoCountWhenItOverflows) {
     EXPECT_EQ(findings.notes.size(), 1);
 }
 
+TEST(Tally, KeepsRoomByCountingWritesWithTheDirectoryThatTheirTestMade) {
+    constexpr std::uint64_t files = 20'000;
+    Tally tally;
+    const auto add = [&](std::string path, const char* test, Change change) {
+        tally.add({.path = std::move(path),
+                   .ledger = true,
+                   .test = test,
+                   .shadowed = true,
+                   .change = change});
+    };
+    add("/p/out", "first", Change::new_directory);
+    for (std::uint64_t i = 0; i < files; ++i) {
+        add(fmt::format("/p/out/{}", i), "first", Change::other);
+    }
+    add("/p/out/late", "second", Change::other);
+    const Findings findings = tally.take();
+    EXPECT_EQ(findings.blocked.front().count + findings.blocked.size() - 2, files + 1);
+    EXPECT_EQ(findings.blocked.back().path, "/p/out/late");
+    EXPECT_TRUE(findings.notes.empty());
+}
+
 #ifdef __x86_64__
 TEST(Filter, KnowsEveryCallOfTheTable) {
     std::set<std::size_t> known;
