@@ -30,6 +30,7 @@ void describe(Resolved& file, const struct stat& status) {
     file.mode = status.st_mode & ALLPERMS;
     file.owner = status.st_uid;
     file.group = status.st_gid;
+    file.device = status.st_dev;
 }
 
 /// One walk by the kernel settles the usual case, a path with no links in it.

@@ -29,7 +29,7 @@ void make_missing_directories(const Route& route) {
         if (::access(shadow.locate(directory).whole().c_str(), F_OK) != 0) {
             ::mkdir(shadow.make_room(directory).whole().c_str(), 0755);
             shadow.take(directory);
-            shadow.note_directories(directory);
+            shadow.add_directories(directory);
         }
     }
 }

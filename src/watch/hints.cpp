@@ -36,10 +36,6 @@ bool can_sleep(Kind kind) {
 
 } // namespace
 
-bool is_users_overlay(const plan::Mount& mount, const plan::Table& table) {
-    return mount.type == plan::Mount::Type::overlay && table.seen_by(mount.file.path).is_users();
-}
-
 Hints::Hints(const plan::Restrictions& rules, bool observed, bool nested) {
     hints_.lookups_trapped = (rules.traps & plan::lookups) != 0;
     rules.directories.root.copy(hints_.root, sizeof hints_.root - 1);
@@ -49,6 +45,7 @@ Hints::Hints(const plan::Restrictions& rules, bool observed, bool nested) {
             hints_.quick_calls[each.number / 8] |= 1U << each.number % 8;
         }
     }
+    add_overlays(rules);
     if (nested) {
         hints_.asks_always = hints_.listings_differ = 1;
         return;
@@ -106,9 +103,18 @@ void Hints::add_places(const plan::Restrictions& rules, bool observed) {
         } else if (linked && mount.type != Type::empty) {
             add_place(BELLJAR_PLAIN, path);
         }
+    }
+}
+
+/// A preset's overlay holds a cache, which may as well look like a mount.
+void Hints::add_overlays(const plan::Restrictions& rules) {
+    std::size_t count = 0;
+    for (const auto& [path, mount] : rules.mounts.all()) {
         if (struct stat top{};
-            is_users_overlay(mount, rules.table) && ::stat(path.c_str(), &top) == 0) {
-            hints_.overlays[top.st_dev % 256 / 8] |= 1U << top.st_dev % 8;
+            mount.type == plan::Mount::Type::overlay && count < std::size(hints_.overlays) &&
+            rules.table.seen_by(path).is_users() && ::stat(path.c_str(), &top) == 0) {
+            hints_.overlays[count++] = {static_cast<std::uint32_t>(top.st_dev),
+                                        static_cast<std::uint32_t>(mount.file.device)};
         }
     }
 }

@@ -8,10 +8,6 @@
 namespace belljar::watch {
 namespace {
 
-template <class T> std::string bytes_of(const T& object) {
-    return {reinterpret_cast<const char*>(&object), sizeof object};
-}
-
 /// access(2) says yes where a write would succeed. In the project it also does where a write would
 /// be an offence, so that the test goes on to try it, and is named.
 Reply answer_whether_writable(const Case& in, const Place& place) {
@@ -188,20 +184,6 @@ Read<Reply> answer_where(const Case& in, std::uint64_t address) {
     std::string found =
         in.scope.shadow.locate(place->path).path + (path->ends_with('/') ? "/" : "");
     return found.size() < PATH_MAX ? in.put(path_at, found + '\0', 0) : fail_with(EEXIST);
-}
-
-Read<Reply> answer_identify(const Case& in, std::uint64_t address) {
-    const auto question = in.inspector.read<belljar_identify>(in.pid(), address);
-    const auto place = question.and_then([&](const belljar_identify& asked) {
-        return in.inspector.read_string(in.pid(), asked.path).and_then([&](std::string path) {
-            const bool follows = (asked.flags & BELLJAR_FOLLOWS) != 0;
-            return in.scope.view.locate(in.pid(), {asked.directory, std::move(path), follows});
-        });
-    });
-    if (!place || place->path.empty() || place->status.st_ino != question->identity.inode) {
-        return fail_with(ESTALE);
-    }
-    return in.put(address, bytes_of(in.scope.shadow.identity_of(place->path, place->status)), 0);
 }
 
 } // namespace belljar::watch

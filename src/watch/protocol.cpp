@@ -26,12 +26,18 @@ struct Exchange {
                 return answer_where(in, trap.value(1));
             }
             if (verb == protocol::identify) {
-                return answer_identify(in, trap.value(1));
+                return identify(trap.value(1));
             }
             return in.inspector.read(in.pid(), trap.value(1), trap.value(2))
                 .map([&](const std::string& payload) {
                     return fail_with(take(sys::process_of(in.pid()), verb, payload));
                 });
+        });
+    }
+
+    Read<Reply> identify(std::uint64_t address) const {
+        return in.inspector.read<belljar_identity>(in.pid(), address).and_then([&](auto own) {
+            return in.put(address, bytes_of(in.scope.shadow.identity_of(own)), 0);
         });
     }
 

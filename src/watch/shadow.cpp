@@ -5,7 +5,6 @@
 #include "belljar/sys/text.hpp"
 
 #include <dirent.h>
-#include <sys/sysmacros.h>
 
 #include <algorithm>
 
@@ -40,6 +39,19 @@ void hold_off_checkpoints(const sys::Fd& index) {
         .l_type = F_RDLCK, .l_whence = SEEK_SET, .l_start = first_read_lock, .l_len = 1
     };
     ::fcntl(index.get(), F_OFD_SETLK, &lock);
+}
+
+/// `visit` says whether to go on into the directory.
+void visit_directories(const std::string& top,
+                       const std::function<bool(const struct stat&)>& visit) {
+    if (struct stat status{};
+        ::lstat(top.c_str(), &status) == 0 && S_ISDIR(status.st_mode) && visit(status)) {
+        for (const sys::Entry& entry : sys::list_entries(top)) {
+            if (entry.type != DT_REG) {
+                visit_directories(sys::join_path(top, entry.name), visit);
+            }
+        }
+    }
 }
 
 } // namespace
@@ -154,42 +166,40 @@ void Shadow::note_change(std::string_view directory) {
     }
 }
 
-belljar_identity Shadow::identity_of(const std::string& path, const struct stat& directory) const {
-    const belljar_identity own{directory.st_dev, directory.st_ino};
-    const plan::Mount mount = mount_at(path);
-    if (mount.type == MountType::empty || path == "/") {
-        return own;
+belljar_identity Shadow::identity_of(belljar_identity own) const {
+    const auto found = identities_.find(own.inode);
+    if (found != identities_.end() && (own.device == device_ || own.device == 0)) {
+        return found->second;
     }
-    struct stat around {};
-    if (holds(path)) {
-        if (const auto found = originals_.find(own.inode); found != originals_.end()) {
-            return found->second;
-        }
-        const std::string parent(sys::parent_path(path));
-        ::stat(locate(parent).whole().c_str(), &around);
-        around.st_dev = identity_of(parent, around).device;
-    } else if (!is_users_overlay(mount, rules_.table) ||
-               ::stat(mount.file.path.c_str(), &around) != 0) {
-        return outer_ ? outer_->identity_of(path, directory) : own;
-    }
-    // Above the real files' numbers, and below 2^53, since JavaScript keeps them in doubles.
-    const std::uint64_t range = std::uint64_t{minor(own.device) % 4096 + 1} << 40;
-    return {around.st_dev, around.st_dev == own.device ? own.inode : own.inode | range};
+    return outer_ ? outer_->identity_of(own) : own;
 }
 
-void Shadow::note_directories(const std::string& path) {
-    const std::string file = Location{root(), physical(path)}.whole();
-    struct stat status {};
-    if (mount_at(path).type == MountType::empty || ::lstat(file.c_str(), &status) != 0 ||
-        !S_ISDIR(status.st_mode)) {
+void Shadow::set_identity(const struct stat& directory, belljar_identity identity) {
+    device_ = directory.st_dev;
+    identities_[directory.st_ino] = identity;
+    hints_.add_stand_in(directory.st_ino);
+}
+
+void Shadow::add_directories(const std::string& path) {
+    struct stat around {};
+    if (mount_at(path).type == MountType::empty ||
+        ::stat(locate(std::string(sys::parent_path(path))).whole().c_str(), &around) != 0) {
         return;
     }
-    hints_.add_stand_in(status.st_ino);
-    for (const sys::Entry& entry : sys::list_entries(file)) {
-        if (entry.type != DT_REG) {
-            note_directories(sys::join_path(path, entry.name));
+    const dev_t device = identity_of({around.st_dev, around.st_ino}).device;
+    visit_directories(locate(path).whole(), [&](const struct stat& each) {
+        const bool is_new = each.st_dev != device && !identities_.contains(each.st_ino);
+        if (is_new) {
+            set_identity(each, belljar_moved({each.st_dev, each.st_ino}, device));
         }
-    }
+        return is_new;
+    });
+}
+
+void Shadow::forget_directories(const std::string& path) {
+    visit_directories(locate(path).whole(), [&](const struct stat& each) {
+        return each.st_dev == device_ && identities_.erase(each.st_ino) > 0;
+    });
 }
 
 plan::Mount Shadow::mount_at(std::string_view path) const {
@@ -305,14 +315,15 @@ int Shadow::copy_tree(const std::string& path) {
         }
         sys::copy_metadata(from, status, to);
         rooms_.insert(path);
-        if (struct stat copy{}; ::lstat(to.c_str(), &copy) == 0) {
-            originals_[copy.st_ino] = identity_of(path, status);
-        }
     }
-    if (error == 0) {
-        take(path);
+    if (error != 0) {
+        return error;
     }
-    return error;
+    take(path);
+    if (struct stat copy{}; S_ISDIR(status.st_mode) && ::lstat(to.c_str(), &copy) == 0) {
+        set_identity(copy, identity_of({status.st_dev, status.st_ino}));
+    }
+    return 0;
 }
 
 /// The owner may be committing meanwhile. A copy of the side files is good if it was made between
@@ -362,9 +373,7 @@ int Shadow::copy_in(const std::string& path, std::size_t most_entries) {
     if (!fits(database ? main : path, most_entries, bytes)) {
         return EFBIG;
     }
-    const int error = database ? copy_database(main) : copy_tree(path);
-    note_directories(path);
-    return error;
+    return database ? copy_database(main) : copy_tree(path);
 }
 
 } // namespace belljar::watch

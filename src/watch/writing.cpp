@@ -211,6 +211,14 @@ private:
         return reply;
     }
 
+    /// Whether it removes or replaces a directory of the shadow, or moves one out.
+    bool takes_directory_away(const Route& route) const {
+        const Route& last = routes_.all().back();
+        return route.place->is(S_IFDIR) && !write_.changes_inode() &&
+               (&route == &last || last.way != Route::shadow ||
+                last.scope->shadow.mount_at(last.place->path).type == plan::Mount::Type::empty);
+    }
+
     Reply make() const {
         std::array<Location, 2> locations;
         for (const Route& route : routes_.all()) {
@@ -219,6 +227,9 @@ private:
             } else if (route.way == Route::shadow) {
                 if (const auto answer = enter_shadow(in_, write_, route)) {
                     return fail_with(*answer);
+                }
+                if (takes_directory_away(route)) {
+                    route.scope->shadow.forget_directories(route.place->path);
                 }
             }
             locations.at(route.place == &write_.first ? 0 : 1) = location_of(route);
@@ -241,8 +252,9 @@ private:
                 shadow.release(path);
             } else if (done && !unchanged) {
                 shadow.take(path, !route.place->aliases.empty());
-                if (write_.kind() == Kind::make_directory || trap_.action == Action::rename) {
-                    shadow.note_directories(path);
+                if (write_.kind() == Kind::make_directory ||
+                    (trap_.action == Action::rename && write_.first.is(S_IFDIR))) {
+                    shadow.add_directories(path);
                 }
             } else if (!shadow.holds(path)) {
                 ::unlink(shadow.make_room(path).whole().c_str());

@@ -31,6 +31,8 @@ SHELL = {
                           "[ ${a% *} = $(stat -c %i m) ] && ! [ m -ef n ] && echo kept",
     "one_file_system": "mkdir -p n/m $TMPDIR/x$$/y; mv $TMPDIR/x$$ n/x; touch n/m/f n/x/y/g; "
                        "find . -xdev | sort; cp -ax n c; find c | sort; rm -r --one-file-system n",
+    "directory_moved_out": "mkdir -p n/m/k; t=$(mktemp -d); mv n old $t; cd $t; "
+                           "find . -xdev | sort; rm -r --one-file-system $t",
     "own_program": "mkdir bin; cp /bin/readlink bin; exe=$(bin/readlink /proc/self/exe); "
                    "cat ${exe%/bin/readlink}/log",
     "own_directory": "cd old; chmod 700 .; touch -d 2001-02-03 .; stat -c '%a %Y' .; cd deep; "

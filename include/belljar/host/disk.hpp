@@ -25,6 +25,7 @@ struct Resolved {
     uid_t owner = 0;
     gid_t group = 0;
     std::vector<Link> links; ///< Those that were followed on the way.
+    dev_t device = 0;
 
     bool exists() const { return type != FileType::missing; }
     bool is_directory() const { return type == FileType::directory; }

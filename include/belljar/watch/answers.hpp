@@ -21,9 +21,8 @@ Read<Reply> answer_message(const Case& in, Scopes& scopes, Network& network, Tes
 
 /// Answers the calls that change no file, where the shadow makes a difference to them.
 Read<Reply> answer_lookup(const Case& in, Listings& listings);
-/// The protocol's "where" and "identify".
+/// The protocol's "where".
 Read<Reply> answer_where(const Case& in, std::uint64_t address);
-Read<Reply> answer_identify(const Case& in, std::uint64_t address);
 
 /// Refuses a call that only the preloaded library could have led into the shadow, and says why.
 Reply refuse_without_library(const Case& in, const Place& place);

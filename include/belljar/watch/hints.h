@@ -30,6 +30,24 @@ struct belljar_glob {
     char letters[14];
 };
 
+struct belljar_identity {
+    uint64_t device;
+    uint64_t inode;
+};
+
+/// The numbers of a directory that is to look as if it were on another device. Its inode number is
+/// above those of the real files, and below 2^53, since JavaScript keeps it in a double.
+static inline struct belljar_identity belljar_moved(struct belljar_identity own, uint64_t device) {
+    uint64_t minor = (own.device & 0xff) | (own.device >> 12 & 0x700);
+    struct belljar_identity moved = {device, own.inode | (minor + 1) << 40};
+    return moved;
+}
+
+struct belljar_overlay {
+    uint32_t device;
+    uint32_t real_device;
+};
+
 struct belljar_hints {
     char start[sizeof BELLJAR_HINTS_START];
     /// 0 while no name needs asking about. It changes when a directory's listing does.
@@ -44,7 +62,7 @@ struct belljar_hints {
     uint8_t glob_count;
     struct belljar_glob globs[32];
     uint8_t quick_calls[64]; ///< A bit for each number of a trapped call that never sleeps.
-    uint8_t overlays[32];    ///< A bit for the last byte of each one's device number.
+    struct belljar_overlay overlays[16];
     /// A Bloom filter of the shadowed names and the inode numbers of their real directories. It
     /// also has the inode numbers of the shadow's own directories, and the entrances: the last
     /// names of the places in the shadow, by which a relative path enters one.
@@ -101,17 +119,4 @@ struct belljar_where {
     int32_t directory;
     int32_t flags;
     char path[PATH_MAX];
-};
-
-struct belljar_identity {
-    uint64_t device;
-    uint64_t inode;
-};
-
-/// The question of the protocol's "identify". The answer replaces `identity`.
-struct belljar_identify {
-    struct belljar_identity identity;
-    int32_t directory;
-    int32_t flags;
-    uint64_t path; ///< The address of a string, which is empty for `directory` itself.
 };

@@ -6,10 +6,6 @@
 
 namespace belljar::watch {
 
-/// Whether it is the overlay of a user's rule. A preset's holds a cache, which may look like a
-/// mount.
-bool is_users_overlay(const plan::Mount& mount, const plan::Table& table);
-
 /// The launcher's and the supervisor's side of hints.h.
 class Hints {
 public:
@@ -35,6 +31,7 @@ public:
 private:
     void add_place(char kind, std::string_view path);
     void add_places(const plan::Restrictions& rules, bool observed);
+    void add_overlays(const plan::Restrictions& rules);
     void add_glob(std::string_view name);
     void add_row(const plan::Row& row);
     bool add_bit(std::uint32_t bit);

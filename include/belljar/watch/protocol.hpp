@@ -9,8 +9,8 @@
 //   open(path/hello, O_RDWR)       A file that holds the path of the run's TMPDIR.
 //   setxattr(path, "where", WHERE) Succeeds if the kernel would not find the file that a struct
 //                                  belljar_where names, and puts in it the path at which it would.
-//   setxattr(path, "identify", ID) Puts in a struct belljar_identify the device and inode numbers
-//                                  that its directory would have if it were real.
+//   setxattr(path, "identify", ID) Changes a struct belljar_identity from a directory's own numbers
+//                                  to those that it would have if it were real.
 //   setxattr(path, "check", "")    Fails with EROFS if there are blocked writes to fetch.
 //   setxattr(path, "test", NAME)   From now on, this process, and the threads and children that it
 //                                  starts, run the test NAME; an empty NAME ends that. Where

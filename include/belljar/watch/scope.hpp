@@ -44,6 +44,10 @@ struct Scope : std::enable_shared_from_this<Scope> {
     std::string blind_to; ///< The first program whose call could not be examined, and why.
 };
 
+template <class T> std::string bytes_of(const T& object) {
+    return {reinterpret_cast<const char*>(&object), sizeof object};
+}
+
 /// One trapped call, and all that answering it may need.
 struct Case {
     const seccomp_notif& call;

@@ -64,10 +64,12 @@ public:
     void note_change(std::string_view directory);
 
     /// What a directory's numbers would be if it were real. Programs take another device for a
-    /// mount, and another inode for another directory. Only under the workers' lock.
-    belljar_identity identity_of(const std::string& path, const struct stat& directory) const;
-    /// Has the library ask that about each directory of a tree that the shadow has taken.
-    void note_directories(const std::string& path);
+    /// mount, and another inode for another directory. A device of 0 is unknown. Only under the
+    /// workers' lock.
+    belljar_identity identity_of(belljar_identity own) const;
+    /// A tree has come into the shadow, or is about to leave it.
+    void add_directories(const std::string& path);
+    void forget_directories(const std::string& path);
 
     plan::Mount mount_at(std::string_view path) const;
     bool has_mounts_beneath(const std::string& directory) const;
@@ -89,6 +91,7 @@ private:
 
     std::string physical(std::string_view path) const;
     void make_directories(const std::string& directory);
+    void set_identity(const struct stat& directory, belljar_identity identity);
     bool is_hidden(std::string_view path) const;
     bool fits(const std::string& path, std::size_t& entries, off_t& bytes) const;
     int copy_tree(const std::string& path);
@@ -100,10 +103,10 @@ private:
     const std::string directory_;
     const bool hides_; ///< The table has a `hide` row.
     Hints hints_;
-    Paths rooms_; ///< Real directories that have one of their name in the shadow.
-    /// By the inode number of each directory's copy.
-    std::map<ino_t, belljar_identity> originals_;
-    Paths too_busy_; ///< Databases that could not be copied, and are not tried again.
+    Paths rooms_;      ///< Real directories that have one of their name in the shadow.
+    Paths too_busy_;   ///< Databases that could not be copied, and are not tried again.
+    dev_t device_ = 0; ///< Of the shadow's directories.
+    std::map<ino_t, belljar_identity> identities_; ///< Of those for which it is not their own.
 
     mutable std::mutex mutex_; ///< For these:
     plan::Mounts mounts_;

@@ -1,7 +1,6 @@
 // A call that the program made, and the ways to make it.
 #pragma once
 
-#include <fcntl.h>
 #include <stdbool.h>
 
 /// Every function that the library stands in for takes at most six integers or pointers, and each
@@ -26,11 +25,6 @@ int directory_of(const struct call* call);
 
 static inline const char* text_at(const struct call* call, int index) {
     return (const char*)call->word[index]; // NOLINT(performance-no-int-to-ptr)
-}
-
-static inline bool follows_link(const struct call* call) {
-    return call->flags == NONE ||
-           (call->flags != ENTRY && !(call->word[call->flags] & AT_SYMLINK_NOFOLLOW));
 }
 
 // retry.c: each makes the call again if the wait for the supervisor was interrupted.

@@ -101,6 +101,11 @@ static long look_with(strategy* how, struct call* call, bool follows) {
                : plainly(how, call);
 }
 
+static bool follows_link(const struct call* call) {
+    return call->flags == NONE ||
+           (call->flags != ENTRY && !(call->word[call->flags] & AT_SYMLINK_NOFOLLOW));
+}
+
 long look(struct call* call) { return look_with(repeat, call, follows_link(call)); }
 
 long watch_path(struct call* call) {
@@ -184,9 +189,7 @@ long list_directory(struct call* call) {
                       : read_directory(call);
     struct dirent* entry = (struct dirent*)result; // NOLINT(performance-no-int-to-ptr)
     if (entry && entry->d_type == DT_DIR) {
-        struct belljar_identity identity = {0, entry->d_ino};
-        identify(&identity, dirfd(stream), entry->d_name, false);
-        entry->d_ino = identity.inode;
+        entry->d_ino = identify(0, entry->d_ino).inode;
     }
     return result;
 }

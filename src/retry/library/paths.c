@@ -189,15 +189,18 @@ bool may_have_changed(uint64_t directory) {
     return hints.lookups_trapped && has_bit(&directory, sizeof directory);
 }
 
-void identify(struct belljar_identity* identity, int directory, const char* path, bool follows) {
+struct belljar_identity identify(uint64_t device, uint64_t inode) {
+    struct belljar_identity identity = {device, inode};
     if (hints.asks_always ||
-        hints.overlays[identity->device % 256 / 8] >> identity->device % 8 & 1 ||
-        (hints.generation && belljar_is_set(&hints, belljar_stand_in_bit(identity->inode)))) {
-        struct belljar_identify question = {*identity, directory, follows ? BELLJAR_FOLLOWS : 0,
-                                            (uintptr_t)(path ? path : "")};
-        tell_supervisor("identify", &question, 0);
-        *identity = question.identity;
+        (hints.generation && belljar_is_set(&hints, belljar_stand_in_bit(inode)))) {
+        tell_supervisor("identify", &identity, 0);
     }
+    for (size_t i = 0; i < COUNT(hints.overlays) && hints.overlays[i].device; i++) {
+        if (hints.overlays[i].device == identity.device) {
+            return belljar_moved(identity, hints.overlays[i].real_device);
+        }
+    }
+    return identity;
 }
 
 /// For each descriptor, one more than the generation in which its listing was found to be plain.

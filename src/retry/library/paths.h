@@ -28,8 +28,8 @@ bool is_elsewhere(struct belljar_where* where, int directory, const char* path, 
 /// Whether the shadow may have changed the entries of the real directory with this inode number.
 bool may_have_changed(uint64_t directory);
 
-/// Changes the numbers of a directory in the shadow or in an overlay to those of a real one.
-void identify(struct belljar_identity* identity, int directory, const char* path, bool follows);
+/// The numbers that a directory would have if it were not in the shadow or in an overlay.
+struct belljar_identity identify(uint64_t device, uint64_t inode);
 
 /// Whether the kernel's listing of this open directory is the run's.
 bool lists_plainly(int fd);

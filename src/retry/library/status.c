@@ -8,9 +8,8 @@
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
 
-static void identify_stat(struct stat* status, int directory, const char* path, bool follows) {
-    struct belljar_identity identity = {status->st_dev, status->st_ino};
-    identify(&identity, directory, path, follows);
+static void identify_stat(struct stat* status) {
+    struct belljar_identity identity = identify(status->st_dev, status->st_ino);
     status->st_dev = identity.device;
     status->st_ino = identity.inode;
 }
@@ -22,7 +21,7 @@ long look_at_stat(struct call* call) {
         return result;
     }
     result = may_have_changed(status->st_ino) ? repeat(call) : result;
-    identify_stat(status, directory_of(call), text_at(call, call->path), follows_link(call));
+    identify_stat(status);
     return result;
 }
 
@@ -30,7 +29,7 @@ long look_at_descriptor(struct call* call) {
     struct stat* status = (void*)text_at(call, call->directory + 1);
     long result = make(call);
     if (!(int)result && S_ISDIR(status->st_mode)) {
-        identify_stat(status, directory_of(call), "", false);
+        identify_stat(status);
     }
     return result;
 }
@@ -42,9 +41,8 @@ long look_at_statx(struct call* call) {
         return result;
     }
     result = may_have_changed(status->stx_ino) ? repeat(call) : result;
-    struct belljar_identity identity = {makedev(status->stx_dev_major, status->stx_dev_minor),
-                                        status->stx_ino};
-    identify(&identity, directory_of(call), text_at(call, call->path), follows_link(call));
+    struct belljar_identity identity =
+        identify(makedev(status->stx_dev_major, status->stx_dev_minor), status->stx_ino);
     status->stx_dev_major = major(identity.device);
     status->stx_dev_minor = minor(identity.device);
     status->stx_ino = identity.inode;
