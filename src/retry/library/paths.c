@@ -131,14 +131,59 @@ static bool may_be_entrance(const char* name, size_t size) {
            belljar_is_set(&hints, belljar_entrance_bit(belljar_bit_of(name, size)));
 }
 
-/// The way up from a directory in the shadow leads back among the real files.
-static bool may_leave_shadow(int directory) {
+/// Whether the path has a step that its normal form lacks.
+static bool has_detour(const char* path) {
+    for (; *path; path++) {
+        if (*path == '/' && (path[1] == '/' || after(path, "/./") || after(path, "/.."))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/// Follows `path` from `start` by its text alone, and leaves the result there.
+static bool may_end_in_shadow(char start[LONGEST_PATH], const char* path) {
+    char* end = equal(start, "/") ? start : start + length(start);
+    for (size_t size = 0; *path; path += size + (path[size] == '/')) {
+        size = span(path, '/');
+        if (is_dots(path, size)) {
+            while (end > start && *--end != '/') {
+            }
+        } else if (size > 1 || (size == 1 && *path != '.')) {
+            *end++ = '/';
+            if (!put_within(end, start + LONGEST_PATH - 1 - end, path, size)) {
+                return true;
+            }
+            end += size;
+        }
+    }
+    *end = 0;
+    return kind_of_place(start) == BELLJAR_SHADOW;
+}
+
+/// The way up from a directory in the shadow leads back among the real files, and the way up from
+/// a project may lead into the empty HOME.
+static bool may_climb_across(int directory, const char* path) {
     char start[LONGEST_PATH];
-    if (directory != AT_FDCWD && !hints.generation) {
+    bool may_start_in_shadow = directory == AT_FDCWD || hints.generation;
+    if (!may_start_in_shadow && !hints.has_entrances) {
         return false;
     }
-    return !name_directory(directory, start) ||
-           (beneath(start, hints.root) && kind_of_place(start) != BELLJAR_FREE);
+    if (!name_directory(directory, start)) {
+        return true;
+    }
+    return beneath(start, hints.root) && kind_of_place(start) != BELLJAR_FREE
+               ? may_start_in_shadow
+               : may_end_in_shadow(start, path);
+}
+
+static bool is_in_shadow(const char* path) {
+    if (kind_of_place(path) == BELLJAR_SHADOW) {
+        return true;
+    }
+    char start[LONGEST_PATH];
+    *start = 0;
+    return hints.has_entrances && has_detour(path) && may_end_in_shadow(start, path);
 }
 
 bool may_be_shadowed(int directory, const char* path, bool follows) {
@@ -146,14 +191,14 @@ bool may_be_shadowed(int directory, const char* path, bool follows) {
         return false;
     }
     bool relative = *path != '/';
-    if (hints.asks_always || (!relative && kind_of_place(path) == BELLJAR_SHADOW)) {
+    if (hints.asks_always ||
+        (relative ? climbs(path) && may_climb_across(directory, path) : is_in_shadow(path))) {
         return true;
     }
     const char* name = relative || hints.generation ? path : "";
     for (size_t size = 0; *name; name += size + (name[size] == '/')) {
         size = span(name, '/');
-        if (relative &&
-            (may_be_entrance(name, size) || (is_dots(name, size) && may_leave_shadow(directory)))) {
+        if (relative && may_be_entrance(name, size)) {
             return true;
         }
         if (size && hints.generation && belljar_is_hinted(&hints, name, size)) {
