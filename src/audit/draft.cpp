@@ -186,17 +186,23 @@ void add_writes(const LearningRun& learnt, const sandbox::Request& request, Draf
         added.insert(entry.path);
     }
     std::set<std::string> drafted;
-    std::set<std::string> made;
+    std::set<std::string_view> made;
     for (const watch::Attempt& attempt : learnt.outcome().blocked) {
-        const std::string path = plan::spell(attempt.path, request.policy.project, home);
-        const bool absent = ::access(attempt.path.c_str(), F_OK) != 0;
-        const bool inside_new = made.contains(std::string(sys::parent_path(attempt.path)));
-        if (absent && !attempt.connection) {
+        if (!attempt.connection && ::access(attempt.path.c_str(), F_OK) != 0) {
             made.insert(attempt.path);
         }
+    }
+    const auto is_inside_new = [&](std::string_view path) {
+        while (path != "/" && !made.contains(path = sys::parent_path(path))) {
+        }
+        return path != "/";
+    };
+    for (const watch::Attempt& attempt : learnt.outcome().blocked) {
+        const std::string path = plan::spell(attempt.path, request.policy.project, home);
+        const bool absent = made.contains(attempt.path);
         std::string entry = attempt.allow.empty() ? path : attempt.allow.front();
         const bool listed = attempt.known && !added.contains(path) && !added.contains(entry);
-        if (!attempt.ledger || inside_new || listed) {
+        if (!attempt.ledger || is_inside_new(attempt.path) || listed) {
             continue;
         }
         const bool just_this = !attempt.connection && (entry == path || entry == path + '/');

@@ -54,6 +54,15 @@ def test_scratch_files_become_globs_and_the_suite_is_green(world):
     assert result.returncode == 0, result.stdout + result.stderr
 
 
+def test_only_the_outermost_scratch_directory_is_drafted(world):
+    command = ["--", "python3", "-c", """if True:
+        import pathlib, shutil
+        pathlib.Path("scratch/a/b/c").mkdir(parents=True)
+        shutil.rmtree("scratch")"""]
+    assert init(world, *command)[1]["paths"] == {"private": ["scratch"]}
+    assert_passed(world.run(*command))
+
+
 def test_damage_stays_blocked_and_is_drafted_as_comments(world):
     world.write("pytest.ini", "")
     world.write("state/log", "real\n")
