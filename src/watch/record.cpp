@@ -61,7 +61,9 @@ void Record::add(Attempt attempt, bool personal, Actor* actor) {
         known_.meet(test, target, attempt.change);
     }
     attempt.fails_run = attempt.ledger && !attempt.known && (personal || rules_.ledger_writes_fail);
-    if (attempt.fails_run && actor != nullptr) {
+    // An audit is to see the whole suite, and a failed fixture would keep tests from running.
+    const bool audited = attempt.shadowed && !rules_.table.shadowed_project.empty();
+    if (attempt.fails_run && actor != nullptr && !audited) {
         actor->tell(describe(attempt, rules_.project) + '\n');
     }
     blocked_.add(std::move(attempt));

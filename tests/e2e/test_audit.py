@@ -136,6 +136,23 @@ def test_inherit_reaches_no_service_unless_the_command_line_says_so(world):
         audit(world, "--inherit", "--connect", f"{host}:{port}", *command)
 
 
+@pytest.mark.users("user")
+def test_an_offence_on_a_copy_fails_the_audit_but_stops_no_test(world):
+    world.write("pytest.ini", "")
+    world.write("test_it.py", """
+        import os, pytest
+        @pytest.fixture
+        def scratch():
+            os.mkdir("scratch")
+        def test_reads(scratch):
+            os.environ.get("M_A")
+        """)
+    result, report = audit(world, "--", *PYTEST, env=canaries("A"), status=123)
+    assert (report["command_status"], "1 passed" in result.stdout) == (0, True)
+    assert ("M_A", "test_it.py::test_reads") in reads(report, "test")
+    assert [each["test"] for each in report["blocked"]] == ["test_it.py::test_reads"]
+
+
 @pytest.mark.loose
 @pytest.mark.users("user")
 def test_even_a_project_of_another_group_is_shadowed(world):
