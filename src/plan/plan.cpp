@@ -153,9 +153,9 @@ Result<> do_without_namespaces(Plan& plan, const Inputs& in) {
         }
     } else {
         plan.note(Severity::gap,
-                  "Landlock cannot mount. To Go and static programs, and through a link deep in "
-                  "the checkout, the real HOME stays readable, and so does what was in /tmp. A new "
-                  "name in /tmp is real until the run ends.");
+                  "Landlock cannot mount. To Go and static programs, and through a link outside or "
+                  "deep in the checkout, the real HOME stays readable, and so does what was in "
+                  "/tmp. A new name in /tmp is real until the run ends.");
         plan.note(Severity::gap, "The host's processes are visible, and its message queues and "
                                  "System V objects are in reach: Landlock has no namespaces.");
         if (in.caller.uid != 0) {

@@ -61,7 +61,7 @@ void Dispatcher::answer(const seccomp_notif& call) {
         Read<Reply> reply = dispatch({call, trap, actor, *scope, context_, listener_, inspector_,
                                       workers_, host_root_.get(), users_differ_, unguarded});
         if (unguarded && reply && std::holds_alternative<Allow>(*reply)) {
-            return fail_with(trap.action == Action::none ? ENOENT : EACCES);
+            return fail_with(EACCES);
         }
         return reply;
     };

@@ -73,6 +73,12 @@ void Hints::add_place(char kind, std::string_view path) {
     }
 }
 
+void Hints::add_entrance(std::string_view path) {
+    const std::string_view name = sys::base_name(path);
+    add_bit(belljar_entrance_bit(belljar_bit_of(name.data(), name.size())));
+    hints_.has_entrances = 1;
+}
+
 void Hints::add_places(const plan::Restrictions& rules, bool observed) {
     using Type = plan::Mount::Type;
     const plan::PrivateDirectories& own = rules.directories;
@@ -81,9 +87,10 @@ void Hints::add_places(const plan::Restrictions& rules, bool observed) {
     for (const auto& [path, mount] : rules.mounts.all()) {
         if (mount.type == Type::empty && !mounts) {
             add_place(BELLJAR_SHADOW, path);
-            const std::string_view name = sys::base_name(path);
-            add_bit(belljar_entrance_bit(belljar_bit_of(name.data(), name.size())));
-            hints_.has_entrances = 1;
+            add_entrance(path);
+            for (const host::Link& link : mount.file.links) {
+                add_entrance(link.path);
+            }
         }
     }
     for (const std::string& path : {own.tmp(), own.state(), own.runtime(), own.cache()}) {
@@ -103,6 +110,9 @@ void Hints::add_places(const plan::Restrictions& rules, bool observed) {
         } else if (linked && mount.type != Type::empty) {
             add_place(BELLJAR_PLAIN, path);
         }
+    }
+    if (rules.mounts.at(rules.project).type == Type::read_only) {
+        add_place(BELLJAR_PLAIN, rules.project);
     }
 }
 

@@ -104,6 +104,17 @@ Read<Reply> answer_from_shadow(const Case& in, const Place& place) {
     }
 }
 
+/// Among the real files the caller's own path may lead on, so it gets one that ends in this error.
+std::string path_that_fails(const Case& in, int error) {
+    const Location loop{in.scope.shadow.root(), in.scope.rules.directories.lib() + "/loop"};
+    switch (error) {
+    case ELOOP: std::ignore = ::symlink("loop", loop.whole().c_str()); return loop.path + "/.";
+    case ENOENT: return in.scope.rules.directories.lib() + "/absent/.";
+    case ENOTDIR: return "/dev/null/.";
+    default: return "";
+    }
+}
+
 } // namespace
 
 Reply refuse_without_library(const Case& in, const Place& place) {
@@ -170,19 +181,17 @@ Read<Reply> answer_where(const Case& in, std::uint64_t address) {
     if (place) {
         ((flags & BELLJAR_WATCHES) != 0 ? copy_if_shadowed : copy_if_named)(in, *place);
     }
-    // The real files have no such loop, so the caller is sent into another.
-    if (!place && place.error() == ELOOP) {
-        const Location loop{in.scope.shadow.root(), in.scope.rules.directories.lib() + "/loop"};
-        std::ignore = ::symlink("loop", loop.whole().c_str());
-        return in.put(path_at, loop.path + "/." + '\0', 0);
+    if (const std::string failing = place ? "" : path_that_fails(in, place.error());
+        !failing.empty()) {
+        return in.put(path_at, failing + '\0', 0);
     }
     // A file that is missing from the shadow may be there by the time that the caller looks.
     if (!place || place->path.empty() || !place->diverted ||
         (place->exists && in.scope.view.kernel_finds(in.pid(), name, *place))) {
         return fail_with(EEXIST);
     }
-    std::string found =
-        in.scope.shadow.locate(place->path).path + (path->ends_with('/') ? "/" : "");
+    const bool directory_only = path->ends_with('/') || path->ends_with("/.");
+    std::string found = in.scope.shadow.locate(place->path).path + (directory_only ? "/" : "");
     return found.size() < PATH_MAX ? in.put(path_at, found + '\0', 0) : fail_with(EEXIST);
 }
 

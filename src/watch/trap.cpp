@@ -45,6 +45,14 @@ void cut_slashes(Name& name) {
     }
 }
 
+/// The kernel creates no file whose name ends in a slash, and fails as for the directory above it.
+void aim_at_parent(Trap& trap) {
+    cut_slashes(trap.first);
+    std::string& path = trap.first.path;
+    path.replace(path.rfind('/') + 1, std::string::npos, ".");
+    trap.flags = O_WRONLY;
+}
+
 class Decoder {
 public:
     Decoder(const Inspector& inspector, pid_t pid, bool wide, unsigned message)
@@ -108,11 +116,30 @@ private:
         return inspector_.read<T>(pid_, address);
     }
 
+    bool takes_null_path() const {
+        const Kind kind = trap_.call->kind;
+        return kind == Kind::set_microseconds || kind == Kind::set_nanoseconds ||
+               kind == Kind::other_metadata;
+    }
+
+    /// Whether a call with no text for a path is for a descriptor.
+    bool is_for_descriptor(Action action) const {
+        const int path = trap_.call->path;
+        if (path == no || trap_.arguments.at(path) == 0) {
+            return true;
+        }
+        return action == Action::open ? trap_.has_flags(empty_path)
+                                      : (action == Action::metadata || action == Action::link) &&
+                                            trap_.has_flags(AT_EMPTY_PATH);
+    }
+
     Read<Name> name(int directory, int path, bool follows) const {
         Name result{directory == no ? AT_FDCWD : static_cast<int>(trap_.arguments.at(directory)),
                     "", follows};
-        if (path == no || (trap_.arguments.at(path) == 0 && directory != no)) {
-            return result;
+        if (path == no || (trap_.arguments.at(path) == 0 && takes_null_path())) {
+            return result.directory == AT_FDCWD
+                       ? Read<Name>(tl::unexpected<int>(path == no ? EBADF : EFAULT))
+                       : result;
         }
         return inspector_.read_string(pid_, trap_.arguments.at(path)).map([&](std::string text) {
             result.path = std::move(text);
@@ -128,10 +155,10 @@ private:
         if (!first || !second) {
             return tl::unexpected<int>(first ? second.error() : first.error());
         }
-        // Only these can act on a descriptor; for the rest an empty path is an error.
-        if (!first->path.empty() || call.path == no || action == Action::metadata ||
-            action == Action::link || (action == Action::open && trap_.has_flags(empty_path))) {
+        if (!first->path.empty() || is_for_descriptor(action)) {
             trap_.action = action;
+        } else if (action != Action::look && action != Action::read) {
+            return tl::unexpected<int>(ENOENT);
         }
         trap_.first = std::move(*first);
         trap_.second = std::move(*second);
@@ -151,6 +178,10 @@ private:
         auto trap = named(action, !exclusive && (flags & O_NOFOLLOW) == 0);
         if (trap) {
             trap->first.rooted = rooted;
+            if (action == Action::open && trap->has_flags(O_CREAT) &&
+                trap->first.path.ends_with('/')) {
+                aim_at_parent(*trap);
+            }
         }
         return trap;
     }

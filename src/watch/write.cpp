@@ -28,6 +28,9 @@ int error_of_rename(const Write& write) {
     if (from.is(S_IFDIR) && from.path != to.path && sys::is_within(to.path, from.path)) {
         return EINVAL;
     }
+    if (from.path != to.path && sys::is_within(from.path, to.path)) {
+        return trap.has_flags(RENAME_EXCHANGE) ? EINVAL : ENOTEMPTY;
+    }
     if (to.exists && !trap.has_flags(RENAME_EXCHANGE) && from.is(S_IFDIR) != to.is(S_IFDIR)) {
         return to.is(S_IFDIR) ? EISDIR : ENOTDIR;
     }
@@ -52,10 +55,8 @@ int error_of_removal(const Trap& trap, const Place& place) {
 
 int error_of_open(const Trap& trap, const Place& place) {
     if (!place.exists) {
-        if (!trap.has_flags(O_CREAT) || place.error != ENOENT) {
-            return place.error;
-        }
-        return trap.first.path.ends_with('/') ? EISDIR : 0;
+        const bool creates = trap.has_flags(O_CREAT) && !ends_in_dots(trap.first);
+        return creates && place.error == ENOENT ? 0 : place.error;
     }
     if (trap.has_flags(O_CREAT | O_EXCL)) {
         return EEXIST;
@@ -74,7 +75,8 @@ int error_of_new_entry(const Name& name, const Place& place, bool directory) {
     if (place.exists) {
         return EEXIST;
     }
-    return place.error == ENOENT && (directory || !name.slash) ? 0 : place.error;
+    const bool fits = (directory || !name.slash) && !ends_in_dots(name);
+    return fits && place.error == ENOENT ? 0 : place.error;
 }
 
 } // namespace

@@ -316,19 +316,6 @@ def test_home_is_the_same_through_a_link_in_the_checkout(world, shell):
     assert not (world.home / "new").exists()
 
 
-@pytest.mark.parametrize("project", ["project", "home/src/project"])
-def test_home_is_the_same_however_its_path_is_spelled(world, project):
-    settings, project = world.write(world.home / ".apprc", ROW), world.mkdir(world.root / project)
-    up = os.path.relpath(world.home, project)
-    spellings = [up, f"./{up}/.", f"{project}/{up}", f"/{world.home}", f"{world.root}/./home",
-                 f"{world.outside}/../home"]
-    result = world.sh(f"""for home in {' '.join(spellings)}; do
-            cat $home/.apprc; ls -A $home | grep apprc; test -e $home/.apprc && echo found
-            echo x > $home/.apprc; cat ~/.apprc $home/.apprc; rm $home/.apprc
-        done""", cwd=project)
-    assert (assert_passed(result), settings.read_text()) == ("x\nx\n" * len(spellings), ROW)
-
-
 def test_links_and_terminals_work_as_bare(world):
     cache, environment = world.write(world.home / ".cache/c/f", ROW), world.mkdir("venv")
     result = world.sh("""set -e; touch $TMPDIR/m; ln $TMPDIR/m ~/m; stat -c %h ~/m

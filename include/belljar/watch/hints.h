@@ -65,7 +65,7 @@ struct belljar_hints {
     struct belljar_overlay overlays[16];
     /// A Bloom filter of the shadowed names and the inode numbers of their real directories. It
     /// also has the inode numbers of the shadow's own directories, and the entrances: the last
-    /// names of the places in the shadow, by which a relative path enters one.
+    /// names of the places in the shadow, by which a path from elsewhere enters one.
     uint8_t names[4096];
 };
 

@@ -30,6 +30,7 @@ public:
 
 private:
     void add_place(char kind, std::string_view path);
+    void add_entrance(std::string_view path);
     void add_places(const plan::Restrictions& rules, bool observed);
     void add_overlays(const plan::Restrictions& rules);
     void add_glob(std::string_view name);

@@ -127,8 +127,7 @@ bool is_free(int directory, const char* path) {
 }
 
 static bool may_be_entrance(const char* name, size_t size) {
-    return hints.has_entrances &&
-           belljar_is_set(&hints, belljar_entrance_bit(belljar_bit_of(name, size)));
+    return belljar_is_set(&hints, belljar_entrance_bit(belljar_bit_of(name, size)));
 }
 
 /// Whether the path has a step that its normal form lacks.
@@ -177,10 +176,7 @@ static bool may_climb_across(int directory, const char* path) {
                : may_end_in_shadow(start, path);
 }
 
-static bool is_in_shadow(const char* path) {
-    if (kind_of_place(path) == BELLJAR_SHADOW) {
-        return true;
-    }
+static bool may_turn_into_shadow(const char* path) {
     char start[LONGEST_PATH];
     *start = 0;
     return hints.has_entrances && has_detour(path) && may_end_in_shadow(start, path);
@@ -191,14 +187,18 @@ bool may_be_shadowed(int directory, const char* path, bool follows) {
         return false;
     }
     bool relative = *path != '/';
-    if (hints.asks_always ||
-        (relative ? climbs(path) && may_climb_across(directory, path) : is_in_shadow(path))) {
+    struct place place = relative ? (struct place){BELLJAR_PLAIN, NULL} : place_of(path);
+    if (hints.asks_always || place.kind == BELLJAR_SHADOW ||
+        (relative ? climbs(path) && may_climb_across(directory, path)
+                  : may_turn_into_shadow(path))) {
         return true;
     }
-    const char* name = relative || hints.generation ? path : "";
+    // A path in no known place may be another name for one, as where /home is a link.
+    bool may_enter = hints.has_entrances && !place.rest;
+    const char* name = may_enter || hints.generation ? path : "";
     for (size_t size = 0; *name; name += size + (name[size] == '/')) {
         size = span(name, '/');
-        if (relative && may_be_entrance(name, size)) {
+        if (may_enter && may_be_entrance(name, size)) {
             return true;
         }
         if (size && hints.generation && belljar_is_hinted(&hints, name, size)) {
